@@ -1,0 +1,18 @@
+//! Exact dependence and loop-fusion analysis of MLIR.
+
+#![deny(unsafe_code)]
+
+#[doc(hidden)]
+pub mod dependence;
+
+#[doc(hidden)]
+pub mod fusion;
+
+#[doc(hidden)]
+pub mod ir;
+
+#[doc(hidden)]
+pub mod poly;
+
+#[doc(hidden)]
+pub mod source;

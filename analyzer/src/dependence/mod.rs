@@ -1,0 +1,1 @@
+//! Which statement instances touch the same memory, and in which order.

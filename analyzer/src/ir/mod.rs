@@ -1,0 +1,25 @@
+//! The program that every stage works on: a tree of loops around statements over buffers.
+//!
+//! It knows nothing of MLIR's spelling. A fused program is a [`Program`] too, so the interpreter, the printer, the
+//! kernel mapper and the viewer serve both.
+
+mod buffer;
+mod condition;
+mod index;
+mod nest;
+mod program;
+mod scalar;
+mod statement;
+mod table;
+
+pub use buffer::{Buffer, BufferKind, Contents};
+pub use condition::Condition;
+pub use index::{Atom, Index};
+pub use nest::Nest;
+pub use program::{
+    Branch, Call, Define, Loop, LoopMode, LoopOrigin, Node, Opaque, Output, Parameter, ParameterKind, Program,
+    Reduction, Variable, VariableKind, walk, walk_mut,
+};
+pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, Value};
+pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};

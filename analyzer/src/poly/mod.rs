@@ -1,0 +1,1 @@
+pub const DEFAULT_BUDGET: u64 = 2_000_000;
