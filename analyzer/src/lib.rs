@@ -16,3 +16,10 @@ pub mod poly;
 
 #[doc(hidden)]
 pub mod source;
+
+mod options;
+pub mod report;
+
+pub use fusion::{Choice, Target};
+pub use options::{Decision, NestName, Options};
+pub use report::Report;
