@@ -15,6 +15,12 @@ pub mod ir;
 pub mod poly;
 
 #[doc(hidden)]
+pub mod samples;
+
+#[doc(hidden)]
+pub mod session;
+
+#[doc(hidden)]
 pub mod source;
 
 mod options;

@@ -1,0 +1,42 @@
+//! The one way in which files are written.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// Replaces a file's content, so that a crash or a full disk leaves either all of the old or all of the new.
+///
+/// The file keeps its permissions, and a symbolic link to it stays a link. A device or a pipe is written in place.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let permissions = match fs::metadata(path) {
+        Ok(existing) if !existing.is_file() => return fs::write(path, bytes),
+        Ok(existing) if existing.permissions().readonly() => {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+        Ok(existing) => Some(existing.permissions()),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let target = follow_links(std::path::absolute(path)?);
+    let folder = target.parent().ok_or(ErrorKind::IsADirectory)?;
+    // `create_new` obeys the umask, which tempfile's own private files would not.
+    let mut draft = tempfile::Builder::new().prefix(".fusescope-").make_in(folder, |path| File::create_new(path))?;
+    if let Some(permissions) = permissions {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.as_file_mut().write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&target)?;
+    // The new content is in place by now, and not every file system can sync a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Unlike `canonicalize`, this follows a link to a file that does not exist yet. `metadata` has ruled out a cycle.
+fn follow_links(mut path: PathBuf) -> PathBuf {
+    while let Ok(next) = fs::read_link(&path) {
+        path.pop();
+        path.push(next);
+    }
+    path
+}
