@@ -29,3 +29,15 @@ pub mod report;
 pub use fusion::{Choice, Target};
 pub use options::{Decision, NestName, Options};
 pub use report::Report;
+
+#[doc(hidden)]
+pub mod diagnostic;
+
+#[doc(hidden)]
+pub mod document;
+
+#[doc(hidden)]
+pub mod mlir;
+
+#[doc(hidden)]
+pub mod raise;

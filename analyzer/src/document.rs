@@ -1,0 +1,42 @@
+//! One input, parsed and lowered.
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::Program;
+use crate::mlir::{self, Tree};
+use crate::raise::Origins;
+
+#[derive(Debug)]
+pub struct Document {
+    pub tree: Tree,
+    /// In text order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Those with a body, in text order.
+    pub functions: Vec<Function>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub chunk: usize,
+    /// Its `at` names the function's operation.
+    pub program: Program,
+    pub origins: Origins,
+}
+
+impl Document {
+    /// With `assume_aliasing`, distinct memref arguments may overlap.
+    pub fn read(text: &str, assume_aliasing: bool) -> Self {
+        let (tree, mut diagnostics) = mlir::parse(text);
+        let _ = assume_aliasing;
+        let functions = Vec::new();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+        Self { tree, diagnostics, functions }
+    }
+
+    pub fn text(&self) -> &str {
+        self.tree.text()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
