@@ -1,8 +1,10 @@
 //! Plans fusions, and checks every plan.
 
+mod fingerprint;
 mod outcome;
 mod settings;
 
+pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
 pub use settings::{Choice, Decision, Settings, Target};
 
@@ -30,12 +32,16 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
-pub fn plan(program: &Program, _settings: &Settings) -> Plan {
+pub fn plan(program: &Program, settings: &Settings) -> Plan {
     let alone = |inner: bool| {
         program.nests.iter().filter(|(_, nest)| nest.parent.is_some() == inner).map(|(id, _)| vec![id]).collect()
     };
+    let mut fused = program.clone();
+    if settings.target == Target::Gpu {
+        crate::dependence::carried::classify(&mut fused, &crate::poly::Solver::new(settings.budget));
+    }
     Plan {
-        fused: program.clone(),
+        fused,
         changed: false,
         groups: alone(false),
         inner: alone(true),

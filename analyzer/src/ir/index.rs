@@ -212,6 +212,21 @@ impl Index {
         })
     }
 
+    /// Like [`substitute`](Self::substitute), but faster. Different variables must stay different.
+    pub fn rename(&self, new: &impl Fn(VarId) -> VarId) -> Index {
+        if !self.is_linear() {
+            return self.substitute(&|var| Some(new(var).into()));
+        }
+        let mut renamed = self.clone();
+        for (atom, _) in &mut renamed.terms {
+            if let Atom::Var(var) = atom {
+                *var = new(*var);
+            }
+        }
+        renamed.terms.sort_unstable();
+        renamed
+    }
+
     pub fn replace(&self, var: VarId, value: &Index) -> Index {
         if self.uses(var) { self.substitute(&|other| (other == var).then(|| value.clone())) } else { self.clone() }
     }

@@ -1,0 +1,182 @@
+//! Which loops carry dependences, and which of those carry only reductions.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::pair::Pair;
+use super::site::{Site, Touch};
+use crate::ir::{
+    BinaryOp, BufferId, Condition, Index, LoopMode, Node, Op, Program, Reduction, Statement, Value, VarId, walk_mut,
+};
+use crate::poly::{Answer, Solver};
+
+/// What passes from one iteration of a loop to a later one.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Carried {
+    Nothing,
+    /// Only updates that could be reordered. Their elements may vary with inner loops.
+    Updates(Vec<Reduction>),
+    /// Something else, or the solver could not tell.
+    Other,
+}
+
+/// Sets the mode of every loop.
+pub fn classify(program: &mut Program, solver: &Solver) {
+    let mut modes = FxHashMap::default();
+    for_each_loop(&Site::all(program), &mut |inside, level| {
+        let varies = |index: &Index| inside.iter().any(|site| site.vars[level..].iter().any(|&var| index.uses(var)));
+        let mode = match carried_by(inside, level, solver) {
+            Carried::Nothing => LoopMode::Parallel,
+            Carried::Updates(all) if !all.iter().flat_map(|one| &one.element).any(varies) => LoopMode::Reduction(all),
+            _ => LoopMode::Sequential,
+        };
+        modes.insert(inside[0].vars[level], mode);
+    });
+    walk_mut(&mut program.body, &mut |node| {
+        if let Node::Loop(inner) = node {
+            inner.mode = modes.remove(&inner.var).unwrap_or(LoopMode::Parallel);
+        }
+    });
+}
+
+/// What each loop carries, by its variable. A loop without sites is absent.
+pub fn carried(sites: &[Site], solver: &Solver) -> FxHashMap<VarId, Carried> {
+    let mut all = FxHashMap::default();
+    for_each_loop(sites, &mut |inside, level| {
+        drop(all.insert(inside[0].vars[level], carried_by(inside, level, solver)))
+    });
+    all
+}
+
+fn for_each_loop(sites: &[Site], visit: &mut impl FnMut(&[Site], usize)) {
+    for level in 0..sites.iter().map(|site| site.vars.len()).max().unwrap_or(0) {
+        let loops = sites.chunk_by(|a, b| a.vars.get(level) == b.vars.get(level));
+        loops.filter(|inside| inside[0].vars.len() > level).for_each(|inside| visit(inside, level));
+    }
+}
+
+/// What the loop at `level` carries, given all the sites inside it.
+pub fn carried_by(inside: &[Site], level: usize, solver: &Solver) -> Carried {
+    if inside.iter().any(|site| matches!(site.node, Node::Opaque(_))) {
+        return Carried::Other;
+    }
+    let mut by_class: BTreeMap<BufferId, Vec<(&Site, &Touch)>> = BTreeMap::new();
+    for site in inside {
+        for touch in site.touches.iter().filter(|touch| touch.scope <= level) {
+            by_class.entry(touch.class).or_default().push((site, touch));
+        }
+    }
+    let mut updates = Vec::new();
+    for touches in by_class.values().filter(|touches| !stays_apart(touches, level)) {
+        if collect_updates(touches, level, solver, &mut updates) != Ok(true) {
+            return Carried::Other;
+        }
+    }
+    if updates.is_empty() { Carried::Nothing } else { Carried::Updates(updates) }
+}
+
+/// The common case, without the solver: nothing writes, or one subscript gives each iteration its own elements.
+fn stays_apart(touches: &[(&Site, &Touch)], level: usize) -> bool {
+    let Some(&(site, write)) = touches.iter().find(|(_, touch)| touch.is_write()) else { return true };
+    write.element.iter().enumerate().any(|(dimension, subscript)| {
+        let Some(index) = subscript else { return false };
+        let mut unsteady = site.vars[level + 1..].iter().chain(site.varying.iter().map(|symbol| &symbol.0));
+        index.is_linear()
+            && index.uses(site.vars[level])
+            && !unsteady.any(|&var| index.uses(var))
+            && touches.iter().all(|(_, other)| other.buffer == write.buffer && other.element[dimension] == *subscript)
+    })
+}
+
+/// Adds the updates that the loop carries among these touches; false if it carries anything else.
+fn collect_updates(
+    touches: &[(&Site, &Touch)],
+    level: usize,
+    solver: &Solver,
+    updates: &mut Vec<Reduction>,
+) -> Answer<bool> {
+    let var = touches[0].0.vars[level];
+    let roles: Vec<_> = touches.iter().map(|(site, touch)| update_of(site, touch, var)).collect();
+    let mut strangers = Vec::new();
+    for (&(later_site, later), later_role) in touches.iter().zip(&roles) {
+        let later_site = later_site.primed(1);
+        let later = &later_site.touches[later.position];
+        for (&(site, touch), role) in touches.iter().zip(&roles) {
+            if !touch.is_write() && !later.is_write() {
+                continue;
+            }
+            let pair = Pair::new(site, &later_site);
+            let overlap = pair.overlap(touch, later);
+            let is_carried = solver.is_satisfiable(&overlap.clone().and(pair.carried_by(level)))?;
+            match role {
+                Some(update) if role == later_role => {
+                    updates.extend((is_carried && !updates.contains(update)).then(|| update.clone()));
+                }
+                _ if is_carried => return Ok(false),
+                Some(update) => strangers.push((update, overlap.and(pair.agree(level)))),
+                None => {}
+            }
+        }
+    }
+    let intrusions = strangers.into_iter().filter(|(update, _)| updates.contains(update));
+    Ok(!solver.is_satisfiable(&Condition::any(intrusions.map(|(_, overlap)| overlap)))?)
+}
+
+/// The update whose load or store this touch is, if its element does not vary with `var`.
+fn update_of(site: &Site, touch: &Touch, var: VarId) -> Option<Reduction> {
+    let statement = site.statement()?;
+    let element: Vec<Index> = touch.element.iter().cloned().collect::<Option<_>>()?;
+    if !touch.exact || element.iter().any(|index| index.uses(var)) {
+        return None;
+    }
+    let is_here = |other: usize| {
+        let other = &site.touches[other];
+        other.exact && other.buffer == touch.buffer && other.element == touch.element
+    };
+    // Between the load and the store, nothing else of the statement may touch the element.
+    let adjacent = |load: usize, store: usize| !(load + 1..store).any(is_here);
+    statement.body.iter().find_map(|instruction| {
+        let Op::Store(store, value) = instruction.op else { return None };
+        let op = combining_op(statement.op(value)).filter(|_| is_here(store))?;
+        let load = accumulator(statement, value, op, &is_here, 0)?;
+        (adjacent(load, store) && [load, store].contains(&touch.position)).then(|| Reduction {
+            buffer: touch.buffer,
+            element: element.clone(),
+            op,
+        })
+    })
+}
+
+fn combining_op(op: Op) -> Option<BinaryOp> {
+    match op {
+        Op::Binary(BinaryOp::SubF, ..) | Op::Fma(..) => Some(BinaryOp::AddF),
+        Op::Binary(BinaryOp::SubI, ..) => Some(BinaryOp::AddI),
+        Op::Binary(op, ..) => op.is_reduction().then_some(op),
+        _ => None,
+    }
+}
+
+/// The longest chain of operations between an accumulator's load and its store that is looked for.
+const LONGEST_CHAIN: usize = 16;
+
+/// The load of the element from which `value` is reached by `op` alone, through values with no other use.
+fn accumulator(
+    statement: &Statement,
+    value: Value,
+    op: BinaryOp,
+    is_element: &impl Fn(usize) -> bool,
+    length: usize,
+) -> Option<usize> {
+    if length > LONGEST_CHAIN || statement.uses().filter(|&used| used == value).count() != 1 {
+        return None;
+    }
+    let follow = |operand| accumulator(statement, operand, op, is_element, length + 1);
+    match statement.op(value) {
+        Op::Load(access) => is_element(access).then_some(access),
+        other if combining_op(other) != Some(op) => None,
+        Op::Binary(BinaryOp::SubF | BinaryOp::SubI, operand, _) | Op::Fma(_, _, operand) => follow(operand),
+        Op::Binary(_, left, right) => follow(left).or_else(|| follow(right)),
+        _ => None,
+    }
+}

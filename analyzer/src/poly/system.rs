@@ -1,0 +1,257 @@
+//! Fourier–Motzkin elimination over the integers, which knows when it has been exact.
+//!
+//! A step is exact if, of each lower and upper bound that it combines, one has a unit coefficient (Pugh's Omega
+//! test). After an inexact step the system holds a superset, so "empty" is always right.
+
+/// A conjunction of linear constraints. In each row, column 0 is the constant.
+#[derive(Clone)]
+pub(super) struct System {
+    width: usize,
+    /// `row = 0`.
+    equalities: Vec<i64>,
+    /// `row >= 0`.
+    inequalities: Vec<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shadow {
+    Empty,
+    Exact,
+    Superset,
+}
+
+/// Steps left before the question is handed to isl.
+pub(super) struct Fuel(pub u64);
+
+impl Fuel {
+    pub fn burn(&mut self, steps: usize) -> Option<()> {
+        self.0 = self.0.checked_sub(steps as u64)?;
+        Some(())
+    }
+}
+
+/// Ends a projection early.
+enum Stop {
+    Empty,
+    /// Overflow, or no fuel.
+    GiveUp,
+}
+
+/// Entries stay well inside the type, so that negating one cannot overflow.
+fn bounded(value: i128) -> Result<i64, Stop> {
+    i64::try_from(value).ok().filter(|&value| value != i64::MIN).ok_or(Stop::GiveUp)
+}
+
+fn combine(a: i64, x: i64, b: i64, y: i64) -> Result<i64, Stop> {
+    bounded(i128::from(a) * i128::from(x) + i128::from(b) * i128::from(y))
+}
+
+/// The greatest common divisor of a row's coefficients; 0 if all are zero.
+fn content(row: &[i64]) -> i64 {
+    let mut divisor = 0;
+    for &entry in &row[1..] {
+        let mut other = entry.abs();
+        while other != 0 {
+            (divisor, other) = (other, divisor % other);
+        }
+        if divisor == 1 {
+            break;
+        }
+    }
+    divisor
+}
+
+impl System {
+    pub fn new(width: usize) -> Self {
+        Self { width, equalities: Vec::with_capacity(8 * width), inequalities: Vec::with_capacity(24 * width) }
+    }
+
+    /// Adds a row of zeros for the caller to fill in.
+    pub fn push(&mut self, is_equality: bool) -> &mut [i64] {
+        let rows = if is_equality { &mut self.equalities } else { &mut self.inequalities };
+        let start = rows.len();
+        rows.resize(start + self.width, 0);
+        &mut rows[start..]
+    }
+
+    /// Each row, and whether it is an equality.
+    pub fn rows(&self) -> impl Iterator<Item = (&[i64], bool)> {
+        let equalities = self.equalities.chunks_exact(self.width).map(|row| (row, true));
+        equalities.chain(self.inequalities.chunks_exact(self.width).map(|row| (row, false)))
+    }
+
+    /// Projects out the columns marked in `doomed`. `None` on overflow or when the fuel runs out.
+    pub fn project(&mut self, doomed: &[bool], fuel: &mut Fuel) -> Option<Shadow> {
+        match self.try_project(doomed, fuel) {
+            Ok(true) => Some(Shadow::Exact),
+            Ok(false) => Some(Shadow::Superset),
+            Err(Stop::Empty) => Some(Shadow::Empty),
+            Err(Stop::GiveUp) => None,
+        }
+    }
+
+    fn try_project(&mut self, doomed: &[bool], fuel: &mut Fuel) -> Result<bool, Stop> {
+        let mut exact = true;
+        let mut settled = Vec::new();
+        loop {
+            while !self.equalities.is_empty() {
+                let row = self.equalities.split_off(self.equalities.len() - self.width);
+                exact &= self.solve_equality(row, doomed, &mut settled)?;
+            }
+            let rows = self.inequalities.len() / self.width;
+            fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
+            self.tidy()?;
+            if !self.equalities.is_empty() {
+                continue;
+            }
+            self.drop_unconstraining(doomed);
+            let Some(column) = self.cheapest_column(doomed) else { break };
+            exact &= self.eliminate_column(column, fuel)?;
+        }
+        self.equalities = settled;
+        Ok(exact)
+    }
+
+    /// Uses an equality to remove one doomed column. An equality without any goes to `settled`.
+    fn solve_equality(&mut self, mut row: Vec<i64>, doomed: &[bool], settled: &mut Vec<i64>) -> Result<bool, Stop> {
+        match content(&row) {
+            0 if row[0] == 0 => return Ok(true),
+            1 => {}
+            divisor if divisor == 0 || row[0] % divisor != 0 => return Err(Stop::Empty),
+            divisor => row.iter_mut().for_each(|entry| *entry /= divisor),
+        }
+        let width = self.width;
+        loop {
+            let candidates = || (1..width).filter(|&column| doomed[column] && row[column] != 0);
+            let Some(pivot) = candidates().min_by_key(|&column| row[column].abs()) else {
+                settled.extend(row);
+                return Ok(true);
+            };
+            let other = candidates().find(|&column| column != pivot);
+            let Some(other) = other.filter(|_| row[pivot].abs() != 1) else {
+                // With a coefficient above 1, the kept columns have a stride that rows cannot say.
+                self.substitute(&row, pivot)?;
+                return Ok(row[pivot].abs() == 1);
+            };
+            // One step of Euclid's algorithm, as a change of doomed variables that loses no integer point.
+            let times = row[other] / row[pivot];
+            let all = self.equalities.chunks_exact_mut(width).chain(self.inequalities.chunks_exact_mut(width));
+            for changed in all.chain([&mut row[..]]) {
+                changed[other] = combine(1, changed[other], -times, changed[pivot])?;
+            }
+        }
+    }
+
+    fn substitute(&mut self, equality: &[i64], pivot: usize) -> Result<(), Stop> {
+        let scale = equality[pivot].abs();
+        for row in self.equalities.chunks_exact_mut(self.width).chain(self.inequalities.chunks_exact_mut(self.width)) {
+            let times = -row[pivot] * equality[pivot].signum();
+            if times != 0 {
+                for (entry, &other) in row.iter_mut().zip(equality) {
+                    *entry = combine(scale, *entry, times, other)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Rounds each inequality to the integers, keeps the tightest of parallel ones, and finds equalities.
+    fn tidy(&mut self) -> Result<(), Stop> {
+        let width = self.width;
+        let mut kept = 0;
+        'rows: for start in (0..self.inequalities.len()).step_by(width) {
+            let (before, rest) = self.inequalities.split_at_mut(start);
+            let row = &mut rest[..width];
+            match content(row) {
+                0 if row[0] < 0 => return Err(Stop::Empty),
+                0 => continue,
+                1 => {}
+                divisor => row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor)),
+            }
+            let lead = (1..width).find(|&column| row[column] != 0).unwrap_or(1);
+            let mut merged = false;
+            for earlier in before[..kept].chunks_exact_mut(width) {
+                if earlier[lead] == row[lead] && earlier[1..] == row[1..] {
+                    earlier[0] = earlier[0].min(row[0]);
+                    merged = true;
+                } else if earlier[lead] == -row[lead] && earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
+                    match earlier[0].saturating_add(row[0]) {
+                        ..0 => return Err(Stop::Empty),
+                        0 => {
+                            self.equalities.extend_from_slice(row);
+                            // The equality says all that the earlier row did; zeros leave at the next tidying.
+                            earlier.fill(0);
+                            continue 'rows;
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            if !merged {
+                self.inequalities.copy_within(start..start + width, kept);
+                kept += width;
+            }
+        }
+        self.inequalities.truncate(kept);
+        Ok(())
+    }
+
+    /// Drops the bounds of each doomed column that appears only in bounds of its own, which tidying has checked.
+    fn drop_unconstraining(&mut self, doomed: &[bool]) {
+        let width = self.width;
+        let mut needed = 0u128;
+        let mask = |row: &[i64]| (1..width).fold(0u128, |mask, column| mask | u128::from(row[column] != 0) << column);
+        for row in self.inequalities.chunks_exact(width) {
+            let used = mask(row);
+            if used.count_ones() != 1 || !doomed[used.trailing_zeros() as usize] {
+                needed |= used;
+            }
+        }
+        let mut kept = 0;
+        for start in (0..self.inequalities.len()).step_by(width) {
+            if mask(&self.inequalities[start..start + width]) & needed != 0 {
+                self.inequalities.copy_within(start..start + width, kept);
+                kept += width;
+            }
+        }
+        self.inequalities.truncate(kept);
+    }
+
+    /// The doomed column whose elimination is exact, if any is, and makes the fewest rows.
+    fn cheapest_column(&self, doomed: &[bool]) -> Option<usize> {
+        let cost = |column: usize| {
+            let (mut lower, mut upper) = ((0, 0), (0, 0));
+            for row in self.inequalities.chunks_exact(self.width).filter(|row| row[column] != 0) {
+                let side = if row[column] > 0 { &mut lower } else { &mut upper };
+                *side = (side.0 + 1, side.1 + usize::from(row[column].abs() > 1));
+            }
+            (lower.0 + upper.0 > 0).then_some((lower.1 * upper.1, lower.0 * upper.0, column))
+        };
+        (1..self.width).filter(|&column| doomed[column]).filter_map(cost).min().map(|cheapest| cheapest.2)
+    }
+
+    fn eliminate_column(&mut self, column: usize, fuel: &mut Fuel) -> Result<bool, Stop> {
+        let rows = || self.inequalities.chunks_exact(self.width);
+        let mut next = Vec::with_capacity(self.inequalities.len());
+        rows().filter(|row| row[column] == 0).for_each(|row| next.extend_from_slice(row));
+        let mut exact = true;
+        for lower in rows().filter(|row| row[column] > 0) {
+            for upper in rows().filter(|row| row[column] < 0) {
+                fuel.burn(1).ok_or(Stop::GiveUp)?;
+                let (a, b) = (lower[column], -upper[column]);
+                let start = next.len();
+                for (&x, &y) in lower.iter().zip(upper) {
+                    next.push(combine(b, x, a, y)?);
+                }
+                // Bounds that are always this far apart surely hold an integer between them.
+                let gap = i128::from(a - 1) * i128::from(b - 1);
+                exact &= gap == 0 || (content(&next[start..]) == 0 && i128::from(next[start]) >= gap);
+            }
+        }
+        self.inequalities = next;
+        Ok(exact)
+    }
+}
+
+/// Columns are tracked in a 128-bit mask.
+pub(super) const MAX_WIDTH: usize = 128;
