@@ -3,16 +3,28 @@
 #![deny(unsafe_code)]
 
 #[doc(hidden)]
+pub mod compare;
+
+#[doc(hidden)]
 pub mod dependence;
 
 #[doc(hidden)]
 pub mod fusion;
 
 #[doc(hidden)]
+pub mod interp;
+
+#[doc(hidden)]
 pub mod ir;
 
 #[doc(hidden)]
 pub mod poly;
+
+#[doc(hidden)]
+pub mod range;
+
+#[doc(hidden)]
+pub mod remarks;
 
 #[doc(hidden)]
 pub mod samples;

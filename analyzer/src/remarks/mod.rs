@@ -1,0 +1,64 @@
+//! Single analyses, in the wording of MLIR's test passes.
+
+use crate::diagnostic::Severity;
+use crate::document::Document;
+use crate::source::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Dependences,
+    Blockers,
+    Slices,
+    Bounds,
+    Ranges,
+    Maps,
+    Contractions,
+}
+
+impl Kind {
+    pub const ALL: [Self; 7] =
+        [Self::Dependences, Self::Blockers, Self::Slices, Self::Bounds, Self::Ranges, Self::Maps, Self::Contractions];
+
+    /// As the command line spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dependences => "dependences",
+            Self::Blockers => "blockers",
+            Self::Slices => "slices",
+            Self::Bounds => "bounds",
+            Self::Ranges => "ranges",
+            Self::Maps => "maps",
+            Self::Contractions => "contractions",
+        }
+    }
+}
+
+/// Displays as `LINE:COLUMN: severity: text`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub line: u32,
+    pub column: u32,
+    pub severity: Severity,
+    pub text: String,
+}
+
+impl Remark {
+    pub fn new(at: Location, text: impl Into<String>) -> Self {
+        Self { line: at.line, column: at.column, severity: Severity::Remark, text: text.into() }
+    }
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}: {}: {}", self.line, self.column, self.severity, self.text)
+    }
+}
+
+/// In the order in which MLIR prints them. `budget` is the solver's, for each question.
+pub fn remarks(kind: Kind, document: &Document, budget: u64) -> Vec<Remark> {
+    let _ = (document, budget);
+    match kind {
+        Kind::Dependences | Kind::Blockers | Kind::Slices | Kind::Bounds | Kind::Ranges => Vec::new(),
+        Kind::Maps | Kind::Contractions => Vec::new(),
+    }
+}
