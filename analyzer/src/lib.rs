@@ -12,6 +12,9 @@ pub mod dependence;
 pub mod fusion;
 
 #[doc(hidden)]
+pub mod generate;
+
+#[doc(hidden)]
 pub mod interp;
 
 #[doc(hidden)]

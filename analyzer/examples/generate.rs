@@ -1,0 +1,26 @@
+//! Writes seeded test programs to a folder, one `SEED.mlir` each.
+
+use std::path::Path;
+
+use fusescope_analyzer::generate::{Features, program_with};
+
+const USAGE: &str = "usage: generate FOLDER FIRST_SEED COUNT [constant] [direct] [out-of-bounds]";
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [folder, first, count, modes @ ..] = &arguments[..] else { return Err(USAGE.into()) };
+    let mut features = Features::default();
+    for mode in modes {
+        match mode.as_str() {
+            "constant" => features.symbols = false,
+            "direct" => features.indirection = false,
+            "out-of-bounds" => features.out_of_bounds = true,
+            _ => return Err(USAGE.into()),
+        }
+    }
+    std::fs::create_dir_all(folder)?;
+    for seed in (first.parse()?..).take(count.parse()?) {
+        std::fs::write(Path::new(folder).join(format!("{seed}.mlir")), program_with(seed, features))?;
+    }
+    Ok(())
+}
