@@ -3,6 +3,9 @@
 #![deny(unsafe_code)]
 
 #[doc(hidden)]
+pub mod bounds;
+
+#[doc(hidden)]
 pub mod compare;
 
 #[doc(hidden)]

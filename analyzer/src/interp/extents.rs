@@ -1,46 +1,92 @@
-//! Chooses the `?` extents that nothing has set.
+//! Chooses the `?` extents that nothing has set: the smallest that cover their accesses.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Node, Program, VarId, VariableKind, walk};
-use crate::range::{Interval, Intervals};
+use super::data::INTEGER_LIMIT;
+use crate::dependence::site::Site;
+use crate::ir::{Condition, Index, Program, VarId, VariableKind};
+use crate::poly::{DEFAULT_BUDGET, Solver};
 
-/// Sets every extent that `symbols` lacks, and returns those.
-pub fn choose(program: &Program, symbols: &mut BTreeMap<VarId, i64>) -> Vec<VarId> {
-    let unset = program
-        .variables
-        .iter()
-        .filter(|(var, it)| matches!(it.kind, VariableKind::Extent(..)) && !symbols.contains_key(var));
-    let unset: Vec<VarId> = unset.map(|(var, _)| var).collect();
-    symbols.extend(unset.iter().map(|var| (*var, 1)));
-    cover(program, symbols, &unset);
-    let mut driving = BTreeSet::new();
-    walk(&program.body, &mut |node| {
-        node.as_loop().iter().for_each(|it| it.upper.for_each_var(&mut |var| _ = driving.insert(var)))
+/// For an extent that a loop runs to, which any size would cover.
+const LOOP_EXTENT: i64 = 7;
+
+/// Extents that chase each other upward are left where they stand after so many rounds.
+const MOST_ROUNDS: usize = 32;
+
+type Sizes = BTreeMap<VarId, i64>;
+
+/// One dimension of one access.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Demand<'a> {
+    domain: &'a Condition,
+    subscript: Option<&'a Index>,
+    extent: &'a Index,
+}
+
+/// Sets every extent that `sizes` lacks, and returns those.
+pub fn choose(program: &Program, sizes: &mut Sizes) -> Vec<VarId> {
+    let extents = program.variables.iter().filter(|(_, variable)| matches!(variable.kind, VariableKind::Extent(..)));
+    let unset: Vec<VarId> = extents.map(|(var, _)| var).filter(|var| !sizes.contains_key(var)).collect();
+    if unset.is_empty() {
+        return unset;
+    }
+    let sites = Site::all(program);
+    let demands = sites.iter().filter(|site| site.statement().is_some()).flat_map(|site| {
+        let dimensions = site.touches.iter().flat_map(|it| it.element.iter().zip(&program.buffers[it.buffer].shape));
+        dimensions.map(|(subscript, extent)| Demand { domain: &site.domain, subscript: subscript.as_ref(), extent })
     });
-    for var in &unset {
-        if driving.contains(var) && symbols[var] == 1 {
-            symbols.insert(*var, 7);
-            cover(program, symbols, &unset);
+    let coverer = Coverer { demands: demands.collect(), unset: &unset, solver: Solver::new(DEFAULT_BUDGET) };
+    sizes.extend(unset.iter().map(|var| (*var, 1)));
+    let mut unmet = coverer.cover(sizes);
+    for var in unset.iter().filter(|var| sites.iter().any(|site| site.domain.uses(**var))) {
+        if sizes[var] > 1 {
+            continue;
+        }
+        // The largest size, up to the usual one, that pushes no access out of a buffer whose size is fixed.
+        for size in (2..=LOOP_EXTENT).rev() {
+            let mut trial = sizes.clone();
+            trial.insert(*var, size);
+            let still_unmet = coverer.cover(&mut trial);
+            if still_unmet <= unmet {
+                (*sizes, unmet) = (trial, still_unmet);
+                break;
+            }
         }
     }
     unset
 }
 
-fn cover(program: &Program, symbols: &mut BTreeMap<VarId, i64>, unset: &[VarId]) {
-    let mut intervals = Intervals::default();
-    symbols.iter().for_each(|(var, value)| intervals.set(*var, Interval::point(*value)));
-    walk(&program.body, &mut |node| match node {
-        Node::Loop(inner) => intervals.enter(inner),
-        Node::Statement(statement) => {
-            for access in &statement.accesses {
-                for (subscript, extent) in access.subscripts.iter().zip(&program.buffers[access.buffer].shape) {
-                    let Some(var) = extent.as_var().filter(|var| unset.contains(var)) else { continue };
-                    let needed = subscript.as_affine().and_then(|it| intervals.of(it).max.checked_add(1));
-                    symbols.insert(var, symbols[&var].max(needed.unwrap_or(super::data::INTEGER_LIMIT)));
+struct Coverer<'a> {
+    demands: BTreeSet<Demand<'a>>,
+    unset: &'a [VarId],
+    solver: Solver,
+}
+
+impl Coverer<'_> {
+    /// Grows the unset extents until they cover what they can, and counts the demands that stay unmet.
+    fn cover(&self, sizes: &mut Sizes) -> usize {
+        for _ in 0..MOST_ROUNDS {
+            let (before, mut unmet) = (sizes.clone(), 0);
+            for demand in &self.demands {
+                let Some(shortfall) = self.shortfall(demand, sizes) else { continue };
+                let grows = |var: &&VarId| demand.extent.coefficient(**var) > 0 && !demand.domain.uses(**var);
+                match self.unset.iter().find(grows) {
+                    Some(var) => _ = sizes.insert(*var, sizes[var].saturating_add(shortfall)),
+                    None => unmet += 1,
                 }
             }
+            if *sizes == before {
+                return unmet;
+            }
         }
-        _ => {}
-    });
+        usize::MAX
+    }
+
+    /// How much too small the extent is, if it is and that can be known.
+    fn shortfall(&self, demand: &Demand, sizes: &Sizes) -> Option<i64> {
+        let value = |var| sizes.get(&var).map(|size| Index::from(*size));
+        let last = demand.subscript.map_or((INTEGER_LIMIT - 1).into(), Index::clone);
+        let excess = (last - demand.extent + 1).substitute(&value);
+        self.solver.range(&demand.domain.substitute(&value), &excess).ok()??.max.filter(|excess| *excess > 0)
+    }
 }

@@ -38,7 +38,11 @@ fn expression(expr: &AffineExpr, dims: &[ValueId], symbols: &[ValueId], range_of
 fn modulo(a: IntegerRange, divisor: IntegerRange) -> IntegerRange {
     let quotient = combine(BinaryOp::FloorDivSI, a, divisor).as_constant();
     let stays_in_one_period = quotient == Some(0) || quotient.and(divisor.as_constant()).is_some();
-    let ends = if stays_in_one_period { a.signed_ends().map(|end| end.rem_euclid(divisor.smax)) } else { [0, divisor.smax - 1] };
+    let ends = if stays_in_one_period {
+        a.signed_ends().map(|end| end.rem_euclid(divisor.smax))
+    } else {
+        [0, divisor.smax - 1]
+    };
     IntegerRange::signed(64, ends.map(Some))
 }
 
@@ -82,13 +86,15 @@ pub fn loop_variables(op: &Operation, range_of: RangeOf) -> Option<Vec<Option<In
         let mut rest = &results[..];
         sizes.into_iter().map(|size| extreme(pick, rest.split_off(..size as usize)?)).collect::<Option<Vec<_>>>()
     };
-    let mixed = |name: &str, dynamic: &[ValueId]| {
+    let mixed = |name: &str, dynamic: &[ValueId]| -> Option<Vec<IntegerRange>> {
         let mut dynamic = dynamic.iter();
         let entries = op.attribute(name)?.integers()?.into_iter();
         entries.map(|entry| if entry == DYNAMIC { range_of(*dynamic.next()?) } else { Some(constant(entry)) }).collect()
     };
     let (lower, upper) = match &*op.name {
-        "affine.for" => (bounds("lowerBoundMap", None, BinaryOp::MaxSI)?, bounds("upperBoundMap", None, BinaryOp::MinSI)?),
+        "affine.for" => {
+            (bounds("lowerBoundMap", None, BinaryOp::MaxSI)?, bounds("upperBoundMap", None, BinaryOp::MinSI)?)
+        }
         "affine.parallel" => (
             bounds("lowerBoundsMap", Some("lowerBoundsGroups"), BinaryOp::MaxSI)?,
             bounds("upperBoundsMap", Some("upperBoundsGroups"), BinaryOp::MinSI)?,

@@ -21,7 +21,10 @@ pub fn binary(op: BinaryOp, a: IntegerRange, b: IntegerRange, no_wrap: NoWrap) -
     let (bits, full) = (a.bits, IntegerRange::full(a.bits));
     let unsigned = |right, op: &dyn Fn(i128, i128) -> Option<i128>| {
         let results = corners(a.unsigned_ends(), right, op);
-        IntegerRange::unsigned(bits, results.map(|x| x.map(|x| if no_wrap.unsigned { x.clamp(0, full.umax) } else { x })))
+        IntegerRange::unsigned(
+            bits,
+            results.map(|x| x.map(|x| if no_wrap.unsigned { x.clamp(0, full.umax) } else { x })),
+        )
     };
     let signed = |right, op: &dyn Fn(i128, i128) -> Option<i128>| {
         let saturate = |x: i128| if no_wrap.signed { x.clamp(full.smin, full.smax) } else { x };
@@ -99,7 +102,9 @@ pub fn cast(range: IntegerRange, bits: u32, is_signed: bool) -> IntegerRange {
 
 pub fn compare(predicate: IntPredicate, a: IntegerRange, b: IntegerRange) -> IntegerRange {
     use IntPredicate::*;
-    let less = |[a_min, a_max]: [i128; 2], [b_min, b_max]: [i128; 2]| (a_max < b_min || a_min >= b_max).then_some(a_max < b_min);
+    let less = |[a_min, a_max]: [i128; 2], [b_min, b_max]: [i128; 2]| {
+        (a_max < b_min || a_min >= b_max).then_some(a_max < b_min)
+    };
     let signed_less = |a: IntegerRange, b: IntegerRange| less(a.signed_ends(), b.signed_ends());
     let unsigned_less = |a: IntegerRange, b: IntegerRange| less(a.unsigned_ends(), b.unsigned_ends());
     let shared = a.intersection(b);

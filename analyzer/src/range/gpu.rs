@@ -46,7 +46,8 @@ pub fn id_or_size(tree: &Tree, op: &Operation) -> Option<IntegerRange> {
 
 /// The size along the operation's axis, from the launch or the function around it.
 fn known_size(tree: &Tree, op: &Operation, level: Level) -> Option<i128> {
-    let axis = ["x", "y", "z"].iter().position(|axis| op.attribute("dimension").and_then(Attribute::keyword) == Some(axis))?;
+    let axis =
+        ["x", "y", "z"].iter().position(|axis| op.attribute("dimension").and_then(Attribute::keyword) == Some(axis))?;
     let name = ["gpu.known_grid_size", "gpu.known_block_size", "gpu.known_cluster_size"][level as usize];
     let mut ancestors = std::iter::successors(op.parent, |id| tree[*id].parent).map(|id| &tree[id]);
     let size = ancestors.find_map(|around| {

@@ -71,7 +71,8 @@ impl<'t> ValueRanges<'t> {
 
     fn visit_branch(&mut self, op: &'t Operation) {
         self.visit_inside(op);
-        let condition = op.operands.first().filter(|_| op.dialect() == "scf").and_then(|it| self.get(*it)?.as_constant());
+        let condition =
+            op.operands.first().filter(|_| op.dialect() == "scf").and_then(|it| self.get(*it)?.as_constant());
         for (position, result) in op.results.iter().enumerate() {
             let [yes, no] = [0, 1].map(|region| self.yielded(op.body(region)?, position));
             self.set(*result, select(condition, yes, no));
@@ -125,10 +126,15 @@ impl<'t> ValueRanges<'t> {
             "memref.dim" | "tensor.dim" => self.extent(op),
             "test.with_bounds" => {
                 let end = |name| Some(IntegerRange::constant(bits, integer(name)?));
-                let (umin, umax, smin, smax) = (end("umin")?.umin, end("umax")?.umin, end("smin")?.smin, end("smax")?.smin);
+                let (umin, umax, smin, smax) =
+                    (end("umin")?.umin, end("umax")?.umin, end("smin")?.smin, end("smax")?.smin);
                 Some(IntegerRange { bits, umin, umax, smin, smax })
             }
-            "test.reflect_bounds" | "vector.broadcast" | "vector.shape_cast" | "vector.transpose" | "vector.extract"
+            "test.reflect_bounds"
+            | "vector.broadcast"
+            | "vector.shape_cast"
+            | "vector.transpose"
+            | "vector.extract"
             | "gpu.subgroup_broadcast" => operand(0),
             _ if op.dialect() == "gpu" => gpu::id_or_size(self.tree, op),
             _ if op.dialect() == "affine" => affine::result(op, position, &|value| self.get(value)),
@@ -137,7 +143,8 @@ impl<'t> ValueRanges<'t> {
                     Some(Attribute::Other(flags)) => flags,
                     _ => "",
                 };
-                let (no_wrap, (a, b)) = (NoWrap { unsigned: flags.contains("nuw"), signed: flags.contains("nsw") }, pair()?);
+                let (no_wrap, (a, b)) =
+                    (NoWrap { unsigned: flags.contains("nuw"), signed: flags.contains("nsw") }, pair()?);
                 Some(arithmetic::binary(binary_op(name)?, a, b, no_wrap))
             }
         }

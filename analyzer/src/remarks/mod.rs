@@ -1,7 +1,15 @@
 //! Single analyses, in the wording of MLIR's test passes.
 
+mod accesses;
+mod blockers;
+mod bounds;
+mod dependences;
+mod ranges;
+mod slices;
+
 use crate::diagnostic::Severity;
 use crate::document::Document;
+use crate::poly::Solver;
 use crate::source::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +54,10 @@ impl Remark {
     pub fn new(at: Location, text: impl Into<String>) -> Self {
         Self { line: at.line, column: at.column, severity: Severity::Remark, text: text.into() }
     }
+
+    fn error(at: Location, text: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, ..Self::new(at, text) }
+    }
 }
 
 impl std::fmt::Display for Remark {
@@ -56,9 +68,13 @@ impl std::fmt::Display for Remark {
 
 /// In the order in which MLIR prints them. `budget` is the solver's, for each question.
 pub fn remarks(kind: Kind, document: &Document, budget: u64) -> Vec<Remark> {
-    let _ = (document, budget);
+    let solver = Solver::new(budget);
     match kind {
-        Kind::Dependences | Kind::Blockers | Kind::Slices | Kind::Bounds | Kind::Ranges => Vec::new(),
+        Kind::Dependences => dependences::remarks(document, &solver),
+        Kind::Blockers => blockers::remarks(document),
+        Kind::Slices => slices::remarks(document, &solver),
+        Kind::Bounds => bounds::remarks(document, &solver),
+        Kind::Ranges => ranges::remarks(document),
         Kind::Maps | Kind::Contractions => Vec::new(),
     }
 }

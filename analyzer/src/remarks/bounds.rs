@@ -1,0 +1,44 @@
+//! Affine loads and stores that can leave their memref.
+
+use super::Remark;
+use super::accesses::{AffineAccess, Model, Place};
+use crate::bounds::{Limit, Side};
+use crate::document::Document;
+use crate::poly::Solver;
+
+pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
+    let (tree, model) = (&document.tree, Model::of(document));
+    let accesses = tree.chunks.iter().flat_map(|chunk| &chunk.operations).flat_map(|op| AffineAccess::under(tree, *op));
+    let mut remarks = Vec::new();
+    for access in accesses {
+        let Some(place) = model.place(&access) else { continue };
+        remarks.extend(errors(&access, place, solver).into_iter().map(|text| Remark::error(access.op.at, text)));
+    }
+    remarks
+}
+
+fn errors(access: &AffineAccess, place: Place, solver: &Solver) -> Vec<String> {
+    if !place.is_affine() {
+        return vec!["getMemRefRegion: compose affine map failed".to_owned()];
+    }
+    let program = &place.function.program;
+    let dimensions = place.touch.element.iter().flatten().zip(&program.buffers[place.touch.buffer].shape);
+    let mut errors = Vec::new();
+    for (number, (subscript, extent)) in (1..).zip(dimensions) {
+        for (side, word) in [(Side::Upper, "upper"), (Side::Lower, "lower")] {
+            let limit = Limit { site: place.site, subscript, extent, side };
+            // Any subscript can pass an extent that is merely unknown.
+            let is_passed = match (side, extent.as_constant()) {
+                (Side::Upper, None) => limit.is_bound_to_be_passed(program, solver),
+                _ => limit.can_be_passed(program, solver),
+            };
+            let (name, along) = (&access.op.name, format!("along dimension #{number}"));
+            match is_passed {
+                Ok(false) => {}
+                Ok(true) => errors.push(format!("'{name}' op memref out of {word} bound access {along}")),
+                Err(why) => errors.push(format!("'{name}' op {word} bound check failed {along}: {why}")),
+            }
+        }
+    }
+    errors
+}
