@@ -41,9 +41,16 @@ pub mod session;
 #[doc(hidden)]
 pub mod source;
 
+#[doc(hidden)]
+pub mod analysis;
+
+mod api;
+mod candidate;
+pub mod explain;
 mod options;
 pub mod report;
 
+pub use api::{Fused, analyze, explain, fuse};
 pub use fusion::{Choice, Target};
 pub use options::{Decision, NestName, Options};
 pub use report::Report;

@@ -1,10 +1,15 @@
 //! What an analysis is asked for.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fusion::{Choice, Target};
+use crate::document::Function;
+use crate::fusion::{self, Choice, Settings, Target};
+use crate::interp::symbol_values;
+use crate::ir::{Id, NestId};
+use crate::report;
 
 /// The settings of an analysis. Start from [`Options::default`] and set the fields that you need.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,8 +48,81 @@ impl Default for Options {
 
 impl Options {
     /// Whether `function` and `chunk` pick a function.
-    pub(crate) fn selects(&self, name: &str, chunk: usize) -> bool {
+    #[doc(hidden)]
+    pub fn selects(&self, name: &str, chunk: usize) -> bool {
         picks(self.function.as_deref(), self.chunk, name, chunk)
+    }
+
+    /// What the planner is asked for in one function.
+    #[doc(hidden)]
+    pub fn settings(&self, function: &Function) -> Settings {
+        Settings {
+            target: self.target,
+            sizes: symbol_values(&function.program, &self.params),
+            decisions: self.resolve(function).iter().filter_map(Resolved::decision).collect(),
+            only_pinned: false,
+            budget: self.budget,
+        }
+    }
+
+    /// The decisions about a function, without those that a later one overrules.
+    pub(crate) fn resolve(&self, function: &Function) -> Vec<Resolved> {
+        let program = &function.program;
+        let prints = LazyCell::new(|| fusion::fingerprints(program));
+        let find = |name: &NestName| match name {
+            NestName::Id(id) => (*id < program.nests.len()).then(|| NestId::new(*id)),
+            NestName::Fingerprint(print) => prints.iter().position(|other| other == print).map(NestId::new),
+        };
+        let mut resolved: Vec<Resolved> = Vec::new();
+        for (index, it) in
+            self.decisions.iter().enumerate().filter(|(_, it)| it.is_about(&program.name, function.chunk))
+        {
+            let mut nests = [find(&it.source), find(&it.destination)];
+            if !nests.contains(&None) {
+                nests.sort_unstable();
+                resolved.retain(|earlier| earlier.nests != nests);
+            } else if it.function.is_none() {
+                continue;
+            }
+            resolved.push(Resolved { index, nests, choice: it.choice });
+        }
+        resolved
+    }
+
+    /// Pins or forbids the fusion of two nests of a reported function or, given `None`, leaves it to the planner. The
+    /// decision names them by fingerprint, so it survives edits elsewhere in the file.
+    ///
+    /// # Panics
+    ///
+    /// If the function has no such nests.
+    pub fn decide(&mut self, function: &report::Function, source: usize, destination: usize, choice: Option<Choice>) {
+        let name = |id: usize| NestName::Fingerprint(function.nests[id].fingerprint.clone());
+        self.decisions.retain(|earlier| !earlier.names(function, source, destination));
+        self.decisions.extend(choice.map(|choice| Decision {
+            function: Some(function.name.clone()),
+            ..Decision::new(name(source), name(destination), choice)
+        }));
+    }
+
+    /// The decision that holds for two nests of a reported function.
+    pub fn choice(&self, function: &report::Function, source: usize, destination: usize) -> Option<Choice> {
+        self.decisions.iter().rfind(|it| it.names(function, source, destination)).map(|it| it.choice)
+    }
+}
+
+/// A decision in the terms of one function.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resolved {
+    /// Among the options' decisions.
+    pub index: usize,
+    /// The earlier first, if the function has both.
+    pub nests: [Option<NestId>; 2],
+    pub choice: Choice,
+}
+
+impl Resolved {
+    pub fn decision(&self) -> Option<fusion::Decision> {
+        Some(fusion::Decision { source: self.nests[0]?, destination: self.nests[1]?, choice: self.choice })
     }
 }
 
@@ -74,6 +152,15 @@ impl Decision {
 
     pub(crate) fn is_about(&self, name: &str, chunk: usize) -> bool {
         picks(self.function.as_deref(), self.chunk, name, chunk)
+    }
+
+    fn names(&self, function: &report::Function, first: usize, second: usize) -> bool {
+        let is = |name: &NestName, id: usize| match name {
+            NestName::Id(other) => *other == id,
+            NestName::Fingerprint(print) => function.nests.get(id).is_some_and(|nest| nest.fingerprint == *print),
+        };
+        let in_order = |first, second| is(&self.source, first) && is(&self.destination, second);
+        self.is_about(&function.name, function.chunk) && (in_order(first, second) || in_order(second, first))
     }
 }
 

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{DependenceKind, Figures, Strategy, Symbols};
+use crate::ir::AccessKind;
+use crate::source::Location;
 
 /// The fusion of two related nests at one depth.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -24,7 +26,8 @@ pub struct Candidate {
     pub verdict: Verdict,
     /// Why the verdict is not `legal`.
     pub reason: Option<String>,
-    /// For `repairable` and `illegal`: two iterations whose order would flip.
+    /// For `repairable` and `illegal`: two iterations whose order would flip. If the nests' own iterations keep
+    /// their order, one of the obstacle's two witnesses.
     pub witness: Option<Witness>,
     /// For `repairable`: the simplest change that makes the fusion legal.
     pub repair: Option<Repair>,
@@ -40,6 +43,21 @@ pub struct Candidate {
     pub sibling: bool,
     /// What the plan does with these nests; `None` if it neither fused nor weighed them.
     pub plan: Option<Outcome>,
+    #[serde(skip)]
+    pub(crate) details: Details,
+}
+
+/// What only an explanation needs of a candidate.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Details {
+    /// An access of each nest through which they meet or, for an unknown verdict, may meet.
+    pub accesses: Option<[(AccessKind, Location); 2]>,
+    /// The buffer of those accesses.
+    pub buffer: String,
+    /// For each entry of `bounds`: whether it holds one value.
+    pub is_single: Vec<bool>,
+    /// The witness is one of the obstacle's, not a pair of the nests' own iterations.
+    pub witness_is_tie: bool,
 }
 
 /// Whether a fused program would be the same program.
@@ -78,12 +96,24 @@ pub struct Witness {
     pub destination: Vec<i64>,
     /// Which of the two writes.
     pub kind: DependenceKind,
+    /// False if the iterations only may touch the element, because an access depends on data.
+    pub certain: bool,
     /// The line of the first access.
     pub source_line: u32,
     /// The line of the second access.
     pub destination_line: u32,
     /// The values of symbols at which this happens.
     pub symbols: Symbols,
+    #[serde(skip)]
+    pub(crate) ends: [WitnessEnd; 2],
+}
+
+/// One of the two accesses of a witness.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct WitnessEnd {
+    /// The variables of the loops around it.
+    pub loops: Vec<String>,
+    pub at: Location,
 }
 
 /// A change to two nests after which they can share their loops.
@@ -124,6 +154,11 @@ pub struct Obstacle {
     pub after_source: Option<Witness>,
     /// Why it must run before the destination.
     pub before_destination: Option<Witness>,
+    /// For the source and the destination: whether it is tied to that nest itself, not through other operations.
+    #[serde(skip)]
+    pub(crate) direct: [bool; 2],
+    #[serde(skip)]
+    pub(crate) at: Location,
 }
 
 /// What the plan does with two nests, and the costs that decided it.

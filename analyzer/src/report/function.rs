@@ -206,10 +206,14 @@ impl Function {
         &self.candidates[start..end]
     }
 
+    /// The candidates of each pair of nests, by depth. No list is empty.
+    pub fn pairs(&self) -> impl Iterator<Item = &[Candidate]> {
+        self.candidates.chunk_by(|a, b| (a.source, a.destination) == (b.source, b.destination))
+    }
+
     /// Each pair of nests that could fuse and stays apart, with the plan's view of it.
     pub fn missed(&self) -> impl Iterator<Item = (&Candidate, &Outcome)> {
-        let pairs = self.candidates.chunk_by(|a, b| (a.source, a.destination) == (b.source, b.destination));
-        let possible = pairs.filter_map(|depths| depths.first().filter(|first| first.verdict.is_possible()));
+        let possible = self.pairs().map(|depths| &depths[0]).filter(|first| first.verdict.is_possible());
         possible.filter_map(|first| Some((first, first.plan.as_ref().filter(|outcome| !outcome.fused)?)))
     }
 }

@@ -1,15 +1,22 @@
 //! The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 
 mod candidate;
+mod dot;
 mod function;
+mod text;
+pub(crate) mod words;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::diagnostic;
+use crate::source::{Location, Span};
+
 pub use crate::fusion::{Figures, Strategy};
 pub use candidate::{Candidate, Obstacle, Outcome, Repair, Shift, Verdict, Witness};
+pub(crate) use candidate::{Details, WitnessEnd};
 pub use function::{
     Decision, DecisionStatus, Dependence, DependenceKind, Distance, Function, Loop, LoopKind, Nest, Opaque, Plan,
 };
@@ -43,7 +50,7 @@ impl Report {
 
     /// Whether any diagnostic is an error.
     pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
     /// The JSON Schema of a serialised report.
@@ -77,6 +84,40 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub(crate) fn unplaced(severity: Severity, kind: DiagnosticKind, message: String) -> Self {
         Self { severity, kind, line: 0, column: 0, message, span: 0..0 }
+    }
+
+    pub(crate) fn at(at: Location, severity: Severity, kind: DiagnosticKind, message: String) -> Self {
+        Self { severity, kind, line: at.line, column: at.column, message, span: at.span.range() }
+    }
+
+    /// `FILE:LINE:COLUMN: severity: message`, then its line of `text` with the place marked. No newline ends it.
+    pub fn render(&self, file: &str, text: &str, colour: bool) -> String {
+        let severity = match self.severity {
+            Severity::Error => diagnostic::Severity::Error,
+            Severity::Warning => diagnostic::Severity::Warning,
+            Severity::Note => diagnostic::Severity::Remark,
+        };
+        if self.line == 0 {
+            return words::printable(&format!("{file}: {severity}: {}", self.message));
+        }
+        let span = Span { start: self.span.start as u32, end: self.span.end as u32 };
+        let at = Location { span, line: self.line, column: self.column, ..Location::default() };
+        diagnostic::Diagnostic::new(severity, at, self.message.as_str()).render(file, text, colour)
+    }
+
+    pub(crate) fn of_input(found: &diagnostic::Diagnostic) -> Self {
+        let severity = match found.severity {
+            diagnostic::Severity::Error => Severity::Error,
+            diagnostic::Severity::Warning => Severity::Warning,
+            diagnostic::Severity::Remark => Severity::Note,
+        };
+        let at = Location { span: found.span, line: found.line, column: found.column, ..Location::default() };
+        Self::at(at, severity, DiagnosticKind::Input, found.message.clone())
+    }
+
+    /// Whether it is an error.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
     }
 }
 

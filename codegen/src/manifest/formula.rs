@@ -65,9 +65,9 @@ impl Formula {
         combine: fn(i64, i64) -> i64,
     ) -> Self {
         let kind = std::mem::discriminant(&build(Vec::new()));
-        let flat = parts.into_iter().flat_map(|part| {
-            if std::mem::discriminant(&part) == kind { part.operands().to_vec() } else { vec![part] }
-        });
+        let flat = parts
+            .into_iter()
+            .flat_map(|part| if std::mem::discriminant(&part) == kind { part.operands().to_vec() } else { vec![part] });
         let (numbers, mut rest): (Vec<_>, Vec<_>) = flat.partition(|part| part.as_number().is_some());
         let number = numbers.iter().filter_map(Self::as_number).fold(neutral, combine);
         if number != neutral || rest.is_empty() {

@@ -1,0 +1,170 @@
+//! Reasons and repairs, in a few words each.
+
+use super::between::Group;
+use super::frame::{DESTINATION, Level, SOURCE};
+use super::judge::{Doubt, Judgement};
+use super::{Assessor, Siblings};
+use crate::dependence::link::variable_in;
+use crate::dependence::unit::{Spot, Unit};
+use crate::ir::{Node, Program, VarId};
+use crate::poly::Unknown;
+use crate::report::words::{joined, listed, runs};
+use crate::report::{Candidate, Obstacle, Outcome, Repair, Shift, Strategy, Verdict};
+
+/// The names that one pair gives to the positions of its judgement.
+pub struct Names<'a> {
+    pub program: &'a Program,
+    pub units: [&'a Unit<'a>; 2],
+    pub ids: [usize; 2],
+    spines: &'a [Vec<usize>; 2],
+}
+
+impl<'a> Names<'a> {
+    pub fn new(assessor: &Assessor<'a>, pair: Siblings, judgement: &'a Judgement) -> Self {
+        let units = assessor.units_of(pair);
+        let ids = units.map(|unit| unit.nest().expect("only nests are candidates").0 as usize);
+        Self { program: assessor.units.program, units, ids, spines: &judgement.spines }
+    }
+
+    pub fn variable(&self, slot: usize) -> VarId {
+        variable_in(slot, self.units[SOURCE], self.units[DESTINATION])
+    }
+
+    pub fn of_slot(&self, slot: usize) -> &str {
+        &self.program.variables[self.variable(slot)].name
+    }
+
+    pub fn of_loop(&self, side: usize, position: usize) -> &str {
+        self.of_slot(self.spines[side][position])
+    }
+
+    pub fn rearrangement(&self, levels: &[Level]) -> Repair {
+        let mut steps: Vec<(Strategy, String)> = Vec::new();
+        let name = |side: usize, level: &Level| self.of_loop(side, level.paces[side].position);
+        for side in [SOURCE, DESTINATION] {
+            let id = self.ids[side];
+            if levels.iter().enumerate().any(|(depth, level)| level.paces[side].position != depth) {
+                let order = levels.iter().map(|level| name(side, level)).collect::<Vec<_>>().join(", then ");
+                steps.push((Strategy::Interchange, format!("interchange nest {id} to start with {order}")));
+            }
+            let reversed = levels.iter().filter(|level| level.paces[side].reversed);
+            steps.extend(
+                reversed.map(|it| (Strategy::Reverse, format!("reverse loop {} of nest {id}", name(side, it)))),
+            );
+        }
+        let [source, destination] = self.ids;
+        for level in levels.iter().filter(|level| level.rate > 1) {
+            let (slow, fast, rate) = (name(DESTINATION, level), name(SOURCE, level), level.rate);
+            let text = format!(
+                "advance {slow} of nest {destination} once for each strip of {rate} in {fast} of nest {source}"
+            );
+            steps.push((Strategy::Tile, text));
+        }
+        let shifted = || (self.units[SOURCE].level + 1..).zip(levels).filter(|(_, level)| level.shift != 0);
+        if shifted().next().is_some() {
+            let amounts = shifted().map(|(_, level)| format!("by {} along {}", level.shift, name(DESTINATION, level)));
+            steps.push((Strategy::Shift, format!("shift nest {destination} {}", listed(amounts))));
+        }
+        let mut strategies: Vec<Strategy> = steps.iter().map(|step| step.0).collect();
+        strategies.sort_unstable();
+        strategies.dedup();
+        Repair {
+            strategies,
+            text: listed(steps.into_iter().map(|step| step.1)),
+            shifts: shifted().map(|(depth, level)| Shift { depth, by: level.shift }).collect(),
+            along_with: Vec::new(),
+        }
+    }
+
+    pub fn recomputation(&self) -> Repair {
+        let [source, destination] = self.ids;
+        let text =
+            format!("recompute, in each iteration of nest {destination}, the slice of nest {source} that it needs");
+        Repair { strategies: vec![Strategy::Recompute], text, ..Repair::default() }
+    }
+
+    pub fn group(&self, group: &Group) -> Repair {
+        let mut repair = self.rearrangement(&group.levels);
+        let fuse = format!("fuse {} along with them", nests(&group.members));
+        repair.text = match (repair.text.as_str(), group.members_change) {
+            ("", false) => fuse,
+            ("", true) => format!("{fuse}, rearranged as their own pairs say"),
+            (own, _) => format!("{fuse}, and {own}"),
+        };
+        repair.strategies.extend(repair.strategies.is_empty().then_some(Strategy::Align));
+        repair.along_with.clone_from(&group.members);
+        repair
+    }
+
+    pub fn doubt(&self, doubt: Doubt) -> String {
+        match doubt {
+            Doubt::Solver(why @ Unknown::Budget) => format!("{why}; --budget raises it"),
+            Doubt::Solver(why) => why.to_string(),
+            Doubt::Opaque => {
+                let opaque = self.units.iter().filter_map(|unit| unit.opaque());
+                let opaque = listed(opaque.map(|op| format!("{} on line {}", op.name, op.at.line)));
+                format!("{opaque} are not modelled, so they must keep their order")
+            }
+            Doubt::Accesses(spots) => self.doubtful_access(spots),
+        }
+    }
+
+    fn doubtful_access(&self, spots: [Spot; 2]) -> String {
+        let touches = [SOURCE, DESTINATION].map(|side| self.units[side].touch(spots[side]));
+        let [first, second] = touches.map(|touch| &self.program.buffers[touch.buffer].name);
+        if touches[SOURCE].buffer != touches[DESTINATION].buffer {
+            return format!("{first} and {second} may overlap in memory");
+        }
+        let side = if touches[SOURCE].exact { DESTINATION } else { SOURCE };
+        let (touch, line) = (touches[side], touches[side].at.line);
+        let verb = if touch.is_write() { "write" } else { "read" };
+        match self.units[side].sites[spots[side].site].node {
+            Node::Opaque(op) => {
+                format!("{} on line {line} is not modelled, and may {verb} any element of {first}", op.name)
+            }
+            _ if touch.element.contains(&None) => {
+                format!(
+                    "an index on line {line} depends on data, so it may {verb} {first} anywhere along that dimension"
+                )
+            }
+            _ => format!("whether and where line {line} {verb}s {first} depends on data"),
+        }
+    }
+}
+
+fn nests(ids: &[usize]) -> String {
+    format!("nest{} {}", if ids.len() == 1 { "" } else { "s" }, runs(ids))
+}
+
+/// `nest 3` or `func.call on line 20`.
+pub fn obstacle_name(obstacle: &Obstacle) -> String {
+    obstacle.nest.map_or_else(|| format!("{} on line {}", obstacle.op, obstacle.line), |id| format!("nest {id}"))
+}
+
+/// What goes wrong if the nests are fused as they stand.
+pub fn problem(candidate: &Candidate) -> String {
+    let (source, destination) = (candidate.source, candidate.destination);
+    match (&candidate.obstacle, &candidate.witness) {
+        (Some(obstacle), _) => {
+            let must = if candidate.verdict == Verdict::Unknown { "may have to" } else { "must" };
+            format!("{} {must} run after nest {source} and before nest {destination}", obstacle_name(obstacle))
+        }
+        (_, Some(witness)) => {
+            let [earlier, later] = witness.kind.verbs();
+            let (would, cell) = (if witness.certain { "would" } else { "might" }, witness.cell());
+            let (first, second, when) = (witness.iteration(0), witness.iteration(1), witness.condition());
+            format!("nest {destination} {would} {later} {cell}{second} before nest {source} {earlier}s it{first}{when}")
+        }
+        _ => String::new(),
+    }
+}
+
+pub fn as_planned(outcome: &Outcome, candidate: &Candidate) -> Repair {
+    let changes: Vec<_> =
+        outcome.strategies.iter().filter(|it| !matches!(it, Strategy::Align | Strategy::Sibling)).collect();
+    let how = if changes.is_empty() { String::new() } else { format!(" ({})", joined(changes)) };
+    let whom = if candidate.obstacle.is_some() { "them and the nests between" } else { "them" };
+    let text = format!("fuse {whom} as the plan does{how}");
+    let along_with = candidate.obstacle.iter().filter_map(|obstacle| obstacle.nest).collect();
+    Repair { strategies: outcome.strategies.clone(), text, shifts: Vec::new(), along_with }
+}

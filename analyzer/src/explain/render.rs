@@ -1,0 +1,62 @@
+//! An explanation as a compiler would print it.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::{Explanation, Mark, Note, Section};
+use crate::report::Verdict;
+use crate::report::words::printable;
+
+/// The columns that prose is wrapped to.
+const WIDTH: usize = 100;
+
+/// The most of a line that is underlined, in bytes.
+const LONGEST_MARK: usize = 100;
+
+impl Explanation {
+    /// With the lines of `text`, the input, underlined. No newline ends it.
+    pub fn render(&self, file: &str, text: &str, colour: bool) -> String {
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let mut parts = vec![textwrap::fill(&printable(&self.summary), WIDTH)];
+        for (position, section) in self.sections.iter().enumerate() {
+            let previous = position.checked_sub(1).map(|previous| &self.sections[previous]);
+            parts.push(renderer.render(&[group(section, previous, file, text)]));
+        }
+        let plan = self.plan.iter().map(|note| format!("{}: {}", note.topic, wrapped(note).replace('\n', "\n       ")));
+        parts.extend(Some(plan.collect::<Vec<_>>().join("\n")).filter(|plan| !plan.is_empty()));
+        parts.join("\n\n")
+    }
+}
+
+/// What the depth before has already said is left out.
+fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text: &'a str) -> Group<'a> {
+    let level = match section.verdict {
+        Verdict::Legal => Level::NOTE,
+        Verdict::Repairable => Level::HELP,
+        Verdict::Illegal => Level::ERROR,
+        Verdict::Unknown => Level::WARNING,
+    };
+    let title = level.with_name(format!("depth {}, {}", section.depth, section.verdict));
+    let mut group = Group::with_title(title.primary_title(section.headline.as_str()));
+    if previous.is_none_or(|previous| previous.marks != section.marks) {
+        let marks = section.marks.iter().map(|mark| {
+            let kind = if mark.primary { AnnotationKind::Primary } else { AnnotationKind::Context };
+            kind.span(first_line(mark, text)).label(printable(&mark.label))
+        });
+        group = group.element(Snippet::source(text).path(printable(file)).annotations(marks));
+    }
+    let new = section.notes.iter().filter(|note| previous.is_none_or(|previous| !previous.notes.contains(note)));
+    group.elements(new.map(|note| Level::NOTE.with_name(note.topic).message(wrapped(note))))
+}
+
+fn wrapped(note: &Note) -> String {
+    let options = textwrap::Options::new(WIDTH - note.topic.len() - 7).break_words(false);
+    textwrap::fill(&printable(&note.text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+/// The start of an operation, up to its types or its region.
+fn first_line(mark: &Mark, text: &str) -> std::ops::Range<usize> {
+    let spelled = text.get(mark.span.clone()).unwrap_or_default();
+    let line = spelled[..spelled.floor_char_boundary(LONGEST_MARK)].lines().next().unwrap_or_default();
+    let start = text.floor_char_boundary(mark.span.start);
+    start..start + line.split(" : ").next().unwrap_or_default().trim_end_matches([' ', '{']).len()
+}

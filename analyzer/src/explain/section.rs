@@ -1,0 +1,253 @@
+//! One candidate, for someone who has not met the polyhedral model.
+
+use super::{Mark, Note, Section};
+use crate::candidate::wording::obstacle_name;
+use crate::ir::AccessKind;
+use crate::report::words::{joined, listed};
+use crate::report::{self, Candidate, DependenceKind, Obstacle, Repair, Strategy, Verdict, Witness};
+use crate::source::Location;
+
+/// `heads` are the two nests. With `forward`, the candidate's slice is that of the later nest.
+pub fn section(candidate: &Candidate, function: &report::Function, heads: [Location; 2], forward: bool) -> Section {
+    let names = [candidate.source, candidate.destination].map(|id| format!("nest {id}"));
+    let mut writer = Writer { candidate, names, marks: Vec::new(), notes: Vec::new() };
+    let headline = match (candidate.verdict, &candidate.repair) {
+        (Verdict::Legal, _) => writer.legal(),
+        (Verdict::Unknown, _) => writer.unknown(),
+        (_, repair) => writer.refused(repair.as_ref(), function),
+    };
+    if writer.marks.is_empty() {
+        writer.marks.extend(heads.into_iter().zip(&writer.names).map(|(at, name)| Mark::new(at, name.clone(), true)));
+    }
+    writer.slice(forward);
+    Section { depth: candidate.depth, verdict: candidate.verdict, headline, marks: writer.marks, notes: writer.notes }
+}
+
+struct Writer<'a> {
+    candidate: &'a Candidate,
+    names: [String; 2],
+    marks: Vec<Mark>,
+    notes: Vec<Note>,
+}
+
+impl Writer<'_> {
+    fn note(&mut self, topic: &'static str, text: String) {
+        self.notes.push(Note::new(topic, text));
+    }
+
+    /// `the outer loop`, `the 2 outer loops`.
+    fn shared(&self) -> String {
+        match self.candidate.depth {
+            1 => "their outer loop".to_owned(),
+            depth => format!("their {depth} outer loops"),
+        }
+    }
+
+    fn mark_accesses(&mut self) {
+        let details = &self.candidate.details;
+        for ((kind, at), name) in details.accesses.into_iter().flatten().zip(&self.names) {
+            let verb = if kind == AccessKind::Write { "writes" } else { "reads" };
+            self.marks.push(Mark::new(at, format!("{name} {verb} {}", details.buffer), true));
+        }
+    }
+
+    fn legal(&mut self) -> String {
+        self.mark_accesses();
+        let ([source, destination], buffers) = (&self.names, listed(&self.candidate.buffers));
+        let why = match (self.candidate.sibling, buffers.is_empty()) {
+            (true, true) => {
+                "The nests touch no element in common, so any order is right, and fusing saves no memory traffic."
+                    .to_owned()
+            }
+            (true, false) => format!(
+                "Both nests read {buffers}, and neither writes an element that the other touches, so any order is right. \
+                 Fused, they make one pass over that data instead of two."
+            ),
+            _ => format!(
+                "Each iteration of the fused loop runs the part of {source}, then the part of {destination}. Wherever both \
+                 touch an element of {buffers}, {source} still gets there first."
+            ),
+        };
+        self.note("why", why);
+        format!("the nests can share {}, iteration by iteration", self.shared())
+    }
+
+    fn unknown(&mut self) -> String {
+        let reason = self.candidate.reason.clone().unwrap_or_default();
+        match &self.candidate.obstacle {
+            Some(obstacle) => self.obstacle(obstacle),
+            None => self.mark_accesses(),
+        }
+        let text = "What happens there is not known before the program runs. Fusing might change the result, so the nests \
+                    stay as they are.";
+        if self.candidate.obstacle.is_some() || self.candidate.witness.is_some() {
+            self.note("why", text.to_owned());
+        }
+        reason
+    }
+
+    fn refused(&mut self, repair: Option<&Repair>, function: &report::Function) -> String {
+        let candidate = self.candidate;
+        if let Some(obstacle) = &candidate.obstacle {
+            self.obstacle(obstacle);
+        }
+        if let Some(witness) = candidate.witness.as_ref().filter(|_| !candidate.details.witness_is_tie) {
+            self.flip(witness);
+        }
+        let Some(repair) = repair else {
+            self.note("repair", self.no_repair(function));
+            return match &candidate.obstacle {
+                Some(obstacle) => format!("{} must run between the nests", obstacle_name(obstacle)),
+                None => format!("sharing {} would change the result", self.shared()),
+            };
+        };
+        let meanings = repair.strategies.iter().filter_map(|strategy| self.meaning(*strategy, repair));
+        let sentences: Vec<String> = [capitalized(&repair.text) + "."].into_iter().chain(meanings).collect();
+        self.note("repair", sentences.join(" "));
+        repair.text.clone()
+    }
+
+    fn mark_witness(&mut self, witness: &Witness, names: [&str; 2]) {
+        for (end, (name, verb)) in names.into_iter().zip(witness.kind.verbs()).enumerate() {
+            let does = if witness.certain { format!("{verb}s") } else { format!("may {verb}") };
+            let label = format!("{name} {does} {}{}", witness.cell(), witness.iteration(end));
+            let mark = Mark::new(witness.ends[end].at, label, end == 1);
+            if !self.marks.iter().any(|other| (&other.span, &other.label) == (&mark.span, &mark.label)) {
+                self.marks.push(mark);
+            }
+        }
+    }
+
+    fn flip(&mut self, witness: &Witness) {
+        let [source, destination] = self.names.clone();
+        self.mark_witness(witness, [&source, &destination]);
+        let ([earlier, later], cell) = (witness.kind.verbs(), witness.cell());
+        let harm = match witness.kind {
+            DependenceKind::Flow => "read the element before that value is there".to_owned(),
+            DependenceKind::Anti => format!("overwrite the element before {source} has read the old value"),
+            DependenceKind::Output => format!("write first, and the element would end up with the value of {source}"),
+        };
+        let later = if witness.certain { format!("{later}s") } else { format!("may {later}") };
+        let (first, second, when) = (witness.iteration(0), witness.iteration(1), witness.condition());
+        let lead = if when.is_empty() { "As written".to_owned() } else { format!("As written, and{when}") };
+        let text = format!(
+            "{lead}, {source} {earlier}s {cell}{first}, and later {destination} {later} it{second}. With {} shared, \
+             {destination} would get there first: it would {harm}.",
+            self.shared()
+        );
+        self.note("problem", text);
+    }
+
+    fn obstacle(&mut self, obstacle: &Obstacle) {
+        let name = obstacle_name(obstacle);
+        let short = if obstacle.nest.is_some() { name.clone() } else { "this".to_owned() };
+        let [source, destination] = self.names.clone();
+        let mut sentences = vec![format!("{} stands between the nests.", capitalized_nest(&name))];
+        let ties = [(&obstacle.after_source, &source, 0), (&obstacle.before_destination, &destination, 1)];
+        for (witness, nest, side) in ties {
+            let (moves, relation) = [("above", "depends on"), ("below", "leads to")][side];
+            let Some(witness) = witness else {
+                let tie = "a size or an operation that is not modelled ties it to that nest";
+                sentences.push(format!("It cannot move {moves} {nest}: {tie}."));
+                continue;
+            };
+            let line = witness.ends[side].at.line;
+            let other = if obstacle.direct[side] { nest.clone() } else { format!("line {line}") };
+            let aside =
+                if obstacle.direct[side] { String::new() } else { format!(", and line {line} {relation} {nest}") };
+            self.mark_witness(witness, if side == 0 { [&other, &short] } else { [&short, &other] });
+            let ([earlier, later], cell) = (witness.kind.verbs(), witness.cell());
+            let does = |verb: &str| if witness.certain { format!("{verb}s") } else { format!("may {verb}") };
+            let tie = match side {
+                0 => format!("it {} {cell}, which {other} {earlier}s first", does(later)),
+                _ => format!("it {} {cell}, which {other} then {later}s", does(earlier)),
+            };
+            sentences.push(format!("It cannot move {moves} {nest}: {tie}{}{aside}.", witness.condition()));
+        }
+        if obstacle.nest.is_none() && self.marks.iter().all(|mark| mark.line != obstacle.line) {
+            self.marks.push(Mark::new(obstacle.at, "this stands between the nests".to_owned(), true));
+        }
+        self.note("in the way", sentences.join(" "));
+    }
+
+    fn no_repair(&self, function: &report::Function) -> String {
+        let ([source, destination], candidate) = (&self.names, self.candidate);
+        match &candidate.obstacle {
+            Some(Obstacle { nest: Some(id), .. }) => {
+                let refused =
+                    [(candidate.source, *id), (*id, candidate.destination)].into_iter().find(|&(first, second)| {
+                        function
+                            .candidates_of(first, second)
+                            .iter()
+                            .any(|it| it.depth == candidate.depth && !it.verdict.is_possible())
+                    });
+                let cause =
+                    refused.map(|(first, second)| format!(": nests {first} and {second} do not fuse at this depth"));
+                format!("None. What stands between cannot join the fused loop either{}.", cause.unwrap_or_default())
+            }
+            Some(_) => "None. It is not a loop nest, so it cannot join the fused loop either.".to_owned(),
+            None => format!(
+                "None. No shift of these loops is enough, short of one that runs {destination} only when {source} is \
+                 through. No interchange or reversal helps and keeps each nest's own order of updates, and no part of \
+                 {source} can be recomputed by itself."
+            ),
+        }
+    }
+
+    fn meaning(&self, strategy: Strategy, repair: &Repair) -> Option<String> {
+        let [source, destination] = &self.names;
+        Some(match strategy {
+            Strategy::Shift if !repair.shifts.is_empty() => {
+                format!(
+                    "Shifted, {destination} starts that many steps late and stays behind, so {source} is always far enough ahead."
+                )
+            }
+            Strategy::Interchange => "An interchange swaps which loop is outside; here it changes no value.".to_owned(),
+            Strategy::Reverse => {
+                "A reversed loop runs from its last iteration to its first; here that changes no value.".to_owned()
+            }
+            Strategy::Tile => "Both nests then move through memory at the same rate.".to_owned(),
+            Strategy::Recompute | Strategy::Inline => {
+                format!("Running part of {source} again gives the same values, at the price of repeated work.")
+            }
+            _ => return None,
+        })
+    }
+
+    fn slice(&mut self, forward: bool) {
+        let candidate = self.candidate;
+        let (cut, host) = (&self.names[usize::from(forward)], &self.names[usize::from(!forward)]);
+        if candidate.buffers.is_empty() {
+            return;
+        }
+        let fixed = joined(candidate.destination_loops.iter().enumerate().map(|(at, name)| format!("{name} = d{at}")));
+        let loops = candidate.source_loops.iter().zip(&candidate.bounds).zip(&candidate.details.is_single);
+        let needed = joined(loops.map(|((name, [lower, upper]), &is_single)| match is_single {
+            true => format!("{name} = {lower}"),
+            false => format!("{lower} <= {name} < {upper}"),
+        }));
+        let relation = match (candidate.sibling, forward) {
+            (true, _) => "reads the same data as",
+            (_, true) => "must run before",
+            (_, false) => "must run after",
+        };
+        let slice = format!("The iteration {fixed} of {host} {relation} these iterations of {cut}: {needed}.");
+        let ([depth, position], end) = (candidate.insert_point, if forward { "end" } else { "start" });
+        let innermost = candidate.destination_loops.last().map_or("", String::as_str);
+        let insert = format!(
+            "({depth}, {position}): the slice would go at the {end} of the body of loop {innermost} of {host}."
+        );
+        self.note("slice", slice);
+        self.note("insert point", insert);
+    }
+}
+
+fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map(|first| first.to_uppercase().chain(characters).collect()).unwrap_or_default()
+}
+
+/// The name of an operation keeps its spelling.
+fn capitalized_nest(name: &str) -> String {
+    if name.starts_with("nest ") { capitalized(name) } else { format!("The {name}") }
+}
