@@ -8,6 +8,15 @@ use crate::source::Span;
 /// In `static_offsets` and its like, an entry that an operand gives.
 pub const DYNAMIC: i64 = i64::MIN;
 
+/// The cases of enumerations that are kept as integers, in the order of their values.
+pub const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+pub const FLOAT_PREDICATES: [&str; 16] =
+    ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"];
+pub const ATOMIC_KINDS: [&str; 16] = [
+    "addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu", "minimumf", "minnumf", "mins", "minu",
+    "mulf", "muli", "ori", "xori",
+];
+
 /// Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attribute {
@@ -60,6 +69,10 @@ pub enum ElementsData {
 }
 
 impl Attribute {
+    pub fn integer(value: i64, ty: Type) -> Self {
+        Self::Number(Number::Integer(value), ty)
+    }
+
     pub fn as_integer(&self) -> Option<i64> {
         match self {
             Self::Number(Number::Integer(value), ty) if !matches!(ty, Type::Float(_)) => Some(*value),

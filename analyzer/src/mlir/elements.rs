@@ -63,7 +63,7 @@ fn decode(text: &str, elements: &Elements, blob: Option<&str>) -> Result<Vec<u8>
         ElementsData::List(span) => {
             let mut bytes = Vec::new();
             for word in literals(&text[span.range()]) {
-                bytes.extend(bytes_of(literal(word).ok_or_else(|| format!("`{word}` is not a number"))?));
+                bytes.extend(bytes_of(literal(word, elements.ty.element())?));
             }
             bytes
         }
@@ -107,15 +107,25 @@ pub(super) fn literals(list: &str) -> impl Iterator<Item = &str> {
     code.flat_map(|line| line.split(['[', ']', ','])).map(str::trim).filter(|word| !word.is_empty())
 }
 
-pub(super) fn literal(word: &str) -> Option<Number> {
+/// The number that a word spells, if it can have this type.
+pub(super) fn literal(word: &str, ty: &Type) -> Result<Number, String> {
+    let wrong = |why: &str| format!("`{}` {why}", &word[..word.floor_char_boundary(40)]);
     let (is_negative, digits) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest.trim_start()));
+    let is_float = matches!(ty, Type::Float(_));
     let magnitude = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16).ok()?,
-        None if digits.contains('.') => {
-            return digits.parse().ok().map(|value: f64| Number::Float(if is_negative { -value } else { value }));
+        Some(hex) => u64::from_str_radix(hex, 16).ok(),
+        None if is_float != digits.contains('.') => {
+            return Err(wrong(&format!("is not a literal of type `{ty}`; a float, and only a float, has a point")));
         }
-        None => digits.parse().or_else(|_| digits.parse::<bool>().map(u64::from)).ok()?,
+        None if is_float => {
+            let value: f64 = digits.parse().map_err(|_| wrong("is not a number"))?;
+            return Ok(Number::Float(if is_negative { -value } else { value }));
+        }
+        None => digits.parse().or_else(|_| digits.parse::<bool>().map(u64::from)).ok(),
     };
-    let value = if is_negative { 0i64.checked_sub_unsigned(magnitude)? } else { magnitude as i64 };
-    Some(Number::Integer(value))
+    let bits = ty.scalar().map_or(64, ScalarType::bits);
+    let largest = if is_negative { 1 << (bits - 1) } else { u64::MAX >> (64 - bits) };
+    let magnitude = magnitude.filter(|magnitude| *magnitude <= largest);
+    let value = magnitude.ok_or_else(|| wrong(&format!("is not a value of type `{ty}`")))? as i64;
+    Ok(Number::Integer(if is_negative { value.wrapping_neg() } else { value }))
 }

@@ -25,23 +25,20 @@
 mod affine;
 mod attribute;
 mod elements;
+pub mod lexer;
+mod parser;
+pub mod printer;
 mod tree;
 mod types;
 
 pub use affine::{AffineExpr, AffineMap, AffineOp, Constraint, IntegerSet};
-pub use attribute::{Attribute, DYNAMIC, Elements, ElementsData, Number};
+pub use parser::parse;
+pub use attribute::{ATOMIC_KINDS, FLOAT_PREDICATES, INTEGER_PREDICATES, Attribute, DYNAMIC, Elements, ElementsData, Number};
 pub use tree::{Block, Chunk, Definition, Name, Operation, Region, Syntax, Tree, Value, ValueId};
 pub use types::{Container, FunctionType, Layout, Shaped, Signedness, Type};
-
-use crate::diagnostic::Diagnostic;
 
 /// How deeply regions, brackets and expressions may nest.
 pub const NESTING_LIMIT: usize = 256;
 
 /// The largest input, in bytes.
 pub const SIZE_LIMIT: usize = 1 << 30;
-
-/// Reads what can be read, and reports the rest.
-pub fn parse(text: &str) -> (Tree, Vec<Diagnostic>) {
-    (Tree::new(text.into()), Vec::new())
-}

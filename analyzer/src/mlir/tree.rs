@@ -20,6 +20,15 @@ pub struct Tree {
     pub chunks: Vec<Chunk>,
     pub(super) operations: Vec<Operation>,
     pub(super) values: Vec<Value>,
+    /// In text order.
+    pub(super) updates: Vec<Update>,
+}
+
+/// Today's spelling of a piece of the text.
+#[derive(Debug)]
+pub(super) struct Update {
+    pub span: Span,
+    pub text: String,
 }
 
 /// An independent part of a file, between `// -----` lines or the banners of a dump.
@@ -27,8 +36,6 @@ pub struct Tree {
 pub struct Chunk {
     pub span: Span,
     pub operations: Vec<OpId>,
-    /// The names of its aliases, each with its `#` or `!`.
-    pub aliases: Vec<Name>,
     /// The hexadecimal digits of each blob of its `{-# … #-}` section.
     pub resources: FxHashMap<Name, Span>,
 }
@@ -101,11 +108,28 @@ pub enum Definition {
 
 impl Tree {
     pub(super) fn new(text: Arc<str>) -> Self {
-        Self { text, chunks: Vec::new(), operations: Vec::new(), values: Vec::new() }
+        Self { text, chunks: Vec::new(), operations: Vec::new(), values: Vec::new(), updates: Vec::new() }
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// A piece of the text, as today's MLIR spells it.
+    pub fn modern_text(&self, span: Span) -> String {
+        let mut text = String::with_capacity(span.range().len());
+        let mut position = span.start as usize;
+        let first = self.updates.partition_point(|update| update.span.start < span.start);
+        for update in self.updates[first..].iter().take_while(|update| update.span.start <= span.end) {
+            // An insertion where two pieces meet belongs to the operation beside it, not to the gap.
+            let is_outside = update.span.start == span.end && (update.span.end > span.end || update.text.ends_with('\n'))
+                || update.span.end == span.start && update.text.starts_with(' ');
+            if let Some(kept) = self.text.get(position..update.span.start as usize).filter(|_| !is_outside) {
+                text.extend([kept, &update.text]);
+                position = update.span.end as usize;
+            }
+        }
+        text + self.text.get(position..span.end as usize).unwrap_or_default()
     }
 
     pub fn operation_count(&self) -> usize {

@@ -1,0 +1,4 @@
+//! Reading MLIR, and printing it back.
+
+mod corpus;
+mod support;
