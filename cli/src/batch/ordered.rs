@@ -1,0 +1,74 @@
+//! Works on items in parallel, and hands the results on in order.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::sync_channel;
+
+use crate::STACK_BYTES;
+use crate::failure::{Failure, Result};
+
+/// How far each job may run ahead of a slow item. It bounds the results that wait in memory.
+const LEAD_PER_JOB: usize = 32;
+
+/// Stops at the first failure of `consume`.
+pub fn for_each<T: Sync, R: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> R + Sync,
+    mut consume: impl FnMut(R) -> Result,
+) -> Result {
+    let jobs = jobs.clamp(1, items.len().max(1));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
+    let pool = pool.map_err(|error| Failure::Error(format!("cannot start {jobs} jobs: {error}")))?;
+    let (work, stopped) = (&work, &AtomicBool::new(false));
+    pool.in_place_scope_fifo(|scope| {
+        let mut started = items.iter().map(|item| {
+            let (sender, receiver) = sync_channel(1);
+            scope.spawn_fifo(move |_| {
+                if !stopped.load(Ordering::Relaxed) {
+                    // The receiver is gone only if `consume` has failed since.
+                    let _ = sender.send(work(item));
+                }
+            });
+            receiver
+        });
+        let mut pending: VecDeque<_> = started.by_ref().take(jobs * LEAD_PER_JOB).collect();
+        while let Some(result) = pending.pop_front().and_then(|next| next.recv().ok()) {
+            pending.extend(started.next());
+            consume(result).inspect_err(|_| stopped.store(true, Ordering::Relaxed))?;
+        }
+        Ok(())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    #[test]
+    fn results_come_in_order_and_work_stays_a_bounded_way_ahead() {
+        let (items, begun) = ((0..1000).collect::<Vec<usize>>(), AtomicUsize::new(0));
+        let mut seen = Vec::new();
+        let work = |item: &usize| {
+            begun.fetch_add(1, Ordering::SeqCst);
+            *item
+        };
+        for_each(&items, 3, work, |item| {
+            seen.push(item);
+            assert!(begun.load(Ordering::SeqCst) <= seen.len() + 3 * LEAD_PER_JOB);
+            Ok(())
+        })
+        .unwrap();
+        assert_eq!(seen, items);
+    }
+
+    #[test]
+    fn a_failure_stops_the_work() {
+        let begun = AtomicUsize::new(0);
+        let outcome = for_each(&[(); 1000], 2, |()| begun.fetch_add(1, Ordering::SeqCst), |_| Err(Failure::ClosedPipe));
+        assert!(matches!(outcome, Err(Failure::ClosedPipe)));
+        assert!(begun.into_inner() <= 1 + 2 * LEAD_PER_JOB);
+    }
+}

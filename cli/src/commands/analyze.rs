@@ -1,0 +1,222 @@
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use clap::{Args, ValueEnum};
+use fusescope_analyzer::report::{self, DiagnosticKind, Report, Severity};
+use fusescope_analyzer::session::{Session, is_session_path};
+use fusescope_analyzer::{Decision, NestName};
+use indicatif::ProgressBar;
+
+use crate::batch::baseline::Baseline;
+use crate::batch::files::{self, Entry};
+use crate::batch::ordered;
+use crate::batch::summary::Summary;
+use crate::console::{self, counted};
+use crate::failure::{Failure, Result};
+use crate::input::{Flags, Input, Machine, name_of};
+
+const EXAMPLES: &str = "\
+Examples:
+  fusescope analyze blur.mlir
+  fusescope analyze blur.mlir --format dot | dot -Tsvg > blur.svg
+  fusescope analyze blur.mlir --forbid 0,1 --save blur.ron
+  fusescope analyze kernels/ --format json > baseline.jsonl
+  fusescope analyze kernels/ --baseline baseline.jsonl --deny out-of-bounds,opaque";
+
+/// Report nests, dependences, fusion candidates and the plan
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Analyze {
+    /// MLIR text, a .ron session, - for standard input, or a folder, which means every .mlir file under it
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the reports
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// The kind of machine to plan for [default: cpu, or a session's]
+    #[arg(long)]
+    target: Option<Machine>,
+    /// Save the one input, with these options and decisions, as a session
+    #[arg(long, value_name = "S.ron")]
+    save: Option<PathBuf>,
+    /// How many files to work on at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Make these findings errors
+    #[arg(long, value_name = "FINDING", value_delimiter = ',')]
+    deny: Vec<Finding>,
+    /// Fail if a fusion is lost or traffic grows, against this earlier `--format json` output
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// For reading
+    Text,
+    /// One object a line for each file; `fusescope schema` describes it
+    Json,
+    /// The graph of nests, for Graphviz
+    Dot,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Finding {
+    /// An access can leave its buffer
+    #[value(alias = "bounds")]
+    OutOfBounds,
+    /// A fusion cannot be decided
+    Unknown,
+    /// An operation is not modelled
+    Opaque,
+}
+
+impl Finding {
+    fn kind(self) -> DiagnosticKind {
+        match self {
+            Self::OutOfBounds => DiagnosticKind::OutOfBounds,
+            Self::Unknown => DiagnosticKind::Unknown,
+            Self::Opaque => DiagnosticKind::Opaque,
+        }
+    }
+}
+
+/// All that is kept of a file while it waits for its turn to be printed.
+struct Finished {
+    result: String,
+    messages: String,
+    summary: Summary,
+    in_baseline: bool,
+}
+
+impl Analyze {
+    pub fn execute(&self) -> Result {
+        let entries = files::find(&self.paths);
+        if let Some(path) = &self.save {
+            check_save(path, entries.len())?;
+        }
+        let baseline = self.baseline.as_deref().map(|path| Baseline::read(path, entries.len())).transpose()?;
+        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let several = entries.len() > 1;
+        let bar = if several { console::progress_bar(entries.len(), "analysing") } else { ProgressBar::hidden() };
+        let (mut summary, mut compared) = (Summary::default(), 0);
+        let work = |entry: &Entry| self.survive(entry, baseline.as_ref());
+        ordered::for_each(&entries, jobs, work, |finished| {
+            summary.add(finished.summary);
+            compared += usize::from(finished.in_baseline);
+            bar.inc(1);
+            bar.suspend(|| {
+                console::tell(&finished.messages);
+                console::print(&finished.result)
+            })
+        })?;
+        bar.finish_and_clear();
+        match self.format {
+            Format::Text if several => console::print(&format!("\n{summary}"))?,
+            _ if several => console::tell(&summary.to_string()),
+            _ => {}
+        }
+        if let Some(path) = &self.baseline {
+            check_coverage(path, compared, entries.len())?;
+        }
+        Failure::reported_if(summary.failed > 0)
+    }
+
+    /// Even a bug that one file meets must not stop the others.
+    fn survive(&self, entry: &Entry, baseline: Option<&Baseline>) -> Finished {
+        let attempt = panic::catch_unwind(AssertUnwindSafe(|| match &entry.problem {
+            Some(problem) => Err(problem.clone()),
+            None => match self.flags.load(&entry.path, self.target) {
+                Ok(input) => Ok(self.analyze(input, baseline)),
+                Err(error) => Err(error.to_string()),
+            },
+        }));
+        let attempt = attempt.unwrap_or_else(|_| Err("internal error: this is a bug in fusescope".to_owned()));
+        attempt.unwrap_or_else(|problem| {
+            let name = name_of(&entry.path);
+            let messages = console::error(format!("{}: {problem}", console::plain(&name)));
+            let report = Report::unreadable(&name, problem);
+            let result = if self.format == Format::Json { console::json_line(&report) } else { String::new() };
+            Finished { result, messages, summary: Summary::of(&report, true), in_baseline: false }
+        })
+    }
+
+    fn analyze(&self, input: Input, baseline: Option<&Baseline>) -> Finished {
+        let mut report = fusescope_analyzer::analyze(&input.name, input.text(), input.options());
+        for diagnostic in &mut report.diagnostics {
+            if self.deny.iter().any(|finding| finding.kind() == diagnostic.kind) {
+                diagnostic.severity = Severity::Error;
+            }
+        }
+        let mut messages = input.notice() + &console::rendered(&report.diagnostics, &input.name, input.text());
+        let regressions = baseline.and_then(|baseline| baseline.regressions(&report));
+        let in_baseline = regressions.is_some();
+        let mut errors = regressions.unwrap_or_default();
+        if let Some(path) = &self.save
+            && let Err(error) = with_lasting_decisions(input.session, &report).save(path)
+        {
+            errors.push(format!("{}: {error}", console::plain(&name_of(path))));
+        }
+        messages.extend(errors.iter().map(console::error));
+        let result = match self.format {
+            Format::Text => report.text(),
+            Format::Json => console::json_line(&report),
+            Format::Dot => report.dot(),
+        };
+        let summary = Summary::of(&report, report.has_errors() || !errors.is_empty());
+        Finished { result, messages, summary, in_baseline }
+    }
+}
+
+fn check_save(path: &Path, inputs: usize) -> Result {
+    if !is_session_path(path) {
+        return Err(Failure::Usage("the name given to --save must end in .ron".to_owned()));
+    }
+    if inputs != 1 {
+        return Err(Failure::Usage(format!("a session holds one file, and --save was given {inputs}")));
+    }
+    Ok(())
+}
+
+/// A baseline that was made with other paths would otherwise pass everything.
+fn check_coverage(baseline: &Path, compared: usize, files: usize) -> Result {
+    if compared == 0 {
+        return Err(Failure::at(baseline, "no file was compared with it; files are matched by their paths"));
+    }
+    if compared < files {
+        console::tell(&console::note(format!("{} had no baseline", counted(files - compared, "file"))));
+    }
+    Ok(())
+}
+
+/// Names each nest by its fingerprint, since its number would change with an edit above it.
+fn with_lasting_decisions(mut session: Session, report: &Report) -> Session {
+    let decisions = std::mem::take(&mut session.options.decisions);
+    for (index, decision) in decisions.into_iter().enumerate() {
+        let mut lasting: Vec<_> =
+            report.functions.iter().filter_map(|function| lasting(&decision, index, function)).collect();
+        if lasting.is_empty() && matches!(decision.source, NestName::Fingerprint(_)) {
+            // It is stale today, but the edit that made it so may be undone.
+            lasting.push(decision);
+        }
+        session.options.decisions.retain(|earlier| !lasting.iter().any(|later| same_nests(earlier, later)));
+        session.options.decisions.extend(lasting);
+    }
+    session
+}
+
+fn lasting(decision: &Decision, index: usize, function: &report::Function) -> Option<Decision> {
+    let applied = function.decisions.iter().find(|applied| applied.index == index)?;
+    let name = |id: Option<usize>| Some(NestName::Fingerprint(function.nests.get(id?)?.fingerprint.clone()));
+    let mut lasting = Decision::new(name(applied.source)?, name(applied.destination)?, decision.choice);
+    (lasting.function, lasting.chunk) = (Some(function.name.clone()), Some(function.chunk));
+    Some(lasting)
+}
+
+fn same_nests(a: &Decision, b: &Decision) -> bool {
+    (&a.function, a.chunk, &a.source, &a.destination) == (&b.function, b.chunk, &b.source, &b.destination)
+}

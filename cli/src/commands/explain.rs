@@ -1,0 +1,44 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::input::{Flags, Machine};
+
+const EXAMPLES: &str = "\
+Examples:
+  fusescope explain blur.mlir 0 1
+  fusescope explain softmax.mlir 1 2 --depth 2 --target gpu";
+
+/// Say why two nests do or do not fuse, with a witness and a repair
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Explain {
+    /// MLIR text, a .ron session, or - for standard input
+    file: PathBuf,
+    /// The earlier nest, as `analyze` numbers it
+    #[arg(value_name = "SRC")]
+    source: usize,
+    /// The later nest
+    #[arg(value_name = "DST")]
+    destination: usize,
+    /// Only the fusion of this many loops [default: every depth]
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// The kind of machine to plan for [default: cpu, or a session's]
+    #[arg(long)]
+    target: Option<Machine>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Explain {
+    pub fn execute(&self) -> Result {
+        let input = self.flags.open(&self.file, self.target)?;
+        let (name, text) = (&input.name, input.text());
+        let explanation = fusescope_analyzer::explain(name, text, input.options(), self.source, self.destination, self.depth)
+            .map_err(|error| Failure::Usage(error.to_string()))?;
+        console::print(&console::line(explanation.render(name, text, console::colour_in_results())))
+    }
+}

@@ -1,0 +1,85 @@
+//! Results go to standard output and everything else to standard error, with colour only on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::{AnsiColor, Style};
+use fusescope_analyzer::report::{Diagnostic, Severity};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// Writes a result.
+pub fn print(text: &str) -> Result {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::Error(format!("cannot write to standard output: {error}")),
+    })
+}
+
+/// Writes a message. If standard error is closed there is nobody left to tell.
+pub fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn colour_in_results() -> bool {
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+}
+
+pub fn colour_in_messages() -> bool {
+    AutoStream::choice(&io::stderr()) != ColorChoice::Never
+}
+
+pub fn error(message: impl Display) -> String {
+    labelled("error", AnsiColor::BrightRed, message)
+}
+
+pub fn note(message: impl Display) -> String {
+    labelled("note", AnsiColor::BrightGreen, message)
+}
+
+fn labelled(label: &str, colour: AnsiColor, message: impl Display) -> String {
+    let style = if colour_in_messages() { colour.on_default().bold() } else { Style::new() };
+    format!("{style}{label}{style:#}: {message}\n")
+}
+
+/// The errors and warnings, each with its source line.
+pub fn rendered(diagnostics: &[Diagnostic], name: &str, text: &str) -> String {
+    let shown = diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note);
+    shown.map(|diagnostic| line(diagnostic.render(name, text, colour_in_messages()))).collect()
+}
+
+/// Shows the errors and warnings, and fails if there is an error.
+pub fn check(diagnostics: &[Diagnostic], name: &str, text: &str) -> Result {
+    tell(&rendered(diagnostics, name, text));
+    Failure::reported_if(diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error))
+}
+
+pub fn line(mut text: String) -> String {
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
+}
+
+pub fn json_line(value: &impl Serialize) -> String {
+    line(serde_json::to_string(value).expect("reports have only string keys"))
+}
+
+/// A name with its control characters spelled out, so that it cannot break a line or drive the terminal.
+pub fn plain(name: &str) -> String {
+    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Drawn only on a terminal, and cleared when it is dropped.
+pub fn progress_bar(steps: usize, what: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("a valid template");
+    ProgressBar::new(steps as u64).with_style(style).with_message(what)
+}

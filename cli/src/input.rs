@@ -1,0 +1,177 @@
+//! Turns a `FILE` argument and the flags that every command shares into a session.
+
+use std::io;
+use std::path::Path;
+
+use clap::{Args, ValueEnum};
+use fusescope_analyzer::report::Diagnostic;
+use fusescope_analyzer::session::{self, Session};
+use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
+
+use crate::console;
+use crate::failure::{Failure, Result};
+
+/// Which functions to read, and how.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Input")]
+pub struct ReadFlags {
+    /// Only the function of this name
+    #[arg(long = "func", value_name = "NAME")]
+    function: Option<String>,
+    /// Only this `// -----` chunk, counted from 0
+    #[arg(long, value_name = "N")]
+    chunk: Option<usize>,
+    /// Give a symbolic size or a scalar argument a value, for costs and runs
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
+    params: Vec<(String, String)>,
+    /// Use the text stored in a session, even if its source file has changed
+    #[arg(long)]
+    saved_source: bool,
+}
+
+/// How to analyse and plan. Flags override a session's options, and add to its decisions.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Analysis")]
+pub struct Flags {
+    /// Fuse these nests whatever it costs, if that is legal, in at most DEPTH loops
+    #[arg(long, value_name = "SRC,DST[,DEPTH]", value_parser = parse_pin)]
+    pin: Vec<Decision>,
+    /// Keep these nests in different loops
+    #[arg(long, value_name = "SRC,DST", value_parser = parse_forbid)]
+    forbid: Vec<Decision>,
+    /// Do not assume that distinct memref arguments are disjoint
+    #[arg(long)]
+    may_alias: bool,
+    #[arg(long, value_name = "OPERATIONS", value_parser = clap::value_parser!(u64).range(1..), help = budget_help())]
+    budget: Option<u64>,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+/// The kind of machine to plan for.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Machine {
+    /// Prefer rolling windows, unit strides and loops that vectorise
+    Cpu,
+    /// Never give up the parallelism that fills a device
+    Gpu,
+}
+
+/// An opened `FILE`.
+pub struct Input {
+    /// What reports and diagnostics call it. Lines count in the source, so a session goes by its source's path.
+    pub name: String,
+    pub session: Session,
+}
+
+impl Input {
+    pub fn text(&self) -> &str {
+        &self.session.source
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.session.options
+    }
+
+    /// Shows the errors and warnings, and fails if there is an error.
+    pub fn check(&self, diagnostics: &[Diagnostic]) -> Result {
+        console::check(diagnostics, &self.name, self.text())
+    }
+
+    /// What the user should know of where the text came from.
+    pub fn notice(&self) -> String {
+        let changed = "has changed since the session was saved, and is read as it is now (see --saved-source)";
+        let notice = |_| console::note(format!("{} {changed}", console::plain(&self.name)));
+        self.session.superseded.as_ref().map(notice).unwrap_or_default()
+    }
+}
+
+impl From<ReadFlags> for Flags {
+    fn from(read: ReadFlags) -> Self {
+        Self { read, ..Self::default() }
+    }
+}
+
+impl Flags {
+    pub fn open(&self, path: &Path, machine: Option<Machine>) -> Result<Input> {
+        let input = self.load(path, machine).map_err(|error| Failure::at(Path::new(&name_of(path)), error))?;
+        console::tell(&input.notice());
+        Ok(input)
+    }
+
+    /// As [`Flags::open`], but silent.
+    pub fn load(&self, path: &Path, machine: Option<Machine>) -> std::result::Result<Input, session::Error> {
+        let mut session = if is_standard_input(path) {
+            Session::new(None, session::read_source_from(io::stdin().lock())?, Options::default())
+        } else {
+            Session::load(path)?
+        };
+        if let Some(saved) = session.superseded.take_if(|_| self.read.saved_source) {
+            session.source = saved;
+        }
+        self.apply(&mut session.options, machine);
+        Ok(Input { name: name_of(session.path.as_deref().unwrap_or(path)), session })
+    }
+
+    fn apply(&self, options: &mut Options, machine: Option<Machine>) {
+        match machine {
+            Some(Machine::Cpu) => options.target = Target::Cpu,
+            Some(Machine::Gpu) => options.target = Target::Gpu,
+            None => {}
+        }
+        options.function = self.read.function.clone().or(options.function.take());
+        options.chunk = self.read.chunk.or(options.chunk);
+        options.params.extend(self.read.params.iter().cloned());
+        options.may_alias |= self.may_alias;
+        options.budget = self.budget.unwrap_or(options.budget);
+        options.decisions.extend(self.pin.iter().chain(&self.forbid).cloned());
+    }
+}
+
+pub fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn name_of(path: &Path) -> String {
+    if is_standard_input(path) { "<stdin>".to_owned() } else { path.to_string_lossy().into_owned() }
+}
+
+fn budget_help() -> String {
+    let default = Options::default().budget;
+    format!("The solver's work for one question; past it, the verdict is `unknown` [default: {default}]")
+}
+
+fn parse_param(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, such as n=1024")?;
+    let (name, value) = (name.trim().trim_start_matches('%'), value.trim());
+    if name.is_empty() || (value.parse::<f64>().is_err() && value.parse::<bool>().is_err()) {
+        return Err("write it as NAME=VALUE with a number for VALUE, such as n=1024");
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_pin(text: &str) -> std::result::Result<Decision, &'static str> {
+    match numbers(text).as_deref() {
+        Some(&[source, destination]) => decision(source, destination, Choice::Pin { depth: None }),
+        Some(&[source, destination, depth @ 1..]) => decision(source, destination, Choice::Pin { depth: Some(depth) }),
+        _ => Err("give two nest numbers, and perhaps a depth of 1 or more, such as 0,1 or 0,1,2"),
+    }
+}
+
+fn parse_forbid(text: &str) -> std::result::Result<Decision, &'static str> {
+    match numbers(text).as_deref() {
+        Some(&[source, destination]) => decision(source, destination, Choice::Forbid),
+        _ => Err("give two nest numbers, such as 0,1"),
+    }
+}
+
+fn numbers(text: &str) -> Option<Vec<usize>> {
+    text.split([',', ':']).map(|number| number.trim().parse().ok()).collect()
+}
+
+fn decision(source: usize, destination: usize, choice: Choice) -> std::result::Result<Decision, &'static str> {
+    if source == destination {
+        return Err("the two nests must differ");
+    }
+    Ok(Decision::new(NestName::Id(source), NestName::Id(destination), choice))
+}
