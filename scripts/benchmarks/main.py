@@ -1,0 +1,85 @@
+"""The command line of scripts/bench."""
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import analysis, batch, devices, native, pipelines, quality
+from .harness import ROOT, Bench, Failed, Skipped, output, with_build_tools
+
+SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
+    "pipelines": ("Planning time", pipelines.section),
+    "models": ("Whole models", analysis.models),
+    "sizes": ("Analysis time and sizes", analysis.sizes),
+    "quality": ("What is left after fusion", quality.corpus),
+    "generated": ("Generated programs", quality.generated),
+    "compiled": ("Compiled samples", native.samples),
+    "polybench": ("Compiled PolyBench", native.polybench),
+    "batch": ("Many files", batch.section),
+    "kernels": ("Kernels", devices.kernels),
+    "viewer": ("Viewer", devices.viewer),
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench", description="Measures fusescope beside mlir-opt-22, and prints Markdown tables."
+    )
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (all)")
+    add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
+    add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
+    add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
+    add("--runs", type=int, default=5, help="runs of each timed command (5)")
+    add("--programs", type=int, default=200, help="generated programs to judge (200)")
+    add("--seed", type=int, default=0, help="the first of their seeds (0)")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.sections if name not in SECTIONS]:
+        parser.error(f"no section is called {unknown[0]}; choose from {', '.join(SECTIONS)}")
+    if min(arguments.runs, arguments.programs) < 1:
+        parser.error("--runs and --programs must be at least 1")
+    return arguments
+
+
+def built_binary() -> Path:
+    return Path(with_build_tools('build_release; echo "$target/release/fusescope"').strip())
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{os.cpu_count()} cores of {model[1] if model else os.uname().machine}"
+
+
+def run_section(name: str, bench: Bench) -> bool:
+    title, measure = SECTIONS[name]
+    print(f"## {title}\n", flush=True)
+    try:
+        measure(bench)
+    except Skipped as reason:
+        print(f"Not measured: {reason}.\n")
+    except Failed as reason:
+        print(f"Failed: {reason}.\n")
+        return False
+    return True
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        binary = arguments.binary.resolve() if arguments.binary else built_binary()
+        version = output([binary, "--version"]).strip()
+    except (Failed, OSError) as reason:
+        print(f"error: {reason}", file=sys.stderr)
+        return 1
+    print(f"{version} on {machine()}.\n")
+    with tempfile.TemporaryDirectory(prefix="fusescope-bench-") as temporary:
+        scratch = (arguments.keep or Path(temporary)).resolve()
+        scratch.mkdir(parents=True, exist_ok=True)
+        bench = Bench(binary, arguments.shared, scratch, arguments.runs, arguments.programs, arguments.seed)
+        passed = [run_section(name, bench) for name in arguments.sections or SECTIONS]
+    return int(not all(passed))
