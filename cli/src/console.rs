@@ -74,12 +74,26 @@ pub fn plain(name: &str) -> String {
     name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// How output names a function.
+pub fn title(function: &str, chunk: usize) -> String {
+    let name = plain(function);
+    if chunk == 0 { format!("@{name}") } else { format!("@{name} (chunk {chunk})") }
+}
+
+/// Tells the values that a run chose, as the flags that would set them.
+pub fn tell_chosen(title: &str, chosen: &[(String, String)]) {
+    if !chosen.is_empty() {
+        let flags: String = chosen.iter().map(|(name, value)| format!(" --param {name}={value}")).collect();
+        tell(&note(format!("{title} runs with{flags}")));
+    }
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Drawn only on a terminal, and cleared when it is dropped.
 pub fn progress_bar(steps: usize, what: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left").expect("a valid template");
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").expect("a valid template");
     ProgressBar::new(steps as u64).with_style(style).with_message(what)
 }

@@ -4,6 +4,8 @@ use std::io;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
+use fusescope_analyzer::document::{Document, Function};
+use fusescope_analyzer::interp::{RunError, RunErrorKind};
 use fusescope_analyzer::report::Diagnostic;
 use fusescope_analyzer::session::{self, Session};
 use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
@@ -11,41 +13,60 @@ use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
 use crate::console;
 use crate::failure::{Failure, Result};
 
-/// Which functions to read, and how.
-#[derive(Args, Clone, Default)]
+/// Flags override a session's options, and add to its decisions. A command that has no use for a group leaves it out.
+#[derive(Args, Default)]
+pub struct Flags {
+    #[command(flatten)]
+    pub selection: SelectionFlags,
+    #[command(flatten)]
+    pub params: ParamFlags,
+    #[command(flatten)]
+    pub solver: SolverFlags,
+    #[command(flatten)]
+    pub decisions: DecisionFlags,
+}
+
+#[derive(Args, Default)]
 #[command(next_help_heading = "Input")]
-pub struct ReadFlags {
+pub struct SelectionFlags {
     /// Only the function of this name
     #[arg(long = "func", value_name = "NAME")]
     function: Option<String>,
     /// Only this `// -----` chunk, counted from 0
     #[arg(long, value_name = "N")]
     chunk: Option<usize>,
-    /// Give a symbolic size or a scalar argument a value, for costs and runs
-    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
-    params: Vec<(String, String)>,
     /// Use the text stored in a session, even if its source file has changed
     #[arg(long)]
     saved_source: bool,
 }
 
-/// How to analyse and plan. Flags override a session's options, and add to its decisions.
-#[derive(Args, Clone, Default)]
+#[derive(Args, Default)]
+#[command(next_help_heading = "Input")]
+pub struct ParamFlags {
+    /// Give a symbolic size or a scalar argument a value, for costs and runs
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
+    values: Vec<(String, String)>,
+}
+
+#[derive(Args, Default)]
 #[command(next_help_heading = "Analysis")]
-pub struct Flags {
+pub struct SolverFlags {
+    /// Do not assume that distinct memref arguments are disjoint
+    #[arg(long)]
+    may_alias: bool,
+    #[arg(long, value_name = "OPERATIONS", value_parser = clap::value_parser!(u64).range(1..), help = budget_help())]
+    budget: Option<u64>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Analysis")]
+pub struct DecisionFlags {
     /// Fuse these nests whatever it costs, if that is legal, in at most DEPTH loops
     #[arg(long, value_name = "SRC,DST[,DEPTH]", value_parser = parse_pin)]
     pin: Vec<Decision>,
     /// Keep these nests in different loops
     #[arg(long, value_name = "SRC,DST", value_parser = parse_forbid)]
     forbid: Vec<Decision>,
-    /// Do not assume that distinct memref arguments are disjoint
-    #[arg(long)]
-    may_alias: bool,
-    #[arg(long, value_name = "OPERATIONS", value_parser = clap::value_parser!(u64).range(1..), help = budget_help())]
-    budget: Option<u64>,
-    #[command(flatten)]
-    pub read: ReadFlags,
 }
 
 /// The kind of machine to plan for.
@@ -78,17 +99,49 @@ impl Input {
         console::check(diagnostics, &self.name, self.text())
     }
 
+    /// Reads the text without planning, and shows its errors and warnings.
+    pub fn document(&self) -> Document {
+        let document = Document::read(self.text(), self.options().may_alias);
+        for diagnostic in &document.diagnostics {
+            console::tell(&console::line(diagnostic.render(&self.name, self.text(), console::colour_in_messages())));
+        }
+        document
+    }
+
+    /// The functions that the options pick. Fails if there is none.
+    pub fn picked<'a>(&self, document: &'a Document) -> Result<Vec<&'a Function>> {
+        let is_picked = |function: &&Function| self.options().selects(&function.program.name, function.chunk);
+        let picked: Vec<_> = document.functions.iter().filter(is_picked).collect();
+        if picked.is_empty() { Err(self.no_function()) } else { Ok(picked) }
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.options().function.is_some() || self.options().chunk.is_some()
+    }
+
+    pub fn no_function(&self) -> Failure {
+        let why = if self.is_narrowed() { "that --func and --chunk pick" } else { "with a body" };
+        Failure::at(Path::new(&self.name), format!("there is no function {why}"))
+    }
+
+    pub fn tell_error(&self, line: u32, column: u32, message: &str) {
+        console::tell(&format!("{}:{line}:{column}: {}", console::plain(&self.name), console::error(message)));
+    }
+
+    /// Tells why one function cannot run. Fails if the others would fare no better.
+    pub fn cannot_run(&self, error: RunError) -> Result {
+        if error.kind == RunErrorKind::Param {
+            return Err(Failure::Usage(error.message));
+        }
+        self.tell_error(error.at.line, error.at.column, &error.message);
+        Ok(())
+    }
+
     /// What the user should know of where the text came from.
     pub fn notice(&self) -> String {
         let changed = "has changed since the session was saved, and is read as it is now (see --saved-source)";
         let notice = |_| console::note(format!("{} {changed}", console::plain(&self.name)));
         self.session.superseded.as_ref().map(notice).unwrap_or_default()
-    }
-}
-
-impl From<ReadFlags> for Flags {
-    fn from(read: ReadFlags) -> Self {
-        Self { read, ..Self::default() }
     }
 }
 
@@ -106,7 +159,7 @@ impl Flags {
         } else {
             Session::load(path)?
         };
-        if let Some(saved) = session.superseded.take_if(|_| self.read.saved_source) {
+        if let Some(saved) = session.superseded.take_if(|_| self.selection.saved_source) {
             session.source = saved;
         }
         self.apply(&mut session.options, machine);
@@ -119,12 +172,12 @@ impl Flags {
             Some(Machine::Gpu) => options.target = Target::Gpu,
             None => {}
         }
-        options.function = self.read.function.clone().or(options.function.take());
-        options.chunk = self.read.chunk.or(options.chunk);
-        options.params.extend(self.read.params.iter().cloned());
-        options.may_alias |= self.may_alias;
-        options.budget = self.budget.unwrap_or(options.budget);
-        options.decisions.extend(self.pin.iter().chain(&self.forbid).cloned());
+        options.function = self.selection.function.clone().or(options.function.take());
+        options.chunk = self.selection.chunk.or(options.chunk);
+        options.params.extend(self.params.values.iter().cloned());
+        options.may_alias |= self.solver.may_alias;
+        options.budget = self.solver.budget.unwrap_or(options.budget);
+        options.decisions.extend(self.decisions.pin.iter().chain(&self.decisions.forbid).cloned());
     }
 }
 

@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod failure;
 mod input;
+mod npy;
 
 use std::process::ExitCode;
 

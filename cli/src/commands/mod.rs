@@ -1,15 +1,21 @@
 //! The command line. Each command's flags and help stand beside its code.
 
 mod analyze;
+mod compare;
+mod devices;
+mod emit;
 mod explain;
 mod fuse;
+mod kernels;
+mod remarks;
+mod run;
 mod samples;
 mod view;
 
 use std::path::Path;
 use std::{io, panic, thread};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use fusescope_analyzer::{Report, session};
 
@@ -39,8 +45,13 @@ pub struct Cli {
 enum Command {
     Analyze(analyze::Analyze),
     Explain(explain::Explain),
+    Remarks(remarks::Remarks),
     Fuse(fuse::Fuse),
+    Compare(compare::Compare),
+    Emit(emit::Emit),
+    Run(run::Run),
     View(view::View),
+    Devices(devices::Devices),
     Samples(samples::Samples),
     /// Print the JSON Schema of `analyze --format json`
     #[command(after_help = "Example:\n  fusescope schema > report.schema.json")]
@@ -53,12 +64,25 @@ enum Command {
     },
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum TextOrJson {
+    /// For reading
+    Text,
+    /// One object a line
+    Json,
+}
+
 impl Cli {
     pub fn execute(self) -> Result {
         match self.command {
             Some(Command::Analyze(command)) => command.execute(),
             Some(Command::Explain(command)) => on_large_stack(|| command.execute()),
             Some(Command::Fuse(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Remarks(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Compare(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Emit(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Run(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Devices(command)) => command.execute(),
             // Some systems allow windows only on the main thread.
             Some(Command::View(command)) => command.execute(),
             Some(Command::Samples(command)) => command.execute(),

@@ -1,0 +1,74 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use clap::Args;
+use fusescope_codegen::{Backend, Bundle, EmitOptions};
+
+use super::kernels::{self, KernelFlags};
+use super::{create_folder, write_file};
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::input::Flags;
+
+const EXAMPLES: &str = "\
+Examples:
+  fusescope emit blur.mlir --target opencl
+  fusescope emit softmax.mlir --target cuda -o kernels";
+
+/// Write fused kernels, and what a host needs to launch them
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Emit {
+    /// MLIR text, a .ron session, or - for standard input
+    file: PathBuf,
+    /// The language of the kernels
+    #[arg(long, value_parser = kernels::backends())]
+    target: Backend,
+    /// The folder for the source, the manifest and any header [default: print only the source]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    kernel: KernelFlags,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Emit {
+    pub fn execute(self) -> Result {
+        let (input, plans) = kernels::plan(&self.flags, &self.file)?;
+        let mut options = EmitOptions::default();
+        (options.exact, options.shape) = (self.kernel.exact, self.kernel.shape);
+        let (mut taken, mut failed) = (HashSet::new(), false);
+        for planned in &plans.functions {
+            let function = &plans.document.functions[planned.position];
+            options.stem = None;
+            // Chunks may repeat a name, and two names may become one in a file name.
+            let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
+            let bundle = loop {
+                match fusescope_codegen::emit(&function.program, &planned.plan, self.target, &options) {
+                    Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => options.stem = stems.next(),
+                    unique => break unique,
+                }
+            };
+            match bundle {
+                Ok(bundle) => self.write(&bundle)?,
+                Err(error) => {
+                    kernels::tell_refusal(&input, &console::title(&function.program.name, function.chunk), error)?;
+                    failed = true;
+                }
+            }
+        }
+        Failure::reported_if(failed)
+    }
+
+    fn write(&self, bundle: &Bundle) -> Result {
+        let Some(folder) = &self.output else { return console::print(&bundle.source()) };
+        create_folder(folder)?;
+        for file in &bundle.files {
+            let path = folder.join(&file.name);
+            write_file(&path, &file.contents)?;
+            console::tell(&format!("wrote {}\n", console::plain(&path.to_string_lossy())));
+        }
+        Ok(())
+    }
+}

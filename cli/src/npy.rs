@@ -1,0 +1,135 @@
+//! NumPy's array files.
+
+use std::fs::File;
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::path::Path;
+
+use fusescope_analyzer::interp::Array;
+use fusescope_analyzer::ir::ScalarType;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder};
+
+/// Reads an array of `element`, in either byte order and either layout.
+pub fn read(path: &Path, element: ScalarType) -> io::Result<Array> {
+    let mut reader = BufReader::new(File::open(path)?);
+    let header = NpyHeader::from_reader(&mut reader)?;
+    let stored = match header.dtype() {
+        DType::Plain(stored) if holds(&stored, element) => stored,
+        other => {
+            let (other, wanted) = (other.descr(), descr(element));
+            return Err(invalid(format!("it holds {other}, but the argument is {element}: save it with .astype('{wanted}')")));
+        }
+    };
+    let shape: Vec<_> = header.shape().iter().map(|&extent| extent as usize).collect();
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    let width = element.bytes();
+    if shape.iter().try_fold(width, |size, &extent| size.checked_mul(extent)) != Some(bytes.len()) {
+        return Err(invalid(format!("it has {} bytes of data, which does not fit its shape {shape:?}", bytes.len())));
+    }
+    if stored.endianness() == Endianness::Big {
+        bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
+    }
+    let array = Array { element, shape, bytes };
+    Ok(if header.order() == Order::Fortran { row_major(&array, header.strides()) } else { array })
+}
+
+pub fn encode(array: &Array) -> io::Result<Vec<u8>> {
+    let (positions, bits) = (0..array.len(), |position| array.bits(position));
+    match array.element {
+        ScalarType::F16 => encode_as(array, positions.map(|at| npyz::half::f16::from_bits(bits(at) as u16))),
+        ScalarType::BF16 => encode_as(array, positions.map(|at| bits(at) as u16)),
+        ScalarType::F32 => encode_as(array, positions.map(|at| f32::from_bits(bits(at) as u32))),
+        ScalarType::F64 => encode_as(array, positions.map(|at| f64::from_bits(bits(at)))),
+        ScalarType::BOOL => encode_as(array, positions.map(|at| bits(at) != 0)),
+        integer => {
+            let unused = 64 - integer.bits();
+            let values = positions.map(|at| (bits(at) << unused) as i64 >> unused);
+            match integer.bytes() {
+                1 => encode_as(array, values.map(|value| value as i8)),
+                2 => encode_as(array, values.map(|value| value as i16)),
+                4 => encode_as(array, values.map(|value| value as i32)),
+                _ => encode_as(array, values),
+            }
+        }
+    }
+}
+
+fn encode_as<T: npyz::AutoSerialize>(array: &Array, values: impl Iterator<Item = T>) -> io::Result<Vec<u8>> {
+    let shape: Vec<_> = array.shape.iter().map(|&extent| extent as u64).collect();
+    let mut file = Vec::new();
+    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(&mut file).begin_nd()?;
+    writer.extend(values)?;
+    writer.finish()?;
+    Ok(file)
+}
+
+/// MLIR's integers have no sign, so both kinds will do. NumPy has no bf16, so that comes as its bits.
+fn holds(stored: &TypeStr, element: ScalarType) -> bool {
+    stored.num_bytes() == Some(element.bytes())
+        && match stored.type_char() {
+            TypeChar::Float => element.is_float() && element != ScalarType::BF16,
+            TypeChar::Int | TypeChar::Uint => !element.is_float() || element == ScalarType::BF16,
+            TypeChar::Bool => element == ScalarType::BOOL,
+            TypeChar::RawData => element == ScalarType::BF16,
+            _ => false,
+        }
+}
+
+fn descr(element: ScalarType) -> String {
+    match element {
+        ScalarType::BF16 => "bfloat16".to_owned(),
+        ScalarType::BOOL => "bool".to_owned(),
+        _ => format!("{}{}", if element.is_float() { "float" } else { "int" }, 8 * element.bytes()),
+    }
+}
+
+fn row_major(array: &Array, strides: &[u64]) -> Array {
+    let stored_at = |position| array.subscripts(position).iter().zip(strides).map(|(i, &by)| i * by as usize).sum();
+    Array::from_bits(array.element, array.shape.clone(), (0..array.len()).map(|at| array.bits(stored_at(at))))
+}
+
+fn invalid(message: String) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_back(file: &[u8], element: ScalarType) -> io::Result<Array> {
+        let saved = tempfile::NamedTempFile::new()?;
+        std::fs::write(&saved, file)?;
+        read(saved.path(), element)
+    }
+
+    fn file_of(header: &str, data: &[u8]) -> Vec<u8> {
+        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    }
+
+    #[test]
+    fn every_type_and_rank_survives() {
+        use ScalarType::{BF16, F16, F32, F64, Index, Int};
+        for element in [F16, BF16, F32, F64, Int(1), Int(8), Int(16), Int(32), Int(64), Index] {
+            for shape in [vec![], vec![0, 2], vec![2, 3]] {
+                let values = (0..shape.iter().product::<usize>() as u64).map(|n| (!n) >> (64 - element.bits()));
+                let array = Array::from_bits(element, shape, values);
+                assert_eq!(read_back(&encode(&array).unwrap(), element).unwrap(), array);
+            }
+        }
+    }
+
+    #[test]
+    fn transposed_big_endian_data_reads_as_numpy_shows_it() {
+        let header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n";
+        let array = read_back(&file_of(header, &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]), ScalarType::Int(16)).unwrap();
+        assert_eq!(array, Array::from_bits(ScalarType::Int(16), vec![2, 3], 1..=6));
+    }
+
+    #[test]
+    fn a_wrong_type_or_length_is_named() {
+        let header = "{'descr': '<f8', 'fortran_order': False, 'shape': (2,), }\n";
+        let fault = |data: &[u8], element| read_back(&file_of(header, data), element).unwrap_err().to_string();
+        assert!(fault(&[0; 16], ScalarType::F32).ends_with("the argument is f32: save it with .astype('float32')"));
+        assert_eq!(fault(&[0; 9], ScalarType::F64), "it has 9 bytes of data, which does not fit its shape [2]");
+    }
+}
