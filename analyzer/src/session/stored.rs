@@ -1,4 +1,4 @@
-//! The session file's format. `tests/session/version1.ron` freezes it, the types that it borrows included.
+//! The session file's format. `cli/tests/cli/version1.ron` freezes it, the types that it borrows included.
 
 use std::io;
 

@@ -1,0 +1,84 @@
+use std::fs::File;
+
+use crate::{BINARY, Desk, Outcome, sample};
+
+const READERS: [&str; 7] =
+    ["analyze @", "explain @ 0 1", "remarks slices @", "fuse @", "compare @ @", "emit @ --target cuda", "run @"];
+
+fn every_command_refuses(desk: &Desk, file: &str, cause: &str) {
+    for command in READERS {
+        desk.run(&command.replace('@', file)).exits(1).tells(file).tells(cause);
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_with_its_cause() {
+    let desk = Desk::with(&[]);
+    File::create(desk.path("huge.mlir")).unwrap().set_len((1 << 30) + 1).unwrap();
+    every_command_refuses(&desk, "huge.mlir", "1 GiB");
+    desk.write("model.mlirbc", b"ML\xefR\x0dMLIR22");
+    every_command_refuses(&desk, "model.mlirbc", "mlir-opt");
+    desk.write("broken.mlir", sample("blur").replace("%image[%y, %x]", "%image[%y, %x"));
+    every_command_refuses(&desk, "broken.mlir", "broken.mlir:8:");
+}
+
+#[test]
+fn deep_nesting_is_refused_with_its_position() {
+    let desk = Desk::with(&[]);
+    desk.write("regions.mlir", "module {\n".repeat(100_000));
+    every_command_refuses(&desk, "regions.mlir", "256");
+    desk.write("brackets.mlir", format!("#map = affine_map<(d0) -> ({}", "(".repeat(100_000)));
+    every_command_refuses(&desk, "brackets.mlir", "brackets.mlir:1:");
+}
+
+#[test]
+fn a_file_as_windows_saves_it_gives_the_same_report() {
+    let desk = Desk::with(&["blur"]);
+    let marked = format!("\u{feff}{}", sample("blur").replace('\n', "\r\n"));
+    desk.write("utf8.mlir", &marked);
+    desk.write("utf16.mlir", marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    desk.write("latin1.mlir", [b"// caf\xe9 ", sample("blur").as_bytes()].concat());
+    for file in ["utf8.mlir", "utf16.mlir", "latin1.mlir"] {
+        assert_eq!(desk.function(file), desk.function("blur.mlir"), "{file}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn hostile_file_names_stay_text() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let desk = Desk::with(&[]);
+    let name = std::ffi::OsStr::from_bytes(b"a\"\n\x1b[2J\xff$(x).mlir");
+    desk.write(name, sample("blur").replace("%x + 2", "%x + 3"));
+    let run = |arguments: &[&str]| Outcome::from(desk.command(BINARY).args(arguments).arg(name).output().unwrap());
+    assert_eq!(run(&["analyze", "--format", "json"]).exits(0).json()[0]["file"], "a\"\n\x1b[2J\u{fffd}$(x).mlir");
+    for arguments in [&["analyze"][..], &["analyze", "--format", "dot"], &["remarks", "bounds"]] {
+        let outcome = run(arguments).exits(0);
+        assert!(!outcome.out.contains('\x1b') && !outcome.err.contains('\x1b'), "{arguments:?}");
+    }
+    run(&["analyze", "--save", "kept.ron"]).exits(0);
+    assert_eq!(desk.function("kept.ron")["name"], "blur");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_closed_pipe_ends_quietly_but_a_full_disk_does_not() {
+    let desk = Desk::with(&["blur"]);
+    for arguments in ["analyze blur.mlir", "fuse blur.mlir", "schema", "completions zsh", "samples", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = desk.command(BINARY).args(arguments.split(' ')).stdout(writer).output().unwrap();
+        assert_eq!(Outcome::from(output).exits(0).err, "");
+    }
+    desk.shell("$0 fuse blur.mlir > /dev/full").exits(1).tells("No space left");
+    desk.shell("$0 analyze absent.mlir 2> /dev/full").exits(1);
+}
+
+#[test]
+fn a_failed_fuse_leaves_its_output_alone() {
+    let desk = Desk::with(&[]);
+    desk.write("out.mlir", "// precious");
+    desk.pipe("fuse - -o out.mlir", "func.func @f( {").exits(1);
+    assert_eq!(desk.read("out.mlir"), "// precious");
+}

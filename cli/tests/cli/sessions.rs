@@ -1,0 +1,117 @@
+use std::fs;
+
+use fusescope_analyzer::session::Session;
+use serde_json::json;
+
+use crate::{Desk, sample};
+
+/// Never edit this file: every later version must read it as it is.
+const VERSION_1: &str = include_str!("version1.ron");
+
+fn saved(flags: &str) -> Desk {
+    let desk = Desk::with(&["pointwise"]);
+    desk.run(&format!("analyze pointwise.mlir --save work.ron {flags}")).exits(0);
+    desk
+}
+
+#[test]
+fn a_session_of_version_1_still_means_the_same() {
+    let desk = Desk::with(&[]);
+    desk.write("old.ron", VERSION_1);
+    let function = desk.function("old.ron");
+    assert_eq!((&function["plan"]["groups"], &function["plan"]["target"]), (&json!([[0], [1, 2]]), &json!("gpu")));
+    assert!(function["decisions"].as_array().unwrap().iter().all(|decision| decision["status"] == "applied"));
+    // No field is dropped on the way through, though new ones may join.
+    Session::load(&desk.path("old.ron")).unwrap().save(&desk.path("new.ron")).unwrap();
+    let new = desk.read("new.ron");
+    let mut lines = new.lines();
+    VERSION_1.lines().for_each(|old| assert!(lines.any(|line| line == old), "{old}"));
+}
+
+#[test]
+fn a_session_gives_the_same_report_after_its_source_is_deleted() {
+    let desk = saved("--forbid 0,1 --target gpu");
+    let before = desk.run("analyze pointwise.mlir --forbid 0,1 --target gpu --format json").exits(0).out;
+    fs::remove_file(desk.path("pointwise.mlir")).unwrap();
+    assert_eq!(desk.run("analyze work.ron --format json").exits(0).out, before);
+    assert!(desk.read("work.ron").contains("\n        \"  affine.for %i = 0 to 4096 {\",\n"));
+}
+
+#[test]
+fn saving_again_changes_nothing_and_a_later_decision_replaces_an_earlier() {
+    let desk = saved("--forbid 0,1");
+    let first = desk.read("work.ron");
+    desk.run("analyze work.ron --forbid 1,0 --save work.ron").exits(0);
+    assert_eq!(desk.read("work.ron"), first);
+    desk.run("analyze work.ron --pin 0,1 --save work.ron").exits(0);
+    assert_eq!(desk.groups("work.ron"), "[[0,1,2]]");
+    assert!(!desk.read("work.ron").contains("Forbid"));
+}
+
+#[test]
+fn decisions_outlive_edits_elsewhere_and_the_others_are_listed() {
+    let desk = saved("--forbid 0,1 --forbid 1,2");
+    desk.write("pointwise.mlir", format!("\n\n{}", sample("pointwise").replace("arith.mulf", "arith.divf")));
+    let run = desk.run("analyze work.ron --format json").exits(0).tells("pointwise.mlir has changed").tells("warning");
+    let function = &run.json()[0]["functions"][0];
+    assert_eq!(function["plan"]["groups"], json!([[0], [1, 2]]));
+    assert_eq!([0, 1].map(|at| &function["decisions"][at]["status"]), ["applied", "stale"]);
+    assert_eq!(desk.groups("work.ron --saved-source"), "[[0],[1],[2]]");
+}
+
+#[test]
+fn edits_that_only_the_session_holds_are_kept() {
+    let desk = saved("");
+    let mut session = Session::load(&desk.path("work.ron")).unwrap();
+    session.source = session.source.replace("@pointwise", "@\"ed\\\\ited\"").replace('\n', "\r\n");
+    session.save(&desk.path("work.ron")).unwrap();
+    assert_eq!(Session::load(&desk.path("work.ron")).unwrap(), session);
+}
+
+#[test]
+fn a_newer_or_damaged_session_is_named_and_never_overwritten() {
+    let desk = saved("");
+    let good = desk.read("work.ron");
+    for (text, cause) in [
+        (good.replace("version: 1,", "version: 2,\n    future: Thing(a: [1]),"), "format version 2"),
+        (good.replace("version: 1,", "version: 3,"), "format version 3"),
+        (good[..good.len() / 2].to_owned(), "damaged at line"),
+        (good.replace("source:", "sauce:"), "sauce"),
+        ("[".repeat(100_000), "damaged at line 1"),
+    ] {
+        desk.write("work.ron", &text);
+        desk.run("analyze work.ron").exits(1).tells("work.ron").tells(cause);
+        desk.run("analyze pointwise.mlir --save work.ron").exits(1).tells("not overwritten").tells(cause);
+        assert_eq!(desk.read("work.ron"), text);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_that_runs_out_of_room_or_is_killed_leaves_the_old_session_whole() {
+    let desk = saved("");
+    let old = desk.read("work.ron");
+    // Past the file size limit a write fails, and the process is killed unless it ignores the signal.
+    let save = "ulimit -c 0 -f 1; exec $0 analyze pointwise.mlir --forbid 0,1 --save work.ron";
+    desk.shell(&format!("trap '' XFSZ; {save}")).exits(1).tells("work.ron");
+    assert_eq!(desk.list("."), ["pointwise.mlir", "work.ron"]);
+    assert_eq!(desk.shell(save).status, None);
+    assert_eq!(desk.read("work.ron"), old);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_keeps_links_and_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let desk = saved("");
+    let mode = |name| fs::metadata(desk.path(name)).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode("work.ron"), mode("pointwise.mlir"));
+    fs::set_permissions(desk.path("work.ron"), fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("work.ron", desk.path("link.ron")).unwrap();
+    desk.run("analyze pointwise.mlir --forbid 0,1 --save link.ron").exits(0);
+    assert!(desk.path("link.ron").is_symlink() && desk.read("work.ron").contains("Forbid"));
+    assert_eq!(mode("work.ron"), 0o640);
+    fs::set_permissions(desk.path("work.ron"), fs::Permissions::from_mode(0o440)).unwrap();
+    desk.run("analyze pointwise.mlir --save work.ron").exits(1).tells("read-only");
+}
