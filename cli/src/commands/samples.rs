@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use fusescope_analyzer::samples;
+use fusescope_analyzer::{generate, samples};
 
 use super::{create_folder, write_file};
 use crate::console;
@@ -24,10 +24,16 @@ pub struct Samples {
     /// Write it, or all of them, into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Print the generated program with this seed, rich in what trips loop fusers
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["name", "output"])]
+    random: Option<u64>,
 }
 
 impl Samples {
     pub fn execute(&self) -> Result {
+        if let Some(seed) = self.random {
+            return console::print(&generate::program(seed));
+        }
         let picked = self.name.as_deref().and_then(samples::find);
         let Some(folder) = &self.output else {
             let list = || samples::ALL.iter().map(|sample| format!("{:<18}{}\n", sample.name, sample.summary)).collect();
