@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use clap::{Args, ValueEnum};
-use fusescope_analyzer::report::{self, DiagnosticKind, Report, Severity};
+use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
 use fusescope_analyzer::session::{Session, is_session_path};
 use fusescope_analyzer::{Decision, NestName};
 use indicatif::ProgressBar;
@@ -195,28 +195,15 @@ fn check_coverage(baseline: &Path, compared: usize, files: usize) -> Result {
 
 /// Names each nest by its fingerprint, since its number would change with an edit above it.
 fn with_lasting_decisions(mut session: Session, report: &Report) -> Session {
-    let decisions = std::mem::take(&mut session.options.decisions);
-    for (index, decision) in decisions.into_iter().enumerate() {
-        let mut lasting: Vec<_> =
-            report.functions.iter().filter_map(|function| lasting(&decision, index, function)).collect();
-        if lasting.is_empty() && matches!(decision.source, NestName::Fingerprint(_)) {
-            // It is stale today, but the edit that made it so may be undone.
-            lasting.push(decision);
+    let given = session.options.decisions.clone();
+    let is_numbered = |decision: &Decision| matches!(decision.source, NestName::Id(_));
+    session.options.decisions.retain(|decision| !is_numbered(decision));
+    for function in &report.functions {
+        for decision in function.decisions.iter().filter(|decision| is_numbered(&given[decision.index])) {
+            if let (Some(source), Some(destination)) = (decision.source, decision.destination) {
+                session.options.decide(function, source, destination, Some(given[decision.index].choice));
+            }
         }
-        session.options.decisions.retain(|earlier| !lasting.iter().any(|later| same_nests(earlier, later)));
-        session.options.decisions.extend(lasting);
     }
     session
-}
-
-fn lasting(decision: &Decision, index: usize, function: &report::Function) -> Option<Decision> {
-    let applied = function.decisions.iter().find(|applied| applied.index == index)?;
-    let name = |id: Option<usize>| Some(NestName::Fingerprint(function.nests.get(id?)?.fingerprint.clone()));
-    let mut lasting = Decision::new(name(applied.source)?, name(applied.destination)?, decision.choice);
-    (lasting.function, lasting.chunk) = (Some(function.name.clone()), Some(function.chunk));
-    Some(lasting)
-}
-
-fn same_nests(a: &Decision, b: &Decision) -> bool {
-    (&a.function, a.chunk, &a.source, &a.destination) == (&b.function, b.chunk, &b.source, &b.destination)
 }

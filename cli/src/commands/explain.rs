@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use fusescope_analyzer::explain;
+use fusescope_analyzer::explain::ExplainError;
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -37,8 +39,10 @@ impl Explain {
     pub fn execute(&self) -> Result {
         let input = self.flags.open(&self.file, self.target)?;
         let (name, text) = (&input.name, input.text());
-        let explanation = fusescope_analyzer::explain(name, text, input.options(), self.source, self.destination, self.depth)
-            .map_err(|error| Failure::Usage(error.to_string()))?;
-        console::print(&console::line(explanation.render(name, text, console::colour_in_results())))
+        match explain(name, text, input.options(), self.source, self.destination, self.depth) {
+            Ok(explanation) => console::print(&console::line(explanation.render(name, text, console::colour_in_results()))),
+            Err(ExplainError::Input(diagnostics)) => input.check(&diagnostics).and(Err(Failure::Reported)),
+            Err(question) => Err(Failure::Usage(question.to_string())),
+        }
     }
 }
