@@ -26,8 +26,8 @@ impl Document {
     /// With `assume_aliasing`, distinct memref arguments may overlap.
     pub fn read(text: &str, assume_aliasing: bool) -> Self {
         let (tree, mut diagnostics) = mlir::parse(text);
-        let _ = assume_aliasing;
-        let functions = Vec::new();
+        let (functions, warnings) = crate::lower::lower(&tree, assume_aliasing);
+        diagnostics.extend(warnings);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         Self { tree, diagnostics, functions }
     }

@@ -66,3 +66,5 @@ pub mod mlir;
 
 #[doc(hidden)]
 pub mod raise;
+
+mod lower;

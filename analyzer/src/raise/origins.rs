@@ -19,6 +19,8 @@ pub struct Origins {
     /// For a buffer that is not a register, the value that is the whole of it, in its shape: an argument, or the result
     /// of an allocation, a constant, a `get_global`, an opaque operation or the operation that makes a tensor.
     pub buffers: FxHashMap<BufferId, ValueId>,
+    /// For a register that an opaque operation writes, the result and the dimension whose `?` extent it holds.
+    pub extents: FxHashMap<BufferId, (ValueId, usize)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

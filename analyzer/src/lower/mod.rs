@@ -1,0 +1,215 @@
+//! Turns the functions of an operation tree into programs.
+//!
+//! Each dialect's file gives its operations a meaning through the [`Builder`]. An operation that has none, or whose
+//! operands and attributes make no sense, is refused: what it built is taken back, and it becomes an opaque node.
+
+mod affine;
+mod arith;
+mod bufferization;
+mod build;
+mod carried;
+mod func;
+pub mod linalg;
+mod memref;
+mod nests;
+mod opaque;
+mod operands;
+mod origins;
+mod scf;
+mod shapes;
+mod symbols;
+mod tensor;
+mod usage;
+mod vector;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::Diagnostic;
+use crate::document::Function;
+use crate::ir::{BufferId, VarId};
+use crate::mlir::{Block, Operation, Tree, ValueId};
+use crate::raise::Origins;
+use crate::source::OpId;
+use build::{Builder, Scalar};
+use opaque::Exposure;
+use operands::Item;
+use symbols::Symbols;
+use usage::Usage;
+
+/// The most loops, branches and inlined calls around one statement, and the longest chain of views.
+const DEEPEST: usize = crate::mlir::NESTING_LIMIT;
+
+/// Every function with a body, in text order, and warnings about operations that make no sense.
+pub fn lower(tree: &Tree, assume_aliasing: bool) -> (Vec<Function>, Vec<Diagnostic>) {
+    let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
+    let mut inlining_left = func::inlining_budget(tree) * 8;
+    let (mut functions, mut warnings) = (Vec::new(), Vec::new());
+    for &(chunk, function) in symbols.functions() {
+        let budget = inlining_left.min(func::inlining_budget(tree));
+        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], budget);
+        lowering.function(assume_aliasing);
+        inlining_left -= budget - lowering.inlining_left;
+        warnings.append(&mut lowering.warnings);
+        functions.push(Function { chunk, program: lowering.ir.program, origins: lowering.origins });
+    }
+    // An operation is met again wherever its function is inlined.
+    warnings.sort_by_key(|warning| warning.span);
+    warnings.dedup();
+    (functions, warnings)
+}
+
+/// Why an operation is opaque.
+#[derive(Debug)]
+pub enum Refusal {
+    Unmodelled(String),
+    /// Its operands or attributes make no sense, which deserves a warning.
+    Malformed(String),
+}
+
+type Lowered<T = ()> = Result<T, Refusal>;
+
+fn unmodelled(reason: impl Into<String>) -> Refusal {
+    Refusal::Unmodelled(reason.into())
+}
+
+fn malformed(reason: impl Into<String>) -> Refusal {
+    Refusal::Malformed(reason.into())
+}
+
+/// Refuses the operation as malformed unless something `holds`.
+fn require(holds: bool, reason: &str) -> Lowered {
+    if holds { Ok(()) } else { Err(malformed(reason)) }
+}
+
+/// The state of one function's lowering.
+struct Lowering<'a> {
+    tree: &'a Tree,
+    symbols: &'a Symbols,
+    usage: &'a Usage,
+    ir: Builder,
+    items: FxHashMap<ValueId, Item>,
+    /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
+    temporaries: FxHashMap<BufferId, usage::Position>,
+    globals: FxHashMap<OpId, BufferId>,
+    /// Extents that an operation forces to equal an earlier one.
+    equal_extents: FxHashMap<VarId, VarId>,
+    exposure: Exposure,
+    /// The function, then each callee that is being inlined into it.
+    callers: Vec<&'a Operation>,
+    /// The operation of the function's own block that is being lowered.
+    outermost: OpId,
+    /// How many more operations may be inlined.
+    inlining_left: usize,
+    /// What `linalg.index` gives.
+    iteration: Vec<Scalar>,
+    /// The mask of the `vector.mask` around the current operation.
+    mask: Option<build::View>,
+    /// The current operation is part of another, which must be opaque if this one is.
+    is_inseparable: bool,
+    origins: Origins,
+    /// The variables in which [`Origins`] describes views.
+    coordinates: Vec<VarId>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(tree: &'a Tree, symbols: &'a Symbols, usage: &'a Usage, function: &'a Operation, budget: usize) -> Self {
+        Self {
+            tree,
+            symbols,
+            usage,
+            ir: Builder::new(symbols::name(function).unwrap_or_default().to_owned(), function.at),
+            items: FxHashMap::default(),
+            temporaries: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            equal_extents: FxHashMap::default(),
+            exposure: Exposure::default(),
+            callers: vec![function],
+            outermost: function.id(),
+            inlining_left: budget,
+            iteration: Vec::new(),
+            mask: None,
+            is_inseparable: false,
+            origins: Origins::default(),
+            coordinates: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Lowers all but the terminator, which it returns.
+    fn block(&mut self, block: &'a Block) -> Lowered<&'a Operation> {
+        let (last, rest) = block.operations.split_last().ok_or_else(|| malformed("its block is empty"))?;
+        let terminator = &self.tree[*last];
+        require(is_terminator(terminator), "its block does not end in a terminator")?;
+        rest.iter().try_for_each(|op| self.operation(&self.tree[*op]))?;
+        Ok(terminator)
+    }
+
+    /// Like [`block`](Self::block), for a region that has no meaning apart from its operation.
+    fn inseparable_block(&mut self, block: &'a Block) -> Lowered<&'a Operation> {
+        let outer = std::mem::replace(&mut self.is_inseparable, true);
+        let terminator = self.block(block);
+        self.is_inseparable = outer;
+        terminator
+    }
+
+    /// Fails only inside an operation from which it is inseparable.
+    fn operation(&mut self, op: &'a Operation) -> Lowered {
+        let (checkpoint, outer) = (self.ir.checkpoint(), std::mem::replace(&mut self.ir.at, op.at));
+        let outcome = match self.modelled(op) {
+            Ok(()) => Ok(()),
+            Err(refusal) if self.is_inseparable => Err(refusal.within(op)),
+            Err(refusal) => {
+                self.ir.roll_back(&checkpoint);
+                self.opaque(op, refusal);
+                Ok(())
+            }
+        };
+        self.ir.at = outer;
+        outcome
+    }
+
+    fn modelled(&mut self, op: &'a Operation) -> Lowered {
+        let (dialect, name) = op.name.split_once('.').unwrap_or_default();
+        if !op.is_understood() {
+            return Err(opaque::unknown(op));
+        }
+        if !op.regions.is_empty() && self.ir.level() + self.callers.len() > DEEPEST {
+            return Err(unmodelled(format!("it is nested more than {DEEPEST} deep")));
+        }
+        for result in &op.results {
+            self.items.remove(result);
+        }
+        match dialect {
+            "affine" => self.affine(op, name),
+            "arith" | "math" | "index" | "llvm" | "ub" => self.arith(op),
+            "bufferization" => self.bufferization(op, name),
+            "func" if name == "call" => self.call(op),
+            "linalg" => self.linalg(op, name),
+            "memref" => self.memref(op, name),
+            "scf" => self.scf(op, name),
+            "tensor" => self.tensor(op, name),
+            "vector" => self.vector(op, name),
+            // The analysis is of runs in which every assertion holds.
+            "cf" if name == "assert" => Ok(()),
+            _ => Err(opaque::unknown(op)),
+        }?;
+        require(op.results.iter().all(|result| self.items.contains_key(result)), "it has too many results")
+    }
+}
+
+impl Refusal {
+    /// The refusal of the operation around `inner`, which this one refused.
+    fn within(self, inner: &Operation) -> Self {
+        let cause = |reason| format!("it holds `{}` (line {}), and {reason}", inner.name, inner.at.line);
+        match self {
+            Self::Unmodelled(reason) | Self::Malformed(reason) if reason.starts_with("it holds `") => unmodelled(reason),
+            Self::Unmodelled(reason) => Self::Unmodelled(cause(reason)),
+            Self::Malformed(reason) => Self::Malformed(cause(reason)),
+        }
+    }
+}
+
+fn is_terminator(op: &Operation) -> bool {
+    matches!(op.name.rsplit('.').next(), Some("yield" | "return" | "reduce" | "in_parallel")) && op.results.is_empty()
+}

@@ -1,0 +1,73 @@
+//! Records what values stand for, so that the program can be printed around the operations that stay as they are.
+
+use super::Lowering;
+use super::build::{Scalar, Source, View};
+use super::operands::Item;
+use crate::ir::{BufferId, Index, VariableKind};
+use crate::mlir::ValueId;
+use crate::raise::Meaning;
+
+impl Lowering<'_> {
+    /// Makes a value available to an operation that stays as it is, and returns the buffer that holds it.
+    pub fn share(&mut self, value: ValueId) -> Option<BufferId> {
+        let buffer = match self.item(value) {
+            Item::Scalar(scalar) if self.ir.as_affine(scalar).is_some() || self.ir.is_literal(scalar) => None,
+            Item::Scalar(scalar) => Some(self.ir.register_of(scalar)),
+            Item::Shaped(view) => view.buffer().or_else(|| self.spell_out(value, &view)),
+            Item::Other(stand_in) => stand_in,
+        };
+        self.describe(value);
+        self.ir.program.buffers[buffer?].fixed = true;
+        buffer
+    }
+
+    /// Gives a buffer to a value that has none, as far out as the value exists, unless it is a constant.
+    fn spell_out(&mut self, value: ValueId, view: &View) -> Option<BufferId> {
+        if matches!(view.source, Source::Splat(scalar) if self.ir[scalar].is_closed) {
+            return None;
+        }
+        let suspended = self.ir.step_out(self.ir.view_level(view));
+        let level = self.ir.level();
+        let copy = self.duplicate(value, view);
+        self.ir.step_out(level);
+        self.ir.step_back_in(suspended);
+        let copy = copy.ok()?;
+        self.bind(value, copy.clone().into());
+        copy.buffer()
+    }
+
+    /// Records a value's meaning, if it has one that does not need its operation.
+    pub fn describe(&mut self, value: ValueId) {
+        let meaning = match self.item(value) {
+            Item::Scalar(scalar) => self.scalar_meaning(scalar),
+            Item::Shaped(view) => self.view_meaning(&view),
+            Item::Other(_) => None,
+        };
+        if let Some(meaning) = meaning {
+            self.origins.values.insert(value, meaning);
+        }
+    }
+
+    pub fn scalar_meaning(&self, scalar: Scalar) -> Option<Meaning> {
+        let index = self.ir.as_affine(scalar).cloned().map(Meaning::Index);
+        index.or_else(|| self.ir.known_register(scalar).map(Meaning::Buffer))
+    }
+
+    fn view_meaning(&mut self, view: &View) -> Option<Meaning> {
+        if let Some(buffer) = view.as_buffer() {
+            return Some(Meaning::Buffer(buffer));
+        }
+        let buffer = view.buffer()?;
+        while self.coordinates.len() < view.rank() {
+            let suspended = self.ir.step_out(0);
+            let coordinate = self.ir.extent(&format!("d{}", self.coordinates.len()), VariableKind::Loop);
+            self.ir.step_back_in(suspended);
+            self.coordinates.push(coordinate);
+        }
+        let coordinates = self.coordinates[..view.rank()].to_vec();
+        let element: Vec<Scalar> = coordinates.iter().map(|coordinate| self.ir.index(*coordinate)).collect();
+        let resolved = self.ir.resolve(view, &element);
+        let subscripts: Option<Vec<Index>> = resolved.iter().map(|part| self.ir.as_affine(*part).cloned()).collect();
+        Some(Meaning::View { buffer, shape: view.shape.clone(), coordinates, subscripts: subscripts? })
+    }
+}
