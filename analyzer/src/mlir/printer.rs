@@ -111,7 +111,7 @@ impl Display for Attribute {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
             Self::Unit => f.write_str("unit"),
-            Self::Number(number, ty @ &Type::BOOL) => f.write_str(&literal(*number, ty)),
+            Self::Number(number, ty) if *ty == Type::BOOL => f.write_str(&literal(*number, ty)),
             Self::Number(number, ty) => write!(f, "{} : {ty}", literal(*number, ty)),
             Self::String(text) => f.write_str(&quoted(text)),
             Self::Symbol(path) => {

@@ -110,7 +110,7 @@ fn short_body(parser: &mut Parser, draft: &mut Draft, name: &str) -> crate::sour
 #[rustfmt::skip]
 fn tiling<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     parser.pieces(draft, &[
-        Optional(&[Word("padding_value"), Word("("), Operand, COLON, type_of(1), Word(")")]), OUTER_ORDER,
+        const { Optional(&[Word("padding_value"), Word("("), Operand, COLON, type_of(1), Word(")")]) }, OUTER_ORDER,
         Word("inner_dims_pos"), EQUALS, Integers("inner_dims_pos"),
         Word("inner_tiles"), EQUALS, Mixed("[]", "static_inner_tiles"), Word("into"), Operand,
     ])?;
