@@ -16,7 +16,9 @@ pub fn read(path: &Path, element: ScalarType) -> io::Result<Array> {
         DType::Plain(stored) if holds(&stored, element) => stored,
         other => {
             let (other, wanted) = (other.descr(), descr(element));
-            return Err(invalid(format!("it holds {other}, but the argument is {element}: save it with .astype('{wanted}')")));
+            return Err(invalid(format!(
+                "it holds {other}, but the argument is {element}: save it with .astype('{wanted}')"
+            )));
         }
     };
     let shape: Vec<_> = header.shape().iter().map(|&extent| extent as usize).collect();

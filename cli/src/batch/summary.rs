@@ -79,8 +79,8 @@ impl fmt::Display for Summary {
         if !self.missed.is_empty() {
             writeln!(f, "largest missed gains:")?;
         }
-        self.missed.iter().try_for_each(|missed| {
-            writeln!(f, "  {:>11}  {}", BinaryBytes(missed.bytes).to_string(), missed.what)
-        })
+        self.missed
+            .iter()
+            .try_for_each(|missed| writeln!(f, "  {:>11}  {}", BinaryBytes(missed.bytes).to_string(), missed.what))
     }
 }

@@ -40,7 +40,9 @@ impl Explain {
         let input = self.flags.open(&self.file, self.target)?;
         let (name, text) = (&input.name, input.text());
         match explain(name, text, input.options(), self.source, self.destination, self.depth) {
-            Ok(explanation) => console::print(&console::line(explanation.render(name, text, console::colour_in_results()))),
+            Ok(explanation) => {
+                console::print(&console::line(explanation.render(name, text, console::colour_in_results())))
+            }
             Err(ExplainError::Input(diagnostics)) => input.check(&diagnostics).and(Err(Failure::Reported)),
             Err(question) => Err(Failure::Usage(question.to_string())),
         }

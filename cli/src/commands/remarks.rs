@@ -37,18 +37,19 @@ fn kinds() -> impl TypedValueParser<Value = Kind> {
 impl Remarks {
     /// A chunk with errors does not hide the remarks of the others.
     pub fn execute(self) -> Result {
-        let input = Flags { selection: self.selection, solver: self.solver, ..Flags::default() }.open(&self.file, None)?;
+        let input =
+            Flags { selection: self.selection, solver: self.solver, ..Flags::default() }.open(&self.file, None)?;
         let (document, options) = (input.document(), input.options());
         let lines = |function: &Function| {
             let at = function.program.at;
             at.line..at.line + document.text()[at.span.range()].lines().count() as u32
         };
-                let name = console::plain(&input.name);
+        let name = console::plain(&input.name);
         let mut found = remarks(self.kind, &document, options.budget);
         if input.is_narrowed() {
- let picked: Vec<_> = input.picked(&document)?.into_iter().map(lines).collect();
- found.retain(|remark| picked.iter().any(|lines| lines.contains(&remark.line)));
-}
+            let picked: Vec<_> = input.picked(&document)?.into_iter().map(lines).collect();
+            found.retain(|remark| picked.iter().any(|lines| lines.contains(&remark.line)));
+        }
         console::print(&found.iter().map(|remark| format!("{name}:{remark}\n")).collect::<String>())?;
         Failure::reported_if(document.has_errors())
     }

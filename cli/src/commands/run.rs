@@ -150,7 +150,8 @@ fn read_inputs(folder: &Path, program: &Program) -> Result<Vec<Option<Array>>> {
         path.exists().then(|| npy::read(&path, element).map_err(|error| Failure::at(&path, error))).transpose()
     });
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
-    let absent: Vec<_> = (0..arrays.len()).filter(|&at| arrays[at].is_none()).map(|at| format!("arg{at}.npy")).collect();
+    let absent: Vec<_> =
+        (0..arrays.len()).filter(|&at| arrays[at].is_none()).map(|at| format!("arg{at}.npy")).collect();
     if !absent.is_empty() {
         let (count, names) = (counted(absent.len(), "argument"), absent.join(", "));
         console::tell(&console::note(format!("values were chosen for {count} with no file: {names}")));
@@ -163,7 +164,7 @@ fn write_outputs(folder: &Path, outputs: &Outputs) -> Result {
     let arguments = outputs.arguments.iter().enumerate();
     let arguments = arguments.filter_map(|(position, array)| Some((argument_file(folder, position), array.as_ref()?)));
     let results = outputs.results.iter().enumerate().map(|(at, array)| (folder.join(format!("result{at}.npy")), array));
-    arguments.chain(results).try_for_each(|(path, array)| {
-        write_file(&path, npy::encode(array).map_err(|error| Failure::at(&path, error))?)
-    })
+    arguments
+        .chain(results)
+        .try_for_each(|(path, array)| write_file(&path, npy::encode(array).map_err(|error| Failure::at(&path, error))?))
 }

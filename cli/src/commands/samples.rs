@@ -36,7 +36,8 @@ impl Samples {
         }
         let picked = self.name.as_deref().and_then(samples::find);
         let Some(folder) = &self.output else {
-            let list = || samples::ALL.iter().map(|sample| format!("{:<18}{}\n", sample.name, sample.summary)).collect();
+            let list =
+                || samples::ALL.iter().map(|sample| format!("{:<18}{}\n", sample.name, sample.summary)).collect();
             return console::print(&picked.map_or_else(list, |sample| sample.source.to_owned()));
         };
         create_folder(folder)?;

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use fusescope_analyzer::session::is_session_path;
 
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Machine, is_standard_input};
+use crate::input::{Flags, Machine};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,21 +28,22 @@ pub struct View {
 impl View {
     pub fn execute(self) -> Result {
         let input = self.file.as_deref().map(|path| self.flags.open(path, self.target)).transpose()?;
-        let path = self.file.filter(|path| !is_standard_input(path));
-        open(input.map(|input| input.session), path).map_err(|why| Failure::Unavailable(why.to_string()))
+        let saved_at = self.file.filter(|path| is_session_path(path));
+        run(input.map(|input| input.session), saved_at).map_err(|why| Failure::Unavailable(why.to_string()))
     }
 }
 
 #[cfg(feature = "viewer")]
-use fusescope_viewer::open;
+use fusescope_viewer::run;
 
 #[cfg(not(feature = "viewer"))]
-fn open(_: Option<fusescope_analyzer::session::Session>, _: Option<PathBuf>) -> std::result::Result<(), &'static str> {
+fn run(_: Option<fusescope_analyzer::session::Session>, _: Option<PathBuf>) -> std::result::Result<(), &'static str> {
     Err("this fusescope was built without the viewer; install it again without --no-default-features")
 }
 
 /// Whether this build has the viewer, and there is a display for it.
 pub fn is_possible() -> bool {
     let named = |variable| std::env::var_os(variable).is_some_and(|display| !display.is_empty());
-    cfg!(feature = "viewer") && (cfg!(any(windows, target_os = "macos")) || named("DISPLAY") || named("WAYLAND_DISPLAY"))
+    cfg!(feature = "viewer")
+        && (cfg!(any(windows, target_os = "macos")) || named("DISPLAY") || named("WAYLAND_DISPLAY"))
 }

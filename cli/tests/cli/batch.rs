@@ -64,10 +64,14 @@ fn deny_fails_only_on_the_chosen_findings() {
 fn a_baseline_catches_a_lost_fusion_and_grown_traffic() {
     let desk = Desk::with(&["blur", "needs_shift"]);
     desk.write("baseline.jsonl", desk.run("analyze . --format json").exits(0).out);
-    let check = |flags: &str| desk.run(&format!("analyze blur.mlir needs_shift.mlir --baseline baseline.jsonl {flags}"));
+    let check =
+        |flags: &str| desk.run(&format!("analyze blur.mlir needs_shift.mlir --baseline baseline.jsonl {flags}"));
     check("").exits(0);
     check("--forbid 0,1").exits(1).tells("blur.mlir:17: @blur: nests 0 and 1 were fused in the baseline");
-    desk.write("needs_shift.mlir", sample("needs_shift").replace("33", "330").replace("<32", "<329").replace(" 32 ", " 329 "));
+    desk.write(
+        "needs_shift.mlir",
+        sample("needs_shift").replace("33", "330").replace("<32", "<329").replace(" 32 ", " 329 "),
+    );
     let grown = check("").exits(1).tells("@needs_shift: traffic grew from");
     assert!(!grown.err.contains("were fused") && !grown.err.contains("@blur"), "{}", grown.err);
 }
@@ -75,7 +79,8 @@ fn a_baseline_catches_a_lost_fusion_and_grown_traffic() {
 #[test]
 fn a_baseline_follows_nests_through_edits() {
     let desk = Desk::with(&["needs_shift"]);
-    let sizeless = |text: &str| text.replace("%x: memref<33xf32>,", "%n: index, %y: memref<?xf32>, %x: memref<33xf32>,");
+    let sizeless =
+        |text: &str| text.replace("%x: memref<33xf32>,", "%n: index, %y: memref<?xf32>, %x: memref<33xf32>,");
     desk.write("baseline.jsonl", desk.run("analyze needs_shift.mlir --format json").out);
     let extra = "  %c = arith.constant 1.0 : f32\n  affine.for %i = 0 to %n {\n    affine.store %c, %y[%i] : memref<?xf32>\n  }\n";
     let first = "  affine.for %i = 0 to 33";

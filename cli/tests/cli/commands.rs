@@ -33,7 +33,12 @@ fn samples_teach_what_they_say() {
         let function = Desk::with(&[sample.name]).function(&format!("{}.mlir", sample.name));
         let count = |list: &Value| list.as_array().unwrap().len();
         assert_eq!(count(&function["opaque"]), 0, "{}", sample.name);
-        assert_eq!(count(&function["plan"]["groups"]), 1 + usize::from(sample.name == "must_not_fuse"), "{}", sample.name);
+        assert_eq!(
+            count(&function["plan"]["groups"]),
+            1 + usize::from(sample.name == "must_not_fuse"),
+            "{}",
+            sample.name
+        );
     }
     let desk = Desk::with(&["must_not_fuse", "needs_shift", "jacobi"]);
     assert_eq!(desk.function("must_not_fuse.mlir")["candidates"][0]["verdict"], "illegal");
