@@ -18,6 +18,11 @@ need_devices() {
         libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1
 }
 
+# The peer: a reference for tests and benchmarks, which fusescope itself never calls.
+need_llvm() {
+    need_packages mlir-22-tools libmlir-22 llvm-22-tools clang-22
+}
+
 need_packages() {
     if ! command -v apt-get >/dev/null; then
         echo "There is no apt-get here, so this system's own versions of these must be installed: $*" >&2
@@ -52,6 +57,9 @@ need_python_tools() {
         "$tools/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt" >&2
         cp "$root/scripts/requirements.txt" "$tools/installed.txt"
     fi
+}
+
+use_nvrtc() {
     local nvrtc=("$tools"/lib/python*/site-packages/nvidia/cuda_nvrtc/lib)
     export LD_LIBRARY_PATH=${nvrtc[0]}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }

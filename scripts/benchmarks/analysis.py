@@ -20,7 +20,7 @@ COPIES = 50
 def models(bench: Bench) -> None:
     require(PEER)
     rows = []
-    for model in MODELS:
+    for model in filter(bench.wants, MODELS):
         path = bench.shared(f"corpus/models/{model}.mlir")
         analyze: Command = [bench.binary, "analyze", path, "--format", "json"]
         # The lightest command that parses and lowers the whole file.
@@ -33,7 +33,8 @@ def models(bench: Bench) -> None:
 
 def sizes(bench: Bench) -> None:
     rows = []
-    for name, extents in SAMPLE_SIZES.items():
+    for name in filter(bench.wants, SAMPLE_SIZES):
+        extents = SAMPLE_SIZES[name]
         commands: list[Command] = []
         for factor in (1, FACTOR):
             text = mlir.sample(name, {extent: extent * factor for extent in extents})

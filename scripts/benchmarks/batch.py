@@ -4,15 +4,23 @@ import hashlib
 import time
 from pathlib import Path
 
-from .harness import ROOT, Bench, Command, Failed, duration, output, progress, ratio, table
+from . import mlir
+from .harness import Bench, Command, Failed, duration, output, progress, ratio, table
 
 FILES = 10_000
-COPIES = (100, 1000)
+COPIES = 1000
+SMALL = ("pointwise", "blur", "needs_shift", "must_not_fuse")
+# Symbolic sizes and a time loop are past the integer shortcuts, so these ask isl.
+SOLVED = ("symbolic_sizes", "jacobi")
 
 
 def folder_of(bench: Bench, name: str, texts: list[str], count: int) -> Path:
     paths = [bench.write(f"batch/{name}/{k:05}.mlir", texts[k % len(texts)]) for k in range(count)]
     return paths[0].parent
+
+
+def small_samples(bench: Bench, count: int) -> Path:
+    return folder_of(bench, f"samples-{count}", [mlir.sample(name, {}) for name in SMALL], count)
 
 
 def analyze(bench: Bench, folder: Path, jobs: int) -> Command:
@@ -28,17 +36,25 @@ def timed_digest(bench: Bench, command: Command) -> tuple[float, str]:
         return seconds, hashlib.file_digest(reports, "sha256").hexdigest()
 
 
-def section(bench: Bench) -> None:
-    samples = {path.stem: path.read_text() for path in sorted((ROOT / "samples").glob("*.mlir"))}
-    small = [samples[name] for name in ("pointwise", "blur", "needs_shift", "must_not_fuse")]
-    progress(f"{FILES} files")
-    many, fewer = (folder_of(bench, f"samples-{count}", small, count) for count in (FILES, FILES // 10))
-    (one, one_digest), (two, two_digest) = (timed_digest(bench, analyze(bench, many, jobs)) for jobs in (1, 2))
-    if one_digest != two_digest:
+def jobs(bench: Bench) -> None:
+    count = FILES // 10 if bench.quick else FILES
+    progress(f"{count} files")
+    folder = small_samples(bench, count)
+    rounds = [[timed_digest(bench, analyze(bench, folder, jobs)) for jobs in (1, 2)] for _ in range(min(bench.runs, 3))]
+    if len({digest for round_ in rounds for _, digest in round_}) > 1:
         raise Failed("one job and two jobs printed different bytes")
-    table(["files", "one job", "two jobs", "gain"], [[FILES, duration(one), duration(two), ratio(one, two)]])
+    one, two = (min(seconds for seconds, _ in column) for column in zip(*rounds, strict=True))
+    table(["files", "one job", "two jobs", "gain"], [[count, duration(one), duration(two), ratio(one, two)]])
 
-    runs = [("four samples in turn", FILES // 10, fewer, 2), ("four samples in turn", FILES, many, 2)]
-    runs += [("jacobi", count, folder_of(bench, f"jacobi-{count}", [samples["jacobi"]], count), 1) for count in COPIES]
-    rows = [[what, count, jobs, f"{bench.megabytes(analyze(bench, path, jobs)):.1f} MB"] for what, count, path, jobs in runs]
+
+def memory(bench: Bench) -> None:
+    shares = (100, 10) if bench.quick else (10, 1)
+    repeated = "// -----\n".join(mlir.sample(name, {}) for name in SOLVED)
+    runs = [("four samples in turn", FILES // share, 2, small_samples(bench, FILES // share)) for share in shares]
+    for count in (COPIES // share for share in shares):
+        runs.append(("one file again and again", count, 1, folder_of(bench, f"repeated-{count}", [repeated], count)))
+    rows = [
+        [what, count, jobs, f"{bench.megabytes(analyze(bench, folder, jobs)):.1f} MB"]
+        for what, count, jobs, folder in runs
+    ]
     table(["input", "files", "jobs", "peak memory"], rows)

@@ -1,10 +1,11 @@
 """Runs and times commands, and prints Markdown."""
 
+import re
+import resource
 import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,12 +33,23 @@ class Bench:
     runs: int
     programs: int
     first_seed: int
+    only: re.Pattern[str]
+    quick: bool
+    clock: Callable[[], float]
+
+    def wants(self, case: str) -> bool:
+        return bool(self.only.search(case))
 
     def shared(self, relative: str) -> Path:
         path = self.corpus_root / relative
         if not path.exists():
             raise Skipped(f"{path} is missing; see --shared")
         return path
+
+    def files(self, folder: str) -> list[tuple[str, str]]:
+        """The name and the text of each wanted program under a folder of the corpus."""
+        named = {f"{path.parent.name}/{path.stem}": path for path in sorted(self.shared(folder).rglob("*.mlir"))}
+        return [(name, named[name].read_text()) for name in filter(self.wants, named)]
 
     def write(self, name: str, text: str) -> Path:
         path = self.scratch / name
@@ -49,20 +61,22 @@ class Bench:
         return output([self.binary, "fuse", "-"], text)
 
     def seconds(self, *commands: Command) -> list[float]:
-        """The least wall time of each whole process. They take turns, so that a busy spell hits them alike."""
+        """The least time of each whole process. They take turns, so that a busy spell hits them alike."""
         times: list[list[float]] = [[] for _ in commands]
         for _ in range(self.runs):
             for command, taken in zip(commands, times, strict=True):
                 # A slow command is steady enough after fewer runs.
                 if sum(taken) < 2 * self.runs:
-                    taken.append(wall_time(command))
+                    start = self.clock()
+                    output(command, stdout=subprocess.DEVNULL)
+                    taken.append(self.clock() - start)
         return [min(taken) for taken in times]
 
     def megabytes(self, command: Command) -> float:
         """Peak resident memory. A child of this process would count Python's own, so GNU time starts it."""
         require("time")
         log = self.scratch / "peak.txt"
-        wall_time(["time", "--format=%M", "--output", log, *command])
+        output(["time", "--format=%M", "--output", log, *command], stdout=subprocess.DEVNULL)
         return int(log.read_text()) * 1024 / 1e6
 
 
@@ -85,10 +99,10 @@ def output(command: Command, text: str = "", stdout: int = subprocess.PIPE) -> s
     return done.stdout
 
 
-def wall_time(command: Command) -> float:
-    start = time.perf_counter()
-    output(command, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+def processor_time() -> float:
+    """Seconds that finished child processes have spent on a processor."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def with_build_tools(script: str) -> str:

@@ -5,11 +5,12 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, devices, native, pipelines, quality
-from .harness import ROOT, Bench, Failed, Skipped, output, with_build_tools
+from . import analysis, batch, native, pipelines, quality
+from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "pipelines": ("Planning time", pipelines.section),
@@ -19,9 +20,8 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "generated": ("Generated programs", quality.generated),
     "compiled": ("Compiled samples", native.samples),
     "polybench": ("Compiled PolyBench", native.polybench),
-    "batch": ("Many files", batch.section),
-    "kernels": ("Kernels", devices.kernels),
-    "viewer": ("Viewer", devices.viewer),
+    "batch": ("Many files", batch.jobs),
+    "memory": ("Memory over many files", batch.memory),
 }
 
 
@@ -34,6 +34,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
+    add("--only", type=re.compile, default="", metavar="REGEX", help="only the programs whose names match")
+    add("--quick", action="store_true", help="fewer files, and only the short pipelines")
+    add("--cpu-time", action="store_true", help="time processes by processor time, which a busy machine upsets less")
     add("--runs", type=int, default=5, help="runs of each timed command (5)")
     add("--programs", type=int, default=200, help="generated programs to judge (200)")
     add("--seed", type=int, default=0, help="the first of their seeds (0)")
@@ -46,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def built_binary() -> Path:
-    return Path(with_build_tools('build_release; echo "$target/release/fusescope"').strip())
+    script = 'need_packages time; need_llvm || true; build_release; echo "$target/release/fusescope"'
+    return Path(with_build_tools(script).strip())
 
 
 def machine() -> str:
@@ -80,6 +84,16 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="fusescope-bench-") as temporary:
         scratch = (arguments.keep or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
-        bench = Bench(binary, arguments.shared, scratch, arguments.runs, arguments.programs, arguments.seed)
+        bench = Bench(
+            binary=binary,
+            corpus_root=arguments.shared,
+            scratch=scratch,
+            runs=arguments.runs,
+            programs=arguments.programs,
+            first_seed=arguments.seed,
+            only=arguments.only,
+            quick=arguments.quick,
+            clock=processor_time if arguments.cpu_time else time.perf_counter,
+        )
         passed = [run_section(name, bench) for name in arguments.sections or SECTIONS]
     return int(not all(passed))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from .harness import PEER, ROOT, output
 
-NEST = re.compile(r"( *)(?:%\S+ = )?(?:affine\.(?:for|parallel)|scf\.(?:for|parallel|forall)|linalg\.\w+|memref\.copy) ")
+NEST = re.compile(
+    r"( *)(?:%\S+ = )?(?:affine\.(?:for|parallel)|scf\.(?:for|parallel|forall)|linalg\.\w+|memref\.copy) "
+)
 ALLOCATION = re.compile(r"memref\.alloca?\(.*: memref<((?:(?:\d+|\?)x)*)(?:vector<([\dx]+)x)?[a-z]+(\d*)")
 # What `tools/equiv` gives a `?`.
 UNKNOWN_EXTENT = 128
@@ -41,7 +43,7 @@ def allocated_bytes(extents: str, lanes: str, bits: str) -> int:
 
 
 def sample(name: str, sizes: dict[int, int]) -> str:
-    """A sample at other sizes. An extent or a bound just below a given size moves with it, as a stencil's border does."""
+    """A sample at other sizes. An extent or bound just below a given size moves with it, as a stencil's does."""
 
     def resized(number: re.Match[str]) -> str:
         old = int(number[0])

@@ -33,13 +33,16 @@ def call_header(text: str) -> str:
     functions = re.findall(r"func\.func @(\w+)\((.*?)\) \{", mlir.normalized(text))
     name, parameters = next((found for found in functions if "kernel" in found[0]), functions[0])
     types: list[str] = []
-    arguments, buffers = [], []
+    arguments: list[str] = []
+    buffers: list[str] = []
     for type_ in re.findall(r"%\w+: (memref<[^>]*>|\w+)", parameters):
         if type_.startswith("memref"):
             *extents, element = type_.removeprefix("memref<").removesuffix(">").split("x")
             sizes = ", ".join([*extents, "0"]).replace("?", "n")
             arguments.append(f"&buffers[{len(buffers)}].memref")
-            buffers.append(f"add_buffer('{element[0]}', {int(element[1:]) // 8}, {len(extents)}, (int64_t[]){{{sizes}}});")
+            buffers.append(
+                f"add_buffer('{element[0]}', {int(element[1:]) // 8}, {len(extents)}, (int64_t[]){{{sizes}}});"
+            )
         elif type_.startswith("f"):
             arguments.append("1.25")
         else:
@@ -81,7 +84,8 @@ def least_seconds(bench: Bench, programs: list[Path], size: int) -> list[float]:
 def samples(bench: Bench) -> None:
     require(*TOOLS)
     rows = []
-    for name, sizes in SAMPLES.items():
+    for name in filter(bench.wants, SAMPLES):
+        sizes = SAMPLES[name]
         progress(f"compiled {name}")
         original, peer, ours = least_seconds(bench, compiled(bench, name, mlir.sample(name, sizes)), 0)
         size = "×".join(map(str, sizes.values()))
@@ -100,20 +104,21 @@ def large_size(original: Path) -> int:
 def polybench(bench: Bench) -> None:
     require(*TOOLS)
     rows, shares = [], []
-    paths = sorted(bench.shared("corpus/polybench").rglob("*.mlir"))
-    for path in paths:
-        name, text = f"{path.parent.name}/{path.stem}", path.read_text()
+    files = bench.files("corpus/polybench")
+    for name, text in files:
         if bench.fuse(text) == text:
             continue
         progress(f"compiled {name}")
         programs = compiled(bench, name, text)
         if programs[0] == programs[2]:
             continue
-        constant = path.parent.name == "const"
+        constant = name.startswith("const/")
         size = CONSTANT_EXTENT if constant else large_size(programs[0])
         original, peer, ours = least_seconds(bench, programs, size)
         shares.append(ours / original)
-        rows.append([name, "its own" if constant else size, *map(duration, (original, peer, ours)), ratio(ours, original)])
+        rows.append(
+            [name, "its own" if constant else size, *map(duration, (original, peer, ours)), ratio(ours, original)]
+        )
     table(["kernel", "size", "original", "mlir-opt", "fusescope", "time against original"], rows)
-    print(f"The other {len(paths) - len(rows)} files are left as they are.", end=" ")
+    print(f"The other {len(files) - len(rows)} files are left as they are.", end=" ")
     print(f"Geometric mean {statistics.geometric_mean(shares or [1]):.2f}×, worst {max(shares, default=1):.2f}×.\n")

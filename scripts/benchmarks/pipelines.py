@@ -65,15 +65,18 @@ def section(bench: Bench) -> None:
     rows = []
     for name, generate in PIPELINES.items():
         smallest = None
-        for count in SIZES:
+        for count in SIZES[:1] if bench.quick else SIZES:
+            if not bench.wants(f"{name}-{count}"):
+                continue
             progress(f"{name} of {count} nests")
             path = bench.write(f"{name}-{count}.mlir", generate(count))
             results = [path.with_suffix(".ours"), path.with_suffix(".peer")]
             ours: Command = [bench.binary, "fuse", path, "-o", results[0]]
             peer: Command = [*PEER_FUSION, path, "-o", results[1]]
             our_time, peer_time = bench.seconds(ours, peer)
+            growth = ratio(our_time, smallest) if smallest else ""
             smallest = smallest or our_time
-            times = [duration(our_time), duration(peer_time), ratio(our_time, peer_time), ratio(our_time, smallest)]
+            times = [duration(our_time), duration(peer_time), ratio(our_time, peer_time), growth]
             groups = [mlir.shape(mlir.normalized(result.read_text())).nests for result in results]
             rows.append([name, count, *times, f"{bench.megabytes(ours):.0f} MB", *groups])
     header = ["pipeline", "nests", "fusescope", "mlir-opt", "against mlir-opt", f"against {SIZES[0]} nests"]

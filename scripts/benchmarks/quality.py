@@ -85,7 +85,11 @@ def evaluate(
 def totals(name: str, cases: list[Case]) -> list[object]:
     """Nests and bytes are summed over the programs that mlir-opt does not get wrong."""
     fair = [case for case in cases if not case.peer.wrong]
-    shapes = [[case.original.shape for case in fair], [case.ours.shape for case in fair], [case.peer.shape for case in fair]]
+    shapes = [
+        [case.original.shape for case in fair],
+        [case.ours.shape for case in fair],
+        [case.peer.shape for case in fair],
+    ]
     return [
         name,
         len(cases),
@@ -100,11 +104,21 @@ def report(bench: Bench, sets: dict[str, list[Case]]) -> None:
     header = ["set", "programs", "wrong: ours / mlir-opt", "ours not judged"]
     header += [f"{what}: before / ours / mlir-opt" for what in ("nests", "scratch bytes")]
     table(header, [totals(name, cases) for name, cases in sets.items()])
-    notable = [case for cases in sets.values() for case in cases if case.ours.wrong or (case.loses and not case.peer.wrong)]
-    excused = [case.name for cases in sets.values() for case in cases if case.peer.wrong and case.ours.shape.nests > case.peer.shape.nests]
+    notable = [
+        case for cases in sets.values() for case in cases if case.ours.wrong or (case.loses and not case.peer.wrong)
+    ]
+    excused = [
+        case.name
+        for cases in sets.values()
+        for case in cases
+        if case.peer.wrong and case.ours.shape.nests > case.peer.shape.nests
+    ]
     if notable:
         print("Programs on which fusescope leaves more than mlir-opt, or is wrong:\n")
-        table(["program", "nests: ours / mlir-opt", "scratch bytes: ours / mlir-opt", "ours", "mlir-opt"], map(row, notable))
+        table(
+            ["program", "nests: ours / mlir-opt", "scratch bytes: ours / mlir-opt", "ours", "mlir-opt"],
+            map(row, notable),
+        )
     if excused:
         print(f"mlir-opt leaves fewer nests, with a wrong result, on {', '.join(excused)}.\n")
     for case in notable:
@@ -120,10 +134,6 @@ def row(case: Case) -> list[str]:
     return [case.name, *figures, case.ours.verdict, case.peer.verdict]
 
 
-def files(bench: Bench, folder: str) -> list[tuple[str, str]]:
-    return [(f"{path.parent.name}/{path.stem}", path.read_text()) for path in sorted(bench.shared(folder).rglob("*.mlir"))]
-
-
 def llvm_chunks(bench: Bench) -> Iterator[tuple[str, str]]:
     for path in sorted(bench.shared("corpus/llvm/affine").glob("loop-fusion*.mlir")):
         for number, chunk in enumerate(re.split(r"^// -----.*$", path.read_text(), flags=re.MULTILINE)):
@@ -135,16 +145,19 @@ def corpus(bench: Bench) -> None:
     require(PEER, "clang-22")
     progress("traps, PolyBench and LLVM's tests")
     sets = {
-        "traps": evaluate(bench, files(bench, "traps")),
-        "PolyBench": evaluate(bench, files(bench, "corpus/polybench")),
+        "traps": evaluate(bench, bench.files("traps")),
+        "PolyBench": evaluate(bench, bench.files("corpus/polybench")),
         # Many of these cannot be compiled, and each would spoil a batch.
-        "LLVM's `loop-fusion*.mlir`": evaluate(bench, list(llvm_chunks(bench)), batch=1),
+        "LLVM's `loop-fusion*.mlir`": evaluate(
+            bench, [chunk for chunk in llvm_chunks(bench) if bench.wants(chunk[0])], batch=1
+        ),
     }
     with bench.shared("traps/ANSWERS.tsv").open() as answers:
         goals = {f"traps/{answer['name']}": int(answer["nests"]) for answer in csv.DictReader(answers, delimiter="\t")}
     short = [case.name for case in sets["traps"] if case.ours.wrong or case.ours.shape.nests > goals[case.name]]
     others = f" The others: {', '.join(short)}." if short else ""
-    print(f"{len(goals) - len(short)} of the {len(goals)} traps reach their model-labelled nest count.{others}\n")
+    count = len(sets["traps"])
+    print(f"{count - len(short)} of the {count} traps reach their model-labelled nest count.{others}\n")
     report(bench, sets)
 
 
