@@ -206,7 +206,9 @@ fn parse_param(text: &str) -> std::result::Result<(String, String), &'static str
 fn parse_pin(text: &str) -> std::result::Result<Decision, &'static str> {
     match numbers(text).as_deref() {
         Some(&[source, destination]) => decision(source, destination, Choice::Pin { depth: None }),
-        Some(&[source, destination, depth @ 1..]) => decision(source, destination, Choice::Pin { depth: Some(depth) }),
+        Some(&[source, destination, depth @ (1..)]) => {
+            decision(source, destination, Choice::Pin { depth: Some(depth) })
+        }
         _ => Err("give two nest numbers, and perhaps a depth of 1 or more, such as 0,1 or 0,1,2"),
     }
 }
