@@ -44,6 +44,9 @@ pub mod source;
 #[doc(hidden)]
 pub mod analysis;
 
+#[doc(hidden)]
+pub mod space;
+
 mod api;
 mod candidate;
 pub mod explain;

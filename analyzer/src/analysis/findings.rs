@@ -1,6 +1,7 @@
 //! The diagnostics that an analysis adds to those of the reader.
 
 use super::describe::opaque_operations;
+use crate::bounds;
 use crate::fusion::Plan;
 use crate::ir::{Id, NestId, Program};
 use crate::poly::Solver;
@@ -24,7 +25,9 @@ pub fn of_plan(program: &Program, plan: &Plan, decisions: &[Decision]) -> Vec<Di
 }
 
 pub fn of_function(program: &Program, report: &report::Function, solver: &Solver) -> Vec<Diagnostic> {
-    let _ = solver;
+    let out_of_bounds = bounds::check(program, solver).into_iter().map(|violation| {
+        Diagnostic::at(violation.at, Severity::Warning, DiagnosticKind::OutOfBounds, violation.message(program))
+    });
     let opaque = opaque_operations(program).into_iter().map(|op| {
         let message = format!("{} is not modelled: {}", op.name, op.reason);
         Diagnostic::at(op.at, Severity::Note, DiagnosticKind::Opaque, message)
@@ -40,5 +43,5 @@ pub fn of_function(program: &Program, report: &report::Function, solver: &Solver
             message,
         ))
     });
-    opaque.chain(undecided).collect()
+    out_of_bounds.chain(opaque).chain(undecided).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::dependence::link::{Link, Meeting, variable_in};
 use crate::dependence::unit::{Spot, Unit};
-use crate::ir::{Condition, Index, Program};
+use crate::ir::{Condition, Index, Program, VarId};
 use crate::poly::{Answer, Solver, Unknown};
 use crate::report::{DependenceKind, Witness, WitnessEnd};
 
@@ -67,6 +67,11 @@ impl Clash {
         }))
     }
 
+    /// The symbols that matter, with their values, in one pair of its shape.
+    pub fn symbols(&self, first: &Unit, second: &Unit) -> impl Iterator<Item = (VarId, i64)> {
+        self.symbol_slots.iter().map(|&slot| variable_in(slot, first, second)).zip(self.symbol_values.iter().copied())
+    }
+
     /// In the names of one pair of its shape.
     pub fn witness(&self, program: &Program, first: &Unit, second: &Unit) -> Witness {
         let touches = [first.touch(self.spots[0]), second.touch(self.spots[1])];
@@ -74,8 +79,7 @@ impl Clash {
             loops: unit.loops_of(spot.site).iter().map(|it| program.variables[it.var].name.clone()).collect(),
             at: unit.touch(spot).at,
         };
-        let names =
-            self.symbol_slots.iter().map(|&slot| program.variables[variable_in(slot, first, second)].name.clone());
+        let named = |(var, value): (VarId, i64)| (program.variables[var].name.clone(), value);
         Witness {
             buffer: program.buffers[touches[0].buffer].name.clone(),
             element: self.element.clone(),
@@ -85,7 +89,7 @@ impl Clash {
             certain: self.certain,
             source_line: touches[0].at.line,
             destination_line: touches[1].at.line,
-            symbols: names.zip(self.symbol_values.iter().copied()).collect(),
+            symbols: self.symbols(first, second).map(named).collect(),
             ends: [end(first, self.spots[0]), end(second, self.spots[1])],
         }
     }

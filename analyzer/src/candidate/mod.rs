@@ -4,7 +4,7 @@
 //! `outcome` what the plan did with them, and `verdict` puts the three into one [`Candidate`].
 
 mod between;
-mod clash;
+pub(crate) mod clash;
 pub(crate) mod frame;
 pub(crate) mod judge;
 pub(crate) mod outcome;

@@ -1,7 +1,7 @@
 //! Puts a pair's judgement, what stands between its nests and the plan's word into the report's terms.
 
 use super::between::{Between, Standing};
-use super::frame::{DESTINATION, SOURCE};
+use super::frame::{DESTINATION, Level, SOURCE};
 use super::judge::{AtDepth, Doubt, Judgement, Ruling};
 use super::slice::Slice;
 use super::wording::{self, Names};
@@ -65,8 +65,8 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
     set_slice(&mut candidate, names, &at.slice);
     match &at.ruling {
         Ruling::Legal => {}
-        Ruling::Rearrange(levels) => set_repair(&mut candidate, names.rearrangement(levels)),
-        Ruling::Recompute => set_repair(&mut candidate, names.recomputation()),
+        Ruling::Rearrange(levels) => set_repair(&mut candidate, names.rearrangement(levels), levels),
+        Ruling::Recompute => set_repair(&mut candidate, names.recomputation(), &[]),
         Ruling::Illegal => set_refusal(&mut candidate, Verdict::Illegal),
         Ruling::Unknown(doubt) => (candidate.verdict, candidate.reason) = (Verdict::Unknown, Some(names.doubt(*doubt))),
     }
@@ -101,7 +101,8 @@ pub fn turn_slice(assessor: &Assessor, turned: Siblings, depth: usize, candidate
     candidate.insert_point[1] = body.map_or(1, |body| body.operations.len().saturating_sub(1));
 }
 
-fn set_repair(candidate: &mut Candidate, repair: Repair) {
+fn set_repair(candidate: &mut Candidate, repair: Repair, levels: &[Level]) {
+    candidate.details.levels = levels.to_vec();
     candidate.verdict = Verdict::Repairable;
     candidate.reason = Some(format!("{}; to repair that, {}", wording::problem(candidate), repair.text));
     candidate.repair = Some(repair);
@@ -109,6 +110,7 @@ fn set_repair(candidate: &mut Candidate, repair: Repair) {
 
 fn set_refusal(candidate: &mut Candidate, verdict: Verdict) {
     (candidate.verdict, candidate.repair) = (verdict, None);
+    candidate.details.levels.clear();
     candidate.reason = Some(wording::problem(candidate));
 }
 
@@ -137,8 +139,10 @@ fn weigh_between(
     match standing {
         // A tie through a size alone has no element to show.
         _ if candidate.witness.is_none() => set_refusal(candidate, Verdict::Unknown),
-        Standing::Joins(group) => set_repair(candidate, names.group(&group)),
-        _ if at.can_recompute && !between.disturbs_source(assessor) => set_repair(candidate, names.recomputation()),
+        Standing::Joins(group) => set_repair(candidate, names.group(&group), &group.levels),
+        _ if at.can_recompute && !between.disturbs_source(assessor) => {
+            set_repair(candidate, names.recomputation(), &[])
+        }
         Standing::Blocks => set_refusal(candidate, Verdict::Illegal),
         Standing::MayBlock => set_refusal(candidate, Verdict::Unknown),
     }
@@ -147,6 +151,6 @@ fn weigh_between(
 /// The planner weighs whole groups, and so finds ways that a pair alone does not show. Its plan has passed the checker.
 fn follow_plan(candidate: &mut Candidate, outcome: &Outcome) {
     if !candidate.verdict.is_possible() && candidate.witness.is_some() {
-        set_repair(candidate, wording::as_planned(outcome, candidate));
+        set_repair(candidate, wording::as_planned(outcome, candidate), &[]);
     }
 }

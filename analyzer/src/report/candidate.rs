@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{DependenceKind, Figures, Strategy, Symbols};
+use crate::candidate::frame::Level;
 use crate::ir::AccessKind;
 use crate::source::Location;
 
@@ -58,6 +59,8 @@ pub(crate) struct Details {
     pub is_single: Vec<bool>,
     /// The witness is one of the obstacle's, not a pair of the nests' own iterations.
     pub witness_is_tie: bool,
+    /// The fused loops after the repair, if it rearranges the two nests.
+    pub levels: Vec<Level>,
 }
 
 /// Whether a fused program would be the same program.
