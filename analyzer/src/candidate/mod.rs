@@ -11,6 +11,8 @@ pub(crate) mod outcome;
 mod recompute;
 mod search;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod verdict;
 pub(crate) mod wording;
 

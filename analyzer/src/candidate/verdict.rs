@@ -59,6 +59,7 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
         details: Details {
             accesses: touches.map(|touches| touches.map(|touch| (touch.kind, touch.at))),
             buffer: spots.as_ref().map(buffer).unwrap_or_default(),
+            spines: judgement.spines.each_ref().map(|slots| slots.iter().map(|&slot| names.variable(slot)).collect()),
             ..Details::default()
         },
     };

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{DependenceKind, Figures, Strategy, Symbols};
 use crate::candidate::frame::Level;
-use crate::ir::AccessKind;
+use crate::ir::{AccessKind, VarId};
 use crate::source::Location;
 
 /// The fusion of two related nests at one depth.
@@ -59,6 +59,8 @@ pub(crate) struct Details {
     pub is_single: Vec<bool>,
     /// The witness is one of the obstacle's, not a pair of the nests' own iterations.
     pub witness_is_tie: bool,
+    /// The loops that each nest can share, outermost first.
+    pub spines: [Vec<VarId>; 2],
     /// The fused loops after the repair, if it rearranges the two nests.
     pub levels: Vec<Level>,
 }

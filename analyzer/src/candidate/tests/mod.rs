@@ -1,0 +1,60 @@
+//! Holds dependences, witnesses, repairs, slices and pictures to brute force, on generated programs.
+
+mod bounds_text;
+mod dependences;
+mod pictures;
+mod run;
+mod slices;
+mod verdicts;
+
+use std::collections::BTreeMap;
+
+use crate::analysis::Analysis;
+use crate::report::Symbols;
+use crate::{Options, generate};
+use run::Run;
+
+/// How often each kind of answer was checked.
+type Tally = BTreeMap<&'static str, usize>;
+
+fn count(tally: &mut Tally, what: &'static str) {
+    *tally.entry(what).or_default() += 1;
+}
+
+fn number(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
+#[test]
+fn generated_programs_agree_with_brute_force() {
+    let (first, mut tally) = (number("FUSESCOPE_SEED", 0), Tally::new());
+    let cases = number("FUSESCOPE_CASES", 300);
+    for seed in first..first + cases {
+        let text = generate::program(seed);
+        let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&text, seed, &mut tally)));
+        assert!(checked.is_ok(), "seed {seed}:\n{text}");
+    }
+    println!("{cases} programs: {tally:?}");
+    for what in ["dependence", "legal", "witness", "obstacle", "rearrangement", "recomputation", "slice", "arrow"] {
+        assert!(cases < 300 || tally.contains_key(what), "no {what} was checked");
+    }
+}
+
+fn check(text: &str, seed: u64, tally: &mut Tally) {
+    let sizes = [("%n", seed % 9), ("%m", seed / 9 % 9)];
+    let mut options = Options::default();
+    options.params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let sizes: Symbols = sizes.iter().map(|(name, value)| (name.to_string(), *value as i64)).collect();
+    let analysis = Analysis::new("generated.mlir", text, &options);
+    let function = analysis.functions.iter().position(|it| it.report.name == "generated").expect("it is read");
+    let (program, report) = (analysis.program(function), &analysis.functions[function].report);
+    let run = Run::new(program, &sizes);
+    dependences::check(&run, report, tally);
+    for candidate in &report.candidates {
+        verdicts::check(&run, candidate, tally);
+        slices::check(&run, candidate, tally);
+    }
+    if let Some(candidate) = report.candidates.get(seed as usize % report.candidates.len().max(1)) {
+        pictures::check(&run, candidate, &analysis.spaces(function, candidate, None).unwrap(), tally);
+    }
+}

@@ -1,0 +1,69 @@
+//! A slice holds the source iterations that each destination iteration meets, and its bounds touch them.
+
+use std::collections::BTreeMap;
+
+use super::bounds_text::evaluate;
+use super::run::Run;
+use super::{Tally, count};
+use crate::report::{Candidate, Strategy};
+
+pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
+    let (source, destination) = (candidate.source, candidate.destination);
+    let links = if candidate.sibling { run.links(source, destination) } else { run.dependences(source, destination) };
+    let mut needs = BTreeMap::<Vec<i64>, Vec<usize>>::new();
+    // A destination access that stands outside the shared loops belongs to no one iteration of them.
+    let mut has_strays = false;
+    for [a, b] in links {
+        match candidate.destination_loops.iter().map(|name| run.value(b, name)).collect() {
+            Some(fixed) => needs.entry(fixed).or_default().push(a),
+            None => has_strays = true,
+        }
+    }
+    for (fixed, needed) in &needs {
+        let bound = |event: usize, text: &str| {
+            let value_of = |name: &str| match name.strip_prefix('d') {
+                Some(position) => Some(fixed[position.parse::<usize>().unwrap()]),
+                None => run.sizes.get(name).copied().or(run.value(event, name)),
+            };
+            evaluate(text, &value_of).unwrap_or_else(|| panic!("{text} has no value in {candidate:#?}"))
+        };
+        let loops = || candidate.source_loops.iter().zip(&candidate.bounds);
+        for (name, [lower, upper]) in loops() {
+            let values = || needed.iter().filter_map(|&event| Some((run.value(event, name)?, event)));
+            let Some(((least, event), (most, _))) = values().min().zip(values().max()) else { continue };
+            let reported = bound(event, lower)..bound(event, upper);
+            assert!(reported.start <= least && most < reported.end, "{name} at {fixed:?}: {candidate:#?}");
+            assert!(
+                has_strays || reported == (least..most + 1),
+                "{name} at {fixed:?} is {least}..={most}: {candidate:#?}"
+            );
+        }
+        count(tally, "slice");
+        if candidate.repair.as_ref().is_some_and(|repair| repair.text.starts_with("recompute")) {
+            assert_eq!(candidate.repair.as_ref().unwrap().strategies, [Strategy::Recompute]);
+            let holds = |event: usize| {
+                loops().all(|(name, [lower, upper])| {
+                    run.value(event, name)
+                        .is_none_or(|value| (bound(event, lower)..bound(event, upper)).contains(&value))
+                })
+            };
+            assert_stands_alone(run, candidate, &holds);
+            count(tally, "recomputation");
+        }
+    }
+}
+
+/// Each read of a slice sees what it saw in the whole nest, whatever other slices have written.
+fn assert_stands_alone(run: &Run, candidate: &Candidate, holds: &dyn Fn(usize) -> bool) {
+    let (reads, writes): (Vec<usize>, Vec<usize>) =
+        run.of(candidate.source).into_iter().partition(|&event| !run.events[event].access.is_write());
+    let reads: Vec<usize> = reads.into_iter().filter(|&event| holds(event)).collect();
+    for meetings in run.meetings(&reads, &writes).chunk_by(|a, b| a[0] == b[0]) {
+        let last = meetings.iter().filter(|[read, write]| write < read).map(|[_, write]| *write).max();
+        assert!(
+            last.is_some_and(holds),
+            "{:?} reads from outside its slice: {candidate:#?}",
+            run.iteration(meetings[0][0])
+        );
+    }
+}
