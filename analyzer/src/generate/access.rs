@@ -97,9 +97,9 @@ impl Generator {
     /// The position in `memrefs` of something to read: mostly what was made last and is still unread.
     pub(super) fn source(&mut self) -> usize {
         let weight = |memref: &Memref| match (memref.role, memref.is_read) {
-            (Role::Temporary | Role::View, false) => 12,
-            (Role::Temporary | Role::View, true) | (Role::Input, _) => 2,
             (Role::Output, _) => usize::from(self.hazard > 0.1),
+ (Role::Input, _) | (_, true) => 2,
+ (_, false) => 12,
         };
         let weighted = self.memrefs.iter().enumerate().flat_map(|(at, memref)| std::iter::repeat_n(at, weight(memref)));
         self.pick(&weighted.collect::<Vec<_>>())
@@ -112,12 +112,19 @@ impl Generator {
         self.load(&memref, &element, true)
     }
 
+    fn counter_value(&mut self) -> String {
+        let counter = variable_name(self.pick(&self.loops.clone()).var);
+        let integer = self.value(format!("arith.index_cast {counter} : index to i32"));
+        self.value(format!("arith.sitofp {integer} : i32 to f32"))
+    }
+
     /// A value computed from `source`, and perhaps from more. Weights keep values bounded and make order matter.
     pub(super) fn expression(&mut self, source: usize) -> String {
         let first = self.read(source);
         let mut sum = self.value(format!("arith.mulf {first}, %large : f32"));
         for _ in 0..self.pick(&[0, 1, 1, 1, 2]) {
-            let term = match self.pick(&["same", "same", "other", "other", "scalar"]) {
+            let term = match self.pick(&["same", "same", "other", "other", "scalar", "counter"]) {
+"counter" if !self.loops.is_empty() && self.chance(0.4) => self.counter_value(),
                 "scalar" if !self.scalars.is_empty() => self.pick(&self.scalars.clone()),
                 "same" => self.read(source),
                 _ => {
@@ -132,6 +139,6 @@ impl Generator {
     }
 }
 
-fn inline(subscript: &Index) -> String {
+pub(super) fn inline(subscript: &Index) -> String {
     subscript.text(&|var| if is_symbol(var) { format!("symbol({})", variable_name(var)) } else { variable_name(var) })
 }

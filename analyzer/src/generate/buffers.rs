@@ -22,7 +22,15 @@ pub enum Role {
     Input,
     Output,
     Temporary,
+    /// A temporary that each iteration of the open outer loop allocates anew.
+    Scratch,
     View,
+}
+
+impl Role {
+    pub fn is_temporary(self) -> bool {
+        matches!(self, Self::Temporary | Self::Scratch)
+    }
 }
 
 fn memref_type(shape: &[Size], layout: &str) -> String {
@@ -54,7 +62,9 @@ impl Generator {
 
     /// Allocates a temporary, which joins `memrefs` only once it has been written.
     pub(super) fn allocate(&mut self, shape: Vec<Size>) -> Memref {
-        let (start, depth) = (self.body.len(), std::mem::replace(&mut self.depth, 1));
+        let role = if self.depth > 1 && self.chance(0.3) { Role::Scratch } else { Role::Temporary };
+        let (start, depth) = (self.body.len(), self.depth);
+        self.depth = if role == Role::Scratch { depth } else { 1 };
         let dynamic = shape.iter().filter(|size| size.symbol.is_some()).map(|size| match size.least {
             0 => size.index().text(&super::variable_name),
             _ => self.value(format!("affine.apply {}", applied_map(&[size.index()]))),
@@ -63,10 +73,20 @@ impl Generator {
         let (name, ty) = (self.name("t"), memref_type(&shape, ""));
         self.line(format!("{name} = memref.alloc({dynamic}) : {ty}"));
         self.depth = depth;
-        if depth > 1 || self.chance(0.7) {
+        if role == Role::Temporary && (depth > 1 || self.chance(0.7)) {
             self.prologue.extend(self.body.drain(start..));
         }
-        Memref { name, ty, shape, role: Role::Temporary, is_read: false }
+        Memref { name, ty, shape, role, is_read: false }
+    }
+
+    /// Frees a temporary that has been read, ahead of later nests.
+    pub(super) fn free_early(&mut self) {
+        let has_views = self.memrefs.iter().any(|memref| memref.role == Role::View);
+        let spent = self.memrefs.iter().position(|memref| memref.role == Role::Temporary && memref.is_read);
+        if let Some(spent) = spent.filter(|_| !has_views) {
+            let Memref { name, ty, .. } = self.memrefs.remove(spent);
+            self.line(format!("memref.dealloc {name} : {ty}"));
+        }
     }
 
     /// Gives a second name to all or part of a buffer of constant size.

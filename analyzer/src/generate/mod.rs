@@ -1,11 +1,14 @@
 //! Seeded programs for property tests, and a tracer that answers questions about them by brute force.
 //!
-//! A program is one public function, `@generated`, of 2 to 6 nests. It may have the sizes `%n` and `%m`. For every
-//! value of them up to [`LARGEST_SIZE`], it stays inside its buffers and reads no cell of a temporary before writing it.
+//! A program is one public function, `@generated`, of a few nests, and the private `@generated_…` that it calls. It may
+//! have the sizes `%n` and `%m`. For every value of them up to [`LARGEST_SIZE`], it stays inside its buffers and reads
+//! no cell of a temporary before writing it.
 
 mod access;
 mod buffers;
 mod nests;
+mod operations;
+mod tensors;
 mod trace;
 
 use rand::rngs::SmallRng;
@@ -15,6 +18,7 @@ use rand::{Rng, SeedableRng};
 use crate::ir::{Index, VarId};
 use buffers::Memref;
 
+pub use tensors::tensor_program;
 pub use trace::{Event, trace};
 
 pub const LARGEST_SIZE: i64 = 8;
@@ -25,7 +29,8 @@ const SYMBOLS: [&str; 2] = ["%n", "%m"];
 #[derive(Clone, Copy, Debug)]
 pub struct Features {
     pub symbols: bool,
-    /// Views, gathers, scatters and `memref.load`: what MLIR's affine analyses do not see through.
+    /// What MLIR's affine analyses do not see through: views, gathers, scatters, `memref.load`, copies, calls, vectors
+    /// and `affine.parallel`.
     pub indirection: bool,
     /// Subscripts that may leave their buffers.
     pub out_of_bounds: bool,
@@ -59,6 +64,7 @@ pub fn program_with(seed: u64, features: Features) -> String {
         depth: 1,
         prologue: Vec::new(),
         body: Vec::new(),
+        callees: Vec::new(),
     }
     .function()
 }
@@ -115,6 +121,7 @@ struct Generator {
     depth: usize,
     prologue: Vec<String>,
     body: Vec<String>,
+    callees: Vec<String>,
 }
 
 impl Generator {
@@ -132,7 +139,7 @@ impl Generator {
         self.nests(count, rank);
         let result = self.epilogue();
         let header = format!("func.func @generated({}){result} {{", parameters.join(", "));
-        [vec![header], self.prologue, self.body, vec!["}\n".to_owned()]].concat().join("\n")
+        [vec![header], self.prologue, self.body, vec!["}\n".to_owned()], self.callees].concat().join("\n")
     }
 
     fn base_size(&mut self, depth: u32) -> Size {

@@ -2,6 +2,7 @@
 
 use rand::Rng;
 
+use super::access::inline;
 use super::buffers::{Memref, Role};
 use super::{Counter, Generator, Size, applied, applied_map, variable_name};
 use crate::ir::{Index, VarId};
@@ -17,7 +18,7 @@ fn bound(extreme: &str, choices: &[Index]) -> String {
     }
 }
 
-fn loop_header(var: VarId, lower: &[Index], upper: &[Index], step: i64) -> String {
+pub(super) fn loop_header(var: VarId, lower: &[Index], upper: &[Index], step: i64) -> String {
     let step = if step == 1 { String::new() } else { format!(" step {step}") };
     format!("affine.for {} = {} to {}{step}", variable_name(var), bound("max", lower), bound("min", upper))
 }
@@ -25,12 +26,11 @@ fn loop_header(var: VarId, lower: &[Index], upper: &[Index], step: i64) -> Strin
 impl Generator {
     /// Writes `count` nests over data of mostly this rank. The last one writes an argument.
     pub(super) fn nests(&mut self, count: usize, rank: usize) {
-        let timed = self.chance(0.12).then(|| self.random.random_range(0..count - 1));
+        let timed = self.chance(0.18).then(|| self.random.random_range(0..count - 1));
         let timed = timed.map_or(0..0, |first| first..self.random.random_range(first + 2..=count));
         for position in 0..count {
             if timed.contains(&position) && position == timed.start {
-                let (var, steps) = (self.new_variable(), self.pick(&[2, 3]));
-                self.open(loop_header(var, &[0.into()], &[steps.into()], 1));
+                self.begin_outer();
             }
             let is_last = position + 1 == count;
             if is_last || self.chance(0.1) || self.risk(1.0) {
@@ -39,11 +39,21 @@ impl Generator {
                 self.produce(rank);
             }
             if position + 1 == timed.end {
-                self.close();
+                self.end();
+                self.memrefs.retain(|memref| memref.role != Role::Scratch);
             }
             if !is_last {
                 self.between();
             }
+        }
+    }
+
+    /// A loop around several nests: over time, or over a batch, which subscripts use.
+    fn begin_outer(&mut self) {
+        let (var, steps) = (self.new_variable(), self.pick(&[2, 3]));
+        self.open(loop_header(var, &[0.into()], &[steps.into()], 1));
+        if self.chance(0.5) {
+            self.loops.push(Counter { var, first: 0, limit: Size::constant(steps) });
         }
     }
 
@@ -61,9 +71,27 @@ impl Generator {
         if self.features.indirection && self.depth == 1 && self.risk(0.9) {
             self.view();
         }
+        if self.features.indirection && self.risk(0.8) {
+            self.other_operation();
+        }
+        if self.depth == 1 && self.risk(0.3) {
+            self.total();
+        }
+        if self.depth == 1 && self.risk(0.5) {
+            self.free_early();
+        }
     }
 
-    fn target(&mut self) -> Memref {
+    /// A loop whose result later nests may use.
+    fn total(&mut self) {
+        let source = self.source();
+        let limit = self.limits(source, 1)[0];
+        let (counter, header) = self.partial_loop(limit);
+        let result = self.carry(counter, &header, source, "%zero", "addf");
+        self.scalars.push(result);
+    }
+
+    pub(super) fn target(&mut self) -> Memref {
         self.pick(&self.memrefs.clone())
     }
 
@@ -71,8 +99,8 @@ impl Generator {
     fn limits(&mut self, source: usize, rank: usize) -> Vec<Size> {
         let Memref { shape, role, .. } = self.memrefs[source].clone();
         let limits = (0..rank).map(|depth| {
-            let followed = shape.get(depth).filter(|_| role == Role::Temporary && !self.risk(0.4));
-            let limit = followed.copied().unwrap_or(self.sizes[depth]);
+            let followed = shape.get(depth).filter(|_| role.is_temporary() && !self.risk(0.4));
+            let limit = followed.copied().unwrap_or(self.sizes[depth.min(2)]);
             let cut = if self.chance(0.25) { self.pick(&[1, 2, 2]) } else { 0 };
             let floor = if limit.symbol.is_some() { 0 } else { 1 };
             Size { least: (limit.least - cut).max(floor), ..limit }
@@ -80,12 +108,12 @@ impl Generator {
         limits.collect()
     }
 
-    fn begin(&mut self, counter: Counter, header: String) {
+    pub(super) fn begin(&mut self, counter: Counter, header: String) {
         self.open(header);
         self.loops.push(counter);
     }
 
-    fn end(&mut self) {
+    pub(super) fn end(&mut self) {
         self.loops.pop();
         self.close();
     }
@@ -122,8 +150,17 @@ impl Generator {
         (Counter { var, first, limit }, loop_header(var, &lower, &upper, step))
     }
 
-    fn close_to(&mut self, depth: usize) {
-        self.loops.clear();
+    /// Opens an `affine.parallel` over all of `0..limit`.
+    fn begin_parallel(&mut self, limit: Size) -> Index {
+        let var = self.new_variable();
+        let header = format!("affine.parallel ({}) = (0) to ({})", variable_name(var), inline(&limit.index()));
+        self.begin(Counter { var, first: 0, limit }, header);
+        var.into()
+    }
+
+    /// Closes all that was opened since there were so many blocks and loops.
+    fn close_to(&mut self, (depth, loops): (usize, usize)) {
+        self.loops.truncate(loops);
         while self.depth > depth {
             self.close();
         }
@@ -131,7 +168,7 @@ impl Generator {
 
     /// A nest that writes every cell of a new temporary.
     fn produce(&mut self, rank: usize) {
-        let (source, depth) = (self.source(), self.depth);
+        let (source, outside) = (self.source(), (self.depth, self.loops.len()));
         let reduces = self.chance(0.2);
         let rank = if reduces { self.pick(&[rank - 1, rank.min(2)]) } else { rank };
         let limits = self.limits(source, rank);
@@ -140,9 +177,11 @@ impl Generator {
             order.reverse();
         }
         let temporary = self.allocate(order.iter().map(|at| limits[*at]).collect());
+        let is_parallel = self.features.indirection && self.risk(0.3);
         let mut position = Vec::new();
         for (level, limit) in limits.iter().enumerate() {
-            let var = self.begin_whole(*limit, level == 0 && rank < 3);
+            let var =
+ if is_parallel { self.begin_parallel(*limit) } else { self.begin_whole(*limit, level == 0 && rank < 3) };
             position.push(if self.risk(0.25) { limit.index() - 1 - var } else { var });
         }
         let element: Vec<Index> = order.iter().map(|at| position[*at].clone()).collect();
@@ -157,16 +196,16 @@ impl Generator {
         } else {
             write(self, source);
         }
-        if self.risk(0.3) {
+        if !is_parallel && self.risk(0.3) {
             self.side_effect();
         }
-        self.close_to(depth);
+        self.close_to(outside);
         self.memrefs.push(temporary);
     }
 
     /// A nest that writes some cells of something that already has values.
     fn update(&mut self, is_last: bool) {
-        let (source, depth) = (self.source(), self.depth);
+        let (source, outside) = (self.source(), (self.depth, self.loops.len()));
         let outputs: Vec<Memref> = self.memrefs.iter().filter(|memref| memref.role == Role::Output).cloned().collect();
         let target = match self.pick(&["source", "any", "output"]) {
             "any" if is_last && self.risk(2.0) => self.memrefs[0].clone(),
@@ -199,10 +238,13 @@ impl Generator {
         if rank > 1 && self.risk(0.4) {
             self.side_effect();
         }
-        self.close_to(depth);
+        self.close_to(outside);
     }
 
     fn side_effect(&mut self) {
+        if self.features.indirection && self.chance(0.15) {
+            return self.call();
+        }
         let (source, target) = (self.source(), self.target());
         let value = self.read(source);
         self.overwrite(&target, &value);
@@ -225,12 +267,7 @@ impl Generator {
         let ((counter, header), op) = (self.partial_loop(limit), self.pick(&["addf", "addf", "addf", "maximumf"]));
         if self.chance(0.4) {
             let start = if starts_afresh { "%zero".to_owned() } else { self.load(target, element, false) };
-            let (result, partial) = (self.name("v"), self.name("v"));
-            self.begin(counter, format!("{result} = {header} iter_args({partial} = {start}) -> (f32)"));
-            let term = self.expression(source);
-            let next = self.value(format!("arith.{op} {partial}, {term} : f32"));
-            self.line(format!("affine.yield {next} : f32"));
-            self.end();
+            let result = self.carry(counter, &header, source, &start, op);
             return self.store(&result, target, element, false);
         }
         if starts_afresh {
@@ -241,6 +278,17 @@ impl Generator {
         let next = self.value(format!("arith.{op} {partial}, {term} : f32"));
         self.store(&next, target, element, false);
         self.end();
+    }
+
+    /// A loop that folds values of `source` through `iter_args`. Returns its result.
+    fn carry(&mut self, counter: Counter, header: &str, source: usize, start: &str, op: &str) -> String {
+        let (result, partial) = (self.name("v"), self.name("v"));
+        self.begin(counter, format!("{result} = {header} iter_args({partial} = {start}) -> (f32)"));
+        let term = self.expression(source);
+        let next = self.value(format!("arith.{op} {partial}, {term} : f32"));
+        self.line(format!("affine.yield {next} : f32"));
+        self.end();
+        result
     }
 
     /// An `affine.if` on the open loops. `fill` is told whether it fills the first block.

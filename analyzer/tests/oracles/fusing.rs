@@ -1,0 +1,172 @@
+//! Fused equals original, on generated programs that are rich in hazards.
+
+use std::path::Path;
+
+use fusescope_analyzer::compare;
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::fusion::{self, Choice, Decision, Plan, Settings, Target};
+use fusescope_analyzer::generate::{program, tensor_program};
+use fusescope_analyzer::interp::{self, Inputs, Outputs};
+use fusescope_analyzer::ir::{Id, Index, LoopMode, NestId, Node, Program, walk_mut};
+use fusescope_analyzer::raise;
+
+use crate::llvm::{self, Call};
+use crate::support::{files, for_each_program, read, seeds, sizes};
+
+/// A program, with its inputs and outputs at each size.
+struct Original {
+    document: Document,
+    runs: Vec<(Inputs, Outputs)>,
+}
+
+impl Original {
+    fn new(text: &str) -> Self {
+        let document = read(text);
+        let program = &document.functions[0].program;
+        let run = |params| {
+            let inputs = Inputs::choose(program, &params, Vec::new(), 0).unwrap();
+            let outputs = interp::run(program, &inputs).unwrap();
+            (inputs, outputs)
+        };
+        Self { runs: sizes(program).into_iter().map(run).collect(), document }
+    }
+
+    fn program(&self) -> &Program {
+        &self.document.functions[0].program
+    }
+
+    fn require_equal(&self, other: &Program) -> Result<(), String> {
+        for (inputs, expected) in &self.runs {
+            let outputs = interp::run(other, inputs).map_err(|error| error.to_string());
+            let difference = outputs.map(|outputs| compare::outputs(self.program(), expected, &outputs));
+            if let Some(fault) = difference.map_or_else(Some, |difference| Some(difference?.to_string())) {
+                return Err(format!("{fault}, at the sizes {:?}", inputs.symbols(self.program()).values()));
+            }
+        }
+        Ok(())
+    }
+
+    fn print(&self, plan: &Plan) -> Result<String, String> {
+        raise::print(&self.document, &[(0, plan)]).map_err(|error| format!("printing: {}", error.message))
+    }
+
+    /// Plans, and holds the plan to the original: as it is, with its parallel loops run backwards, and as printed.
+    fn fuse(&self, settings: &Settings) -> Result<Plan, String> {
+        let plan = fusion::plan(self.program(), settings);
+        let printed = self.print(&plan)?;
+        let stage = |name: &'static str| {
+            let (target, decisions, printed) = (settings.target, &settings.decisions, &printed);
+            move |fault: String| format!("{target:?}, {name}: {fault}\n{decisions:?}\n{printed}")
+        };
+        self.require_equal(&plan.fused).map_err(stage("the plan"))?;
+        self.require_equal(&with_parallel_loops_reversed(&plan.fused)).map_err(stage("parallel loops reversed"))?;
+        let reread = Document::read(&printed, false);
+        if let Some(complaint) = reread.diagnostics.first() {
+            return Err(stage("reading the output")(complaint.message.clone()));
+        }
+        self.require_equal(&reread.functions[0].program).map_err(stage("the output"))?;
+        plan.warnings.first().map_or(Ok(()), |warning| Err(stage("the checker")(warning.clone())))?;
+        Ok(plan)
+    }
+}
+
+fn with_parallel_loops_reversed(program: &Program) -> Program {
+    let mut reversed = program.clone();
+    walk_mut(&mut reversed.body, &mut |node| {
+        let Node::Loop(outer) = node else { return };
+        if outer.mode != LoopMode::Parallel {
+            return;
+        }
+        let (var, last) = (outer.var, &outer.lower + (outer.trip_count() - 1) * outer.step);
+        let mirrored = last + &outer.lower - var;
+        let change = |index: &Index| index.replace(var, &mirrored);
+        walk_mut(&mut outer.body, &mut |inner| match inner {
+            Node::Loop(inner) => (inner.lower, inner.upper) = (change(&inner.lower), change(&inner.upper)),
+            Node::If(branch) => branch.condition = branch.condition.map_indices(&change),
+            Node::Statement(statement) => statement.map_indices(&change),
+            _ => {}
+        });
+    });
+    reversed
+}
+
+fn for_target(target: Target) -> Settings {
+    Settings { target, ..Settings::default() }
+}
+
+fn assert_fused_equals_original(usual_count: u64, generate: fn(u64) -> String) {
+    let mut changed = 0;
+    for_each_program(usual_count, generate, |text| {
+        let original = Original::new(text);
+        changed += u64::from(original.fuse(&for_target(Target::Cpu))?.changed);
+        original.fuse(&for_target(Target::Gpu)).map(drop)
+    });
+    assert!(2 * changed >= seeds(usual_count).count() as u64, "only {changed} programs were changed");
+}
+
+#[test]
+fn fused_loops_equal_the_original() {
+    assert_fused_equals_original(200, program);
+}
+
+#[test]
+fn fused_tensor_programs_equal_the_original() {
+    assert_fused_equals_original(100, tensor_program);
+}
+
+/// Pins reach the fusions that the cost model turns down.
+#[test]
+fn pinned_and_forbidden_fusions_equal_the_original() {
+    for_each_program(60, program, |text| {
+        let original = Original::new(text);
+        let decision = |at: usize| {
+            let choices = [Choice::Pin { depth: None }, Choice::Pin { depth: Some(1) }, Choice::Pin { depth: None }, Choice::Forbid];
+            Decision { source: NestId::new(at - 1), destination: NestId::new(at), choice: choices[(text.len() + at) % 4] }
+        };
+        let decisions: Vec<Decision> = (1..original.program().nests.len()).map(decision).collect();
+        let target = [Target::Cpu, Target::Gpu][text.lines().count() % 2];
+        let plan = original.fuse(&Settings { decisions: decisions.clone(), ..for_target(target) })?;
+        let is_joined = |it: &&Decision| {
+            plan.groups.iter().chain(&plan.inner).any(|group| group.contains(&it.source) && group.contains(&it.destination))
+        };
+        let broken = decisions.iter().filter(|decision| decision.choice == Choice::Forbid).find(is_joined);
+        broken.map_or(Ok(()), |decision| Err(format!("{target:?}: the plan ignores {decision:?}")))
+    });
+}
+
+#[test]
+fn llvm_accepts_the_output_and_gets_the_same_results() {
+    let seeds: Vec<u64> = seeds(40).collect();
+    for batch in seeds.chunks(100) {
+        let originals: Vec<_> = batch.iter().map(|seed| Original::new(&[program, program, tensor_program][*seed as usize % 3](*seed))).collect();
+        let fuse = |(original, seed): (&Original, &u64)| {
+            let settings = for_target([Target::Cpu, Target::Gpu][*seed as usize % 2]);
+            read(&original.print(&fusion::plan(original.program(), &settings)).unwrap())
+        };
+        let fused: Vec<Document> = originals.iter().zip(batch).map(fuse).collect();
+        let calls = originals.iter().zip(&fused).zip(batch).map(|((original, document), seed)| {
+            let (inputs, expected) = &original.runs[*seed as usize % original.runs.len()];
+            Call { document, inputs, expected }
+        });
+        let calls: Vec<Call> = calls.collect();
+        for ((call, outputs), seed) in calls.iter().zip(llvm::run(&calls).unwrap_or_default()).zip(batch) {
+            assert_eq!(compare::outputs(call.program(), call.expected, &outputs), None, "seed {seed}");
+        }
+    }
+}
+
+/// Each file says how many outermost loops a good fuser leaves, as `// Nests: N`.
+#[test]
+fn hazards_are_fused_as_far_as_they_allow() {
+    let mut faults = Vec::new();
+    for (name, text) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/hazards")) {
+        let goal: usize = text.lines().find_map(|line| line.strip_prefix("// Nests: ")?.parse().ok()).unwrap();
+        let original = Original::new(&text);
+        match original.fuse(&for_target(Target::Gpu)).and_then(|_| original.fuse(&for_target(Target::Cpu))) {
+            Ok(plan) if plan.groups.len() <= goal => {}
+            Ok(plan) => faults.push(format!("{name}: the groups are {:?}, and the goal is {goal}", plan.groups)),
+            Err(fault) => faults.push(format!("{name}: {fault}")),
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}

@@ -1,0 +1,11 @@
+//! The analyses, the interpreter and the planner, each against an independent judge: MLIR, LLVM or brute force.
+
+mod brute_force;
+mod comparing;
+mod differences;
+mod fusing;
+mod interpreter;
+mod llvm;
+mod parity;
+mod ranges;
+mod support;

@@ -1,0 +1,132 @@
+//! Seeds, the shared files and the outside tools.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::interp::{Params, has_param};
+use fusescope_analyzer::ir::Program;
+use fusescope_analyzer::poly::DEFAULT_BUDGET;
+use fusescope_analyzer::remarks::{self, Kind};
+
+/// `FUSESCOPE_CASES` seeds from `FUSESCOPE_SEED` on.
+pub fn seeds(usual_count: u64) -> Range<u64> {
+    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a count or seed is a number"));
+    let first = setting("FUSESCOPE_SEED").unwrap_or(0);
+    first..first + setting("FUSESCOPE_CASES").unwrap_or(usual_count)
+}
+
+/// Checks the program of each seed, and fails with every fault and the shortest program that has one.
+pub fn for_each_program(
+    usual_count: u64,
+    generate: impl Fn(u64) -> String,
+    mut check: impl FnMut(&str) -> Result<(), String>,
+) {
+    let mut faults = Vec::new();
+    for seed in seeds(usual_count) {
+        let text = generate(seed);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&text)));
+        let fault = outcome.unwrap_or_else(|_| Err("a panic".to_owned())).err();
+        faults.extend(fault.map(|fault| (text, format!("seed {seed}: {fault}"))));
+    }
+    faults.sort_by_key(|(text, _)| text.len());
+    if let Some((text, fault)) = faults.first() {
+        let headlines: Vec<&str> = faults.iter().take(40).filter_map(|(_, fault)| fault.lines().next()).collect();
+        panic!("{} programs fail:\n{}\n\n{text}\n{fault}", faults.len(), headlines.join("\n"));
+    }
+}
+
+/// Fails if the text has errors.
+pub fn read(text: &str) -> Document {
+    let document = Document::read(text, false);
+    let errors: Vec<_> = document.diagnostics.iter().map(|error| error.render("input", text, false)).collect();
+    assert!(!document.has_errors(), "{}", errors.join("\n"));
+    document
+}
+
+pub fn params(values: &[(&str, i64)]) -> Params {
+    values.iter().map(|(name, value)| ((*name).to_owned(), value.to_string())).collect()
+}
+
+/// Values of `%n` and `%m` to try a generated program at.
+pub fn sizes(program: &Program) -> Vec<Params> {
+    let pairs: &[_] = if has_param(program, "n") { &[(5, 7), (8, 3), (0, 0), (0, 4), (2, 0), (1, 1)] } else { &[(0, 0)] };
+    pairs.iter().map(|&(n, m)| params(&[("n", n), ("m", m)])).collect()
+}
+
+/// As `LINE:COLUMN: severity: text`.
+pub fn our_remarks(kind: Kind, text: &str) -> Vec<String> {
+    remarks::remarks(kind, &read(text), DEFAULT_BUDGET).iter().map(ToString::to_string).collect()
+}
+
+/// `None`, with a note, if the shared folder lacks it.
+pub fn shared(relative: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(relative);
+    path.canonicalize().inspect_err(|_| eprintln!("skipped: {} is absent", path.display())).ok()
+}
+
+/// The name and text of each MLIR file in a folder.
+pub fn files(folder: &Path) -> Vec<(String, String)> {
+    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "mlir"));
+    paths.sort();
+    let name = |path: &Path| path.file_stem().unwrap().to_string_lossy().into_owned();
+    paths.iter().map(|path| (name(path), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+pub struct Printed {
+    pub output: Vec<u8>,
+    pub messages: String,
+}
+
+/// Runs one of LLVM's tools on the text, and fails if it does. `None`, with a note, if it is not installed.
+pub fn tool(name: &str, flags: &[&str], text: &str) -> Option<Printed> {
+    let mut input = tempfile::tempfile().unwrap();
+    input.write_all(text.as_bytes()).unwrap();
+    std::io::Seek::rewind(&mut input).unwrap();
+    let done = Command::new(name).args(flags).stdin(input).output();
+    let done = done.inspect_err(|_| eprintln!("skipped: {name} is absent")).ok()?;
+    let messages = String::from_utf8_lossy(&done.stderr).into_owned();
+    assert!(done.status.success(), "{name} failed with {}:\n{messages}", done.status);
+    Some(Printed { output: done.stdout, messages })
+}
+
+fn mlir_opt(pass: &str, text: &str) -> Option<Printed> {
+    let quiet = "--mlir-print-op-on-diagnostic=false";
+    tool("mlir-opt-22", &["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading", quiet, pass], text)
+}
+
+/// What MLIR's counterpart prints, in the form of [`our_remarks`].
+pub fn mlir_remarks(kind: Kind, text: &str) -> Option<Vec<String>> {
+    let pass = match kind {
+        Kind::Dependences => "--test-memref-dependence-check",
+        Kind::Blockers => "--test-loop-fusion=test-loop-fusion-dependence-check",
+        Kind::Slices => "--test-loop-fusion=test-loop-fusion-slice-computation",
+        Kind::Bounds => "--test-memref-bound-check",
+        _ => panic!("MLIR prints no remarks of {}", kind.name()),
+    };
+    let messages = mlir_opt(pass, text)?.messages;
+    Some(messages.lines().filter_map(|line| Some(line.strip_prefix("<stdin>:")?.to_owned())).collect())
+}
+
+/// The range that MLIR finds at each `test.reflect_bounds`, in our wording.
+pub fn mlir_ranges(text: &str) -> Option<Vec<String>> {
+    let output = String::from_utf8(mlir_opt("--int-range-optimizations", text)?.output).unwrap();
+    let range = |line: &str| {
+        let end = |name: &str| line.split_once(&format!("{name} = "))?.1.split(' ').next()?.parse::<i128>().ok();
+        let unsigned = |name| end(name).map(|end| end.rem_euclid(1 << 64));
+        Some(format!("umin = {} umax = {} smin = {} smax = {}", unsigned("umin")?, unsigned("umax")?, end("smin")?, end("smax")?))
+    };
+    let reflections = output.lines().filter(|line| line.contains("test.reflect_bounds"));
+    Some(reflections.map(|line| range(line).unwrap_or_default()).collect())
+}
+
+/// The range that we find at each `test.reflect_bounds`.
+pub fn our_ranges(text: &str) -> Vec<String> {
+    let lines: Vec<&str> = text.lines().collect();
+    let remarks = remarks::remarks(Kind::Ranges, &read(text), DEFAULT_BUDGET).into_iter();
+    let reflections = remarks.filter(|remark| lines[remark.line as usize - 1].contains("test.reflect_bounds"));
+    reflections.map(|remark| remark.text["range ".len()..].to_owned()).collect()
+}
