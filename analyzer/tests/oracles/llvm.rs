@@ -48,10 +48,7 @@ pub fn run(calls: &[Call]) -> Option<Vec<Outputs>> {
     }
     module += &format!("func.func @main() {{\n{main}return\n}}\n");
     let lowered = String::from_utf8(tool("mlir-opt-22", &LOWERING, &module)?.output).unwrap();
-    let folder = String::from_utf8(tool("llvm-config-22", &["--libdir"], "")?.output).unwrap();
-    let mut libraries = std::fs::read_dir(folder.trim()).unwrap().map(|entry| entry.unwrap().path());
-    let runtime = libraries.find(|path| path.to_string_lossy().contains("libmlir_c_runner_utils.so")).unwrap();
-    let flags = ["--entry-point-result=void", &format!("--shared-libs={}", runtime.display())];
+    let flags = ["--entry-point-result=void", "--shared-libs=/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so.22.1"];
     let printed = tool("mlir-runner-22", &flags, &lowered)?.output;
     let mut rest = &printed[..];
     let mut next = |like: &Array| Array { bytes: rest.split_off(..like.bytes.len()).unwrap().to_vec(), ..like.clone() };
