@@ -98,8 +98,8 @@ impl Generator {
     pub(super) fn source(&mut self) -> usize {
         let weight = |memref: &Memref| match (memref.role, memref.is_read) {
             (Role::Output, _) => usize::from(self.hazard > 0.1),
- (Role::Input, _) | (_, true) => 2,
- (_, false) => 12,
+            (Role::Input, _) | (_, true) => 2,
+            (_, false) => 12,
         };
         let weighted = self.memrefs.iter().enumerate().flat_map(|(at, memref)| std::iter::repeat_n(at, weight(memref)));
         self.pick(&weighted.collect::<Vec<_>>())
@@ -124,7 +124,7 @@ impl Generator {
         let mut sum = self.value(format!("arith.mulf {first}, %large : f32"));
         for _ in 0..self.pick(&[0, 1, 1, 1, 2]) {
             let term = match self.pick(&["same", "same", "other", "other", "scalar", "counter"]) {
-"counter" if !self.loops.is_empty() && self.chance(0.4) => self.counter_value(),
+                "counter" if !self.loops.is_empty() && self.chance(0.4) => self.counter_value(),
                 "scalar" if !self.scalars.is_empty() => self.pick(&self.scalars.clone()),
                 "same" => self.read(source),
                 _ => {

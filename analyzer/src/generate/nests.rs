@@ -180,8 +180,11 @@ impl Generator {
         let is_parallel = self.features.indirection && self.risk(0.3);
         let mut position = Vec::new();
         for (level, limit) in limits.iter().enumerate() {
-            let var =
- if is_parallel { self.begin_parallel(*limit) } else { self.begin_whole(*limit, level == 0 && rank < 3) };
+            let var = if is_parallel {
+                self.begin_parallel(*limit)
+            } else {
+                self.begin_whole(*limit, level == 0 && rank < 3)
+            };
             position.push(if self.risk(0.25) { limit.index() - 1 - var } else { var });
         }
         let element: Vec<Index> = order.iter().map(|at| position[*at].clone()).collect();

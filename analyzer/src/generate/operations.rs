@@ -28,7 +28,9 @@ impl Generator {
         }
         self.memrefs[position].is_read = true;
         let is_twin = |other: &&Memref| {
-            other.role != Role::View && other.name != source.name && (&other.ty, &other.shape) == (&source.ty, &source.shape)
+            other.role != Role::View
+                && other.name != source.name
+                && (&other.ty, &other.shape) == (&source.ty, &source.shape)
         };
         let twin = self.memrefs.iter().rfind(is_twin).cloned();
         let target = twin.filter(|_| self.chance(0.5)).unwrap_or_else(|| {
@@ -46,7 +48,8 @@ impl Generator {
             return;
         }
         let element: Vec<String> = shape.iter().map(|extent| self.pick(&[0, extent.least - 1]).to_string()).collect();
-        let (callee, place) = (format!("@generated_{}", self.callees.len()), format!("%x[{}] : {ty}", element.join(", ")));
+        let (callee, place) =
+            (format!("@generated_{}", self.callees.len()), format!("%x[{}] : {ty}", element.join(", ")));
         self.callees.push(format!(
             "func.func private {callee}(%x: {ty}) {{\n  %old = affine.load {place}\n  %new = arith.negf %old : f32\n  \
              affine.store %new, {place}\n  return\n}}\n"

@@ -92,7 +92,8 @@ impl Writer {
     fn operation(&mut self) -> Tensor {
         let source = self.recent();
         let (shape, all) = (&source.shape, (0..source.shape.len()).collect::<Vec<_>>());
-        match self.pick(&["map", "map", "map", "turn", "reduce", "matmul", "slice", "insert", "pad", "reshape", "loop"]) {
+        match self.pick(&["map", "map", "map", "turn", "reduce", "matmul", "slice", "insert", "pad", "reshape", "loop"])
+        {
             "turn" => self.generic(&source, &all.into_iter().rev().collect::<Vec<_>>()),
             "reduce" if shape.len() > 1 => {
                 let dropped = self.pick(&all);
@@ -199,7 +200,8 @@ impl Writer {
     fn pad(&mut self, source: &Tensor) -> Tensor {
         let [low, high] = [(); 2].map(|()| source.shape.iter().map(|_| self.pick(&[0, 1, 1])).collect::<Vec<usize>>());
         let shape: Vec<usize> = (0..low.len()).map(|at| low[at] + source.shape[at] + high[at]).collect();
-        let body = format!("^bb0({}):\n    tensor.yield %zero : f32", list(0..low.len(), |at| format!("%p{at}: index")));
+        let body =
+            format!("^bb0({}):\n    tensor.yield %zero : f32", list(0..low.len(), |at| format!("%p{at}: index")));
         let operation = format!("tensor.pad {} low{low:?} high{high:?} {{\n    {body}\n  }}", source.name);
         self.make(&shape, format!("{operation} : {} to", source.ty()))
     }
@@ -208,7 +210,8 @@ impl Writer {
         let (name, ty) = (&source.name, source.ty());
         if let [extent] = source.shape[..] {
             let shape = if extent % 2 == 0 { [2, extent / 2] } else { [1, extent] };
-            return self.make(&shape, format!("tensor.expand_shape {name} [[0, 1]] output_shape {shape:?} : {ty} into"));
+            return self
+                .make(&shape, format!("tensor.expand_shape {name} [[0, 1]] output_shape {shape:?} : {ty} into"));
         }
         self.make(&[source.shape.iter().product()], format!("tensor.collapse_shape {name} [[0, 1]] : {ty} into"))
     }

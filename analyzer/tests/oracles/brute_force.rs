@@ -127,53 +127,66 @@ fn dependences_by_remarks(document: &Document) -> Result<Dependences, String> {
 #[test]
 fn dependences_are_exact_at_constant_sizes() {
     let mut carried = 0;
-    for_each_program(150, |seed| program_with(seed, CONSTANT), |text| {
-        let document = read(text);
-        let (expected, found) = (dependences_by_brute_force(&document), dependences_by_remarks(&document)?);
-        carried += expected.values().filter(|ranges| !ranges.is_empty()).count();
-        let differing = expected.keys().chain(found.keys()).find(|key| expected.get(*key) != found.get(*key));
-        differing.map_or(Ok(()), |key| Err(format!("{key:?} is {:?}, not {:?}", expected.get(key), found.get(key))))
-    });
+    for_each_program(
+        150,
+        |seed| program_with(seed, CONSTANT),
+        |text| {
+            let document = read(text);
+            let (expected, found) = (dependences_by_brute_force(&document), dependences_by_remarks(&document)?);
+            carried += expected.values().filter(|ranges| !ranges.is_empty()).count();
+            let differing = expected.keys().chain(found.keys()).find(|key| expected.get(*key) != found.get(*key));
+            differing.map_or(Ok(()), |key| Err(format!("{key:?} is {:?}, not {:?}", expected.get(key), found.get(key))))
+        },
+    );
     assert!(carried > 0);
 }
 
 #[test]
 fn dependences_cover_every_size() {
-    for_each_program(100, |seed| program_with(seed, Features::default()), |text| {
-        if !text.contains("%n: index") {
-            return Ok(());
-        }
-        let document = read(text);
-        let found = dependences_by_remarks(&document)?;
-        for (key, expected) in dependences_by_brute_force(&document) {
-            let covers = |ranges: &Vec<[i64; 2]>| ranges.iter().zip(&expected).all(|(a, b)| a[0] <= b[0] && b[1] <= a[1]);
-            if !found.get(&key).is_some_and(covers) {
-                return Err(format!("{key:?} reaches {expected:?}, outside {:?}", found.get(&key)));
+    for_each_program(
+        100,
+        |seed| program_with(seed, Features::default()),
+        |text| {
+            if !text.contains("%n: index") {
+                return Ok(());
             }
-        }
-        Ok(())
-    });
+            let document = read(text);
+            let found = dependences_by_remarks(&document)?;
+            for (key, expected) in dependences_by_brute_force(&document) {
+                let covers =
+                    |ranges: &Vec<[i64; 2]>| ranges.iter().zip(&expected).all(|(a, b)| a[0] <= b[0] && b[1] <= a[1]);
+                if !found.get(&key).is_some_and(covers) {
+                    return Err(format!("{key:?} reaches {expected:?}, outside {:?}", found.get(&key)));
+                }
+            }
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn a_loop_is_parallel_exactly_if_it_carries_no_dependence() {
-    for_each_program(150, |seed| program_with(seed, CONSTANT), |text| {
-        let mut program = read(text).functions.swap_remove(0).program;
-        classify(&mut program, &Solver::new(DEFAULT_BUDGET));
-        let mut carrying = BTreeSet::new();
-        for_each_conflict(&program, &Params::new(), |conflict| {
-            carrying.extend(conflict.level().map(|level| conflict.shared[level].var));
-        });
-        let mut verdict = Ok(());
-        walk_mut(&mut program.body, &mut |node| match node {
-            Node::Loop(inner) if inner.origin == LoopOrigin::Lanes => {}
-            Node::Loop(inner) if (inner.mode == LoopMode::Parallel) == carrying.contains(&inner.var) => {
-                verdict = Err(format!("the loop on line {} is called {:?}", inner.at.line, inner.mode));
-            }
-            _ => {}
-        });
-        verdict
-    });
+    for_each_program(
+        150,
+        |seed| program_with(seed, CONSTANT),
+        |text| {
+            let mut program = read(text).functions.swap_remove(0).program;
+            classify(&mut program, &Solver::new(DEFAULT_BUDGET));
+            let mut carrying = BTreeSet::new();
+            for_each_conflict(&program, &Params::new(), |conflict| {
+                carrying.extend(conflict.level().map(|level| conflict.shared[level].var));
+            });
+            let mut verdict = Ok(());
+            walk_mut(&mut program.body, &mut |node| match node {
+                Node::Loop(inner) if inner.origin == LoopOrigin::Lanes => {}
+                Node::Loop(inner) if (inner.mode == LoopMode::Parallel) == carrying.contains(&inner.var) => {
+                    verdict = Err(format!("the loop on line {} is called {:?}", inner.at.line, inner.mode));
+                }
+                _ => {}
+            });
+            verdict
+        },
+    );
 }
 
 /// Each access that leaves its buffer, with the dimension and whether it passes the upper end, in order of execution.
@@ -195,48 +208,64 @@ fn escapes<'a>(program: &'a Program, symbols: &BTreeMap<VarId, i64>) -> Vec<(Eve
 #[test]
 fn bound_errors_are_exact() {
     let (features, mut errors) = (Features { symbols: false, indirection: false, out_of_bounds: true }, 0);
-    for_each_program(200, |seed| program_with(seed, features), |text| {
-        let document = read(text);
-        let expected = escapes(&document.functions[0].program, &BTreeMap::new()).into_iter().map(|(event, dimension, side)| {
-            let side = if side == Side::Upper { "upper" } else { "lower" };
-            (event.access.at.line, format!("{side} bound access along dimension #{}", dimension + 1))
-        });
-        let found = remarks(Kind::Bounds, &document, DEFAULT_BUDGET).into_iter();
-        let found = found.map(|error| (error.line, error.text.rsplit("out of ").next().unwrap().to_owned()));
-        let (expected, found): (BTreeSet<_>, BTreeSet<_>) = (expected.collect(), found.collect());
-        errors += expected.len();
-        if expected == found { Ok(()) } else { Err(format!("expected {expected:?}, found {found:?}")) }
-    });
+    for_each_program(
+        200,
+        |seed| program_with(seed, features),
+        |text| {
+            let document = read(text);
+            let expected = escapes(&document.functions[0].program, &BTreeMap::new()).into_iter().map(
+                |(event, dimension, side)| {
+                    let side = if side == Side::Upper { "upper" } else { "lower" };
+                    (event.access.at.line, format!("{side} bound access along dimension #{}", dimension + 1))
+                },
+            );
+            let found = remarks(Kind::Bounds, &document, DEFAULT_BUDGET).into_iter();
+            let found = found.map(|error| (error.line, error.text.rsplit("out of ").next().unwrap().to_owned()));
+            let (expected, found): (BTreeSet<_>, BTreeSet<_>) = (expected.collect(), found.collect());
+            errors += expected.len();
+            if expected == found { Ok(()) } else { Err(format!("expected {expected:?}, found {found:?}")) }
+        },
+    );
     assert!(errors > 0);
 }
 
 #[test]
 fn each_bounds_warning_shows_the_first_iteration_to_pass_its_limit() {
-    for_each_program(200, |seed| program_with(seed, Features { out_of_bounds: true, ..CONSTANT }), |text| {
-        let program = read(text).functions.swap_remove(0).program;
-        let (escapes, violations) = (escapes(&program, &BTreeMap::new()), bounds::check(&program, &Solver::new(DEFAULT_BUDGET)));
-        let expected: BTreeSet<u32> = escapes.iter().map(|escape| escape.0.access.at.line).collect();
-        let found: BTreeSet<u32> = violations.iter().map(|violation| violation.at.line).collect();
-        if expected != found {
-            return Err(format!("the lines {expected:?} leave their buffers, not {found:?}"));
-        }
-        for violation in violations {
-            let limit = (violation.at, violation.dimension, violation.side);
-            let first = escapes.iter().find(|(event, dimension, side)| (event.access.at, *dimension, *side) == limit);
-            let first = first.map(|(event, dimension, _)| (event.iteration.clone(), event.element[*dimension]));
-            if first != Some((violation.witness.iter().map(|it| it.1).collect(), Some(violation.subscript))) {
-                return Err(format!("{}, but the first is {first:?}", violation.message(&program)));
+    for_each_program(
+        200,
+        |seed| program_with(seed, Features { out_of_bounds: true, ..CONSTANT }),
+        |text| {
+            let program = read(text).functions.swap_remove(0).program;
+            let (escapes, violations) =
+                (escapes(&program, &BTreeMap::new()), bounds::check(&program, &Solver::new(DEFAULT_BUDGET)));
+            let expected: BTreeSet<u32> = escapes.iter().map(|escape| escape.0.access.at.line).collect();
+            let found: BTreeSet<u32> = violations.iter().map(|violation| violation.at.line).collect();
+            if expected != found {
+                return Err(format!("the lines {expected:?} leave their buffers, not {found:?}"));
             }
-        }
-        Ok(())
-    });
+            for violation in violations {
+                let limit = (violation.at, violation.dimension, violation.side);
+                let first =
+                    escapes.iter().find(|(event, dimension, side)| (event.access.at, *dimension, *side) == limit);
+                let first = first.map(|(event, dimension, _)| (event.iteration.clone(), event.element[*dimension]));
+                if first != Some((violation.witness.iter().map(|it| it.1).collect(), Some(violation.subscript))) {
+                    return Err(format!("{}, but the first is {first:?}", violation.message(&program)));
+                }
+            }
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn a_program_that_can_stay_in_bounds_gets_no_warning() {
-    for_each_program(200, |seed| program_with(seed, Features::default()), |text| {
-        let program = read(text).functions.swap_remove(0).program;
-        let violations = bounds::check(&program, &Solver::new(DEFAULT_BUDGET));
-        violations.first().map_or(Ok(()), |violation| Err(violation.message(&program)))
-    });
+    for_each_program(
+        200,
+        |seed| program_with(seed, Features::default()),
+        |text| {
+            let program = read(text).functions.swap_remove(0).program;
+            let violations = bounds::check(&program, &Solver::new(DEFAULT_BUDGET));
+            violations.first().map_or(Ok(()), |violation| Err(violation.message(&program)))
+        },
+    );
 }

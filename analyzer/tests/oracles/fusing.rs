@@ -120,14 +120,26 @@ fn pinned_and_forbidden_fusions_equal_the_original() {
     for_each_program(60, program, |text| {
         let original = Original::new(text);
         let decision = |at: usize| {
-            let choices = [Choice::Pin { depth: None }, Choice::Pin { depth: Some(1) }, Choice::Pin { depth: None }, Choice::Forbid];
-            Decision { source: NestId::new(at - 1), destination: NestId::new(at), choice: choices[(text.len() + at) % 4] }
+            let choices = [
+                Choice::Pin { depth: None },
+                Choice::Pin { depth: Some(1) },
+                Choice::Pin { depth: None },
+                Choice::Forbid,
+            ];
+            Decision {
+                source: NestId::new(at - 1),
+                destination: NestId::new(at),
+                choice: choices[(text.len() + at) % 4],
+            }
         };
         let decisions: Vec<Decision> = (1..original.program().nests.len()).map(decision).collect();
         let target = [Target::Cpu, Target::Gpu][text.lines().count() % 2];
         let plan = original.fuse(&Settings { decisions: decisions.clone(), ..for_target(target) })?;
         let is_joined = |it: &&Decision| {
-            plan.groups.iter().chain(&plan.inner).any(|group| group.contains(&it.source) && group.contains(&it.destination))
+            plan.groups
+                .iter()
+                .chain(&plan.inner)
+                .any(|group| group.contains(&it.source) && group.contains(&it.destination))
         };
         let broken = decisions.iter().filter(|decision| decision.choice == Choice::Forbid).find(is_joined);
         broken.map_or(Ok(()), |decision| Err(format!("{target:?}: the plan ignores {decision:?}")))
@@ -138,7 +150,10 @@ fn pinned_and_forbidden_fusions_equal_the_original() {
 fn llvm_accepts_the_output_and_gets_the_same_results() {
     let seeds: Vec<u64> = seeds(40).collect();
     for batch in seeds.chunks(100) {
-        let originals: Vec<_> = batch.iter().map(|seed| Original::new(&[program, program, tensor_program][*seed as usize % 3](*seed))).collect();
+        let originals: Vec<_> = batch
+            .iter()
+            .map(|seed| Original::new(&[program, program, tensor_program][*seed as usize % 3](*seed)))
+            .collect();
         let fuse = |(original, seed): (&Original, &u64)| {
             let settings = for_target([Target::Cpu, Target::Gpu][*seed as usize % 2]);
             read(&original.print(&fusion::plan(original.program(), &settings)).unwrap())

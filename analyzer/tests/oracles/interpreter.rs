@@ -37,7 +37,8 @@ fn assert_same_as_llvm(cases: impl Iterator<Item = Case>) {
         };
         let ours: Vec<_> = batch.iter().map(run).collect();
         let calls = batch.iter().zip(&ours);
-        let calls: Vec<_> = calls.map(|(case, expected)| Call { document: &case.document, inputs: &case.inputs, expected }).collect();
+        let calls: Vec<_> =
+            calls.map(|(case, expected)| Call { document: &case.document, inputs: &case.inputs, expected }).collect();
         for ((case, call), theirs) in batch.iter().zip(&calls).zip(llvm::run(&calls).unwrap_or_default()) {
             let difference = compare::outputs(call.program(), call.expected, &theirs);
             faults.extend(difference.map(|difference| format!("{}: {difference}", case.name)));
@@ -80,7 +81,11 @@ fn awkward(ty: ScalarType) -> Vec<u64> {
         ScalarType::F16 => floats.map(|value| half::f16::from_f64(value).to_bits().into()).collect(),
         ScalarType::F32 => floats.map(|value| (value as f32).to_bits().into()).collect(),
         ScalarType::F64 => floats.map(f64::to_bits).collect(),
-        _ => [0, 1, 2, 3, 7, 100, -1, -2, -7].map(i64::cast_unsigned).into_iter().chain([top, top + 1, top - 1]).collect(),
+        _ => [0, 1, 2, 3, 7, 100, -1, -2, -7]
+            .map(i64::cast_unsigned)
+            .into_iter()
+            .chain([top, top + 1, top - 1])
+            .collect(),
     }
 }
 
@@ -92,7 +97,8 @@ fn table(from: &str, to: &str, code: &str, is_defined: impl Fn(f64, f64) -> bool
     let pairs = (0..values.len()).flat_map(|x| (0..values.len()).map(move |y| (x, y)));
     let pairs = pairs.filter(|(x, y)| is_defined(values.value(*x), values.value(*y)));
     let (xs, ys): (Vec<u64>, Vec<u64>) = pairs.map(|(x, y)| (values.bits(x), values.bits(y))).unzip();
-    let (count, input, output) = (xs.len(), format!("memref<{}x{from}>", xs.len()), format!("memref<{}x{to}>", xs.len()));
+    let (count, input, output) =
+        (xs.len(), format!("memref<{}x{from}>", xs.len()), format!("memref<{}x{to}>", xs.len()));
     let text = format!(
         "func.func @f(%xs: {input}, %ys: {input}, %rs: {output}) {{
           affine.for %i = 0 to {count} {{

@@ -41,7 +41,8 @@ pub fn run(calls: &[Call]) -> Option<Vec<Outputs>> {
     let mut module = "func.func private @write(i32, i64, i64) -> i64\n".to_owned();
     let mut main = String::new();
     for (number, call) in calls.iter().enumerate() {
-        let own_names = |text: &str| text.replace('@', &format!("@c{number}_")).replace("#map", &format!("#c{number}_map"));
+        let own_names =
+            |text: &str| text.replace('@', &format!("@c{number}_")).replace("#map", &format!("#c{number}_map"));
         module += &own_names(call.document.text()).replace("#set", &format!("#c{number}_set"));
         module += &own_names(&caller(call)).replace("WRITE", "@write");
         main += &format!("call @c{number}_caller() : () -> ()\n");
@@ -60,7 +61,11 @@ pub fn run(calls: &[Call]) -> Option<Vec<Outputs>> {
 }
 
 fn shaped(container: &str, array: &Array) -> String {
-    format!("{container}<{}{}>", array.shape.iter().map(|extent| format!("{extent}x")).collect::<String>(), array.element)
+    format!(
+        "{container}<{}{}>",
+        array.shape.iter().map(|extent| format!("{extent}x")).collect::<String>(),
+        array.element
+    )
 }
 
 fn dense(array: &Array) -> String {
@@ -91,7 +96,8 @@ fn caller(call: &Call) -> String {
     }
     let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
     let operands: Vec<String> = (0..signature.inputs.len()).map(|k| format!("%a{k}")).collect();
-    let results = if signature.results.is_empty() { String::new() } else { format!("%r:{} = ", signature.results.len()) };
+    let results =
+        if signature.results.is_empty() { String::new() } else { format!("%r:{} = ", signature.results.len()) };
     let (name, from, to) = (&call.program().name, list(&signature.inputs), list(&signature.results));
     body.push(format!("{results}func.call @{name}({}) : ({from}) -> ({to})", operands.join(", ")));
     for (k, (ty, array)) in signature.results.iter().zip(&call.expected.results).enumerate() {

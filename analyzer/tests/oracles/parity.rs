@@ -7,7 +7,8 @@ use crate::support::{files, mlir_ranges, mlir_remarks, our_ranges, our_remarks, 
 
 /// Keeps the lines that split a file into chunks.
 fn without_comments(text: &str) -> String {
-    let code = |line| if str::starts_with(line, "// -----") { line } else { line.split("//").next().unwrap_or_default() };
+    let code =
+        |line| if str::starts_with(line, "// -----") { line } else { line.split("//").next().unwrap_or_default() };
     text.lines().flat_map(|line| [code(line), "\n"]).collect()
 }
 
@@ -72,7 +73,11 @@ fn disagreements(kind: Kind, name: &str, text: &str) -> Vec<String> {
     let Some(theirs) = mlir_remarks(kind, text) else { return Vec::new() };
     let ours = our_remarks(kind, text);
     let only = |side: &str, these: &[String], others: &[String]| -> Vec<String> {
-        these.iter().filter(|remark| !others.contains(remark)).map(|remark| format!("{name}:{remark} ({side})")).collect()
+        these
+            .iter()
+            .filter(|remark| !others.contains(remark))
+            .map(|remark| format!("{name}:{remark} ({side})"))
+            .collect()
     };
     let mut found = [only("ours", &ours, &theirs), only("MLIR's", &theirs, &ours)].concat();
     found.sort();

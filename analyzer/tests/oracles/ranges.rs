@@ -91,7 +91,13 @@ fn no_range_is_wider_than_mlirs() {
             ours[0] < theirs[0] || ours[1] > theirs[1] || ours[2] < theirs[2] || ours[3] > theirs[3]
         };
         let ours = our_ranges(text);
-        wider.extend(ours.iter().zip(theirs).enumerate().find(|(_, pair)| is_wider(pair)).map(|found| format!("{text}{found:?}")));
+        wider.extend(
+            ours.iter()
+                .zip(theirs)
+                .enumerate()
+                .find(|(_, pair)| is_wider(pair))
+                .map(|found| format!("{text}{found:?}")),
+        );
     }
     assert!(wider.is_empty(), "{} are wider:\n{}", wider.len(), wider[..wider.len().min(4)].join("\n"));
 }

@@ -52,7 +52,8 @@ pub fn params(values: &[(&str, i64)]) -> Params {
 
 /// Values of `%n` and `%m` to try a generated program at.
 pub fn sizes(program: &Program) -> Vec<Params> {
-    let pairs: &[_] = if has_param(program, "n") { &[(5, 7), (8, 3), (0, 0), (0, 4), (2, 0), (1, 1)] } else { &[(0, 0)] };
+    let pairs: &[_] =
+        if has_param(program, "n") { &[(5, 7), (8, 3), (0, 0), (0, 4), (2, 0), (1, 1)] } else { &[(0, 0)] };
     pairs.iter().map(|&(n, m)| params(&[("n", n), ("m", m)])).collect()
 }
 
@@ -95,7 +96,11 @@ pub fn tool(name: &str, flags: &[&str], text: &str) -> Option<Printed> {
 
 fn mlir_opt(pass: &str, text: &str) -> Option<Printed> {
     let quiet = "--mlir-print-op-on-diagnostic=false";
-    tool("mlir-opt-22", &["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading", quiet, pass], text)
+    tool(
+        "mlir-opt-22",
+        &["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading", quiet, pass],
+        text,
+    )
 }
 
 /// What MLIR's counterpart prints, in the form of [`our_remarks`].
@@ -117,7 +122,13 @@ pub fn mlir_ranges(text: &str) -> Option<Vec<String>> {
     let range = |line: &str| {
         let end = |name: &str| line.split_once(&format!("{name} = "))?.1.split(' ').next()?.parse::<i128>().ok();
         let unsigned = |name| end(name).map(|end| end.rem_euclid(1 << 64));
-        Some(format!("umin = {} umax = {} smin = {} smax = {}", unsigned("umin")?, unsigned("umax")?, end("smin")?, end("smax")?))
+        Some(format!(
+            "umin = {} umax = {} smin = {} smax = {}",
+            unsigned("umin")?,
+            unsigned("umax")?,
+            end("smin")?,
+            end("smax")?
+        ))
     };
     let reflections = output.lines().filter(|line| line.contains("test.reflect_bounds"));
     Some(reflections.map(|line| range(line).unwrap_or_default()).collect())
