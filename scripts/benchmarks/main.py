@@ -1,8 +1,11 @@
 """The command line of scripts/bench."""
 
 import argparse
+import contextlib
+import io
 import os
 import re
+import shlex
 import sys
 import tempfile
 import time
@@ -25,7 +28,10 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
 }
 
 
-def parse_arguments() -> argparse.Namespace:
+PAGE = ROOT / "docs/performance.md"
+
+
+def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description="Measures fusescope beside mlir-opt-22, and prints Markdown tables."
     )
@@ -34,17 +40,26 @@ def parse_arguments() -> argparse.Namespace:
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
-    add("--only", type=re.compile, default="", metavar="REGEX", help="only the programs whose names match")
+    add("--record", action="store_true", help="also write the tables into docs/performance.md")
+    add("--only", default="", metavar="REGEX", help="only the programs whose names match")
     add("--quick", action="store_true", help="fewer files, and only the short pipelines")
     add("--cpu-time", action="store_true", help="time processes by processor time, which a busy machine upsets less")
     add("--runs", type=int, default=5, help="runs of each timed command (5)")
     add("--programs", type=int, default=200, help="generated programs to judge (200)")
     add("--seed", type=int, default=0, help="the first of their seeds (0)")
-    arguments = parser.parse_args()
+    return parser
+
+
+def parse_arguments() -> argparse.Namespace:
+    arguments = parser().parse_intermixed_args()
     if unknown := [name for name in arguments.sections if name not in SECTIONS]:
-        parser.error(f"no section is called {unknown[0]}; choose from {', '.join(SECTIONS)}")
+        parser().error(f"no section is called {unknown[0]}; choose from {', '.join(SECTIONS)}")
     if min(arguments.runs, arguments.programs) < 1:
-        parser.error("--runs and --programs must be at least 1")
+        parser().error("--runs and --programs must be at least 1")
+    try:
+        re.compile(arguments.only)
+    except re.error as error:
+        parser().error(f"--only: {error}")
     return arguments
 
 
@@ -59,17 +74,42 @@ def machine() -> str:
     return f"{os.cpu_count()} cores of {model[1] if model else os.uname().machine}"
 
 
-def run_section(name: str, bench: Bench) -> bool:
+def run_section(name: str, bench: Bench, arguments: argparse.Namespace) -> bool:
     title, measure = SECTIONS[name]
     print(f"## {title}\n", flush=True)
+    figures = io.StringIO()
     try:
-        measure(bench)
+        with contextlib.redirect_stdout(figures):
+            measure(bench)
     except Skipped as reason:
         print(f"Not measured: {reason}.\n")
+        return True
     except Failed as reason:
-        print(f"Failed: {reason}.\n")
+        print(f"{figures.getvalue()}Failed: {reason}.\n")
         return False
+    print(figures.getvalue(), end="", flush=True)
+    if arguments.record:
+        record(name, f"{figures.getvalue()}From `{command_line(name, arguments)}` on {machine()}.\n")
     return True
+
+
+def command_line(name: str, arguments: argparse.Namespace) -> str:
+    """The section, with those of the given flags that change figures."""
+    words = ["scripts/bench", name]
+    for flag in ("only", "quick", "cpu_time", "runs", "programs", "seed"):
+        value = getattr(arguments, flag)
+        if value != parser().get_default(flag):
+            words += [f"--{flag.replace('_', '-')}"] + ([] if value is True else [str(value)])
+    return shlex.join(words)
+
+
+def record(name: str, figures: str) -> None:
+    """Replaces what stands between a section's two comments in the manual."""
+    before, rest = PAGE.read_text().split(f"<!-- {name} -->\n")
+    after = rest.split(f"<!-- /{name} -->\n")[1]
+    draft = PAGE.with_suffix(".new")
+    draft.write_text(f"{before}<!-- {name} -->\n\n{figures}\n<!-- /{name} -->\n{after}")
+    draft.replace(PAGE)
 
 
 def main() -> int:
@@ -91,9 +131,9 @@ def main() -> int:
             runs=arguments.runs,
             programs=arguments.programs,
             first_seed=arguments.seed,
-            only=arguments.only,
+            only=re.compile(arguments.only),
             quick=arguments.quick,
             clock=processor_time if arguments.cpu_time else time.perf_counter,
         )
-        passed = [run_section(name, bench) for name in arguments.sections or SECTIONS]
+        passed = [run_section(name, bench, arguments) for name in arguments.sections or SECTIONS]
     return int(not all(passed))

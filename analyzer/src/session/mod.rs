@@ -114,12 +114,21 @@ impl Session {
 
 /// Whether a path names a saved session and not MLIR text.
 pub fn is_session_path(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"))
+    has_extension(path, "ron")
 }
 
-/// A path in someone else's session may name a pipe or a device, so only plain files are read.
+/// Whether a path names MLIR text by its extension.
+pub fn is_mlir_path(path: &Path) -> bool {
+    has_extension(path, "mlir")
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Someone else's session may name a pipe, or a private file that a save would then copy into it.
 fn text_on_disk(path: &Path) -> Option<String> {
-    path.is_file().then(|| read_source(path).ok())?
+    (is_mlir_path(path) && path.is_file()).then(|| read_source(path).ok())?
 }
 
 /// Relative to the session's folder if the source is under it, so that the two can move together.

@@ -1,7 +1,8 @@
 //! Finds the inputs that paths name.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use fusescope_analyzer::session::is_mlir_path;
 use walkdir::WalkDir;
 
 use crate::input::is_standard_input;
@@ -33,16 +34,13 @@ pub fn find(paths: &[PathBuf]) -> Vec<Entry> {
 
 fn entry_of(found: walkdir::Result<walkdir::DirEntry>) -> Option<Entry> {
     match found {
-        Ok(entry) => (entry.file_type().is_file() && is_mlir(entry.path()))
+        Ok(entry) => (entry.file_type().is_file() && is_mlir_path(entry.path()))
             .then(|| Entry { path: entry.into_path(), problem: None }),
         // A link back to a folder above, or a broken link to something else, hides no input.
         Err(error) => {
             let (path, cause) = (error.path()?, error.io_error()?);
-            (is_mlir(path) || path.is_dir()).then(|| Entry { path: path.to_owned(), problem: Some(cause.to_string()) })
+            (is_mlir_path(path) || path.is_dir())
+                .then(|| Entry { path: path.to_owned(), problem: Some(cause.to_string()) })
         }
     }
-}
-
-fn is_mlir(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mlir"))
 }

@@ -4,6 +4,8 @@ mod batch;
 mod commands;
 mod hard_input;
 mod kernels;
+#[cfg(target_os = "linux")]
+mod manual;
 mod sessions;
 
 use std::fs;

@@ -69,6 +69,15 @@ fn edits_that_only_the_session_holds_are_kept() {
 }
 
 #[test]
+fn a_session_cannot_pull_in_a_file_that_is_not_mlir() {
+    let desk = saved("");
+    desk.write("diary.txt", "dear diary");
+    desk.write("work.ron", desk.read("work.ron").replace("pointwise.mlir", "diary.txt"));
+    desk.run("analyze work.ron --save work.ron").exits(0).prints("@pointwise");
+    assert!(!desk.read("work.ron").contains("dear diary"));
+}
+
+#[test]
 fn a_newer_or_damaged_session_is_named_and_never_overwritten() {
     let desk = saved("");
     let good = desk.read("work.ron");
