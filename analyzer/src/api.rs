@@ -28,8 +28,9 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
         return Fused { text: None, diagnostics };
     }
     let plans: Vec<_> = functions.iter().map(|function| (function.position, &function.plan)).collect();
-    let text = raise::print(&document, &plans).map_err(|error| diagnostics.push(Diagnostic::of_input(&error))).ok();
-    Fused { text, diagnostics }
+    let printed = raise::print(&document, &plans);
+    diagnostics.extend(printed.warnings.iter().map(Diagnostic::of_input));
+    Fused { text: Some(printed.text), diagnostics }
 }
 
 /// Explains why two nests do or do not fuse, at one depth or at each. The slice is that of `source`.

@@ -33,3 +33,12 @@ pub enum Meaning {
     /// The same, where the value is all of the buffer, in its shape.
     Buffer(BufferId),
 }
+
+impl Meaning {
+    pub fn buffer(&self) -> Option<BufferId> {
+        match self {
+            Self::Index(_) => None,
+            Self::View { buffer, .. } | Self::Buffer(buffer) => Some(*buffer),
+        }
+    }
+}

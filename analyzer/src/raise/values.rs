@@ -1,0 +1,160 @@
+//! The source's values, made again from the fused program for the operations that keep their text.
+
+use super::indices::Operand;
+use super::statements::Position;
+use super::writer::{PROLOGUE, TOP, Typed};
+use super::{Meaning, Raised, Raiser};
+use crate::ir::{BufferId, CastOp, Index, ScalarType, VarId};
+use crate::mlir::printer::list;
+use crate::mlir::{Container, Operation, Type, ValueId};
+
+/// The most lanes of a vector that move between it and memory, which they do one by one.
+const MOST_LANES: usize = 1 << 16;
+
+pub fn is_memref(ty: &Type) -> bool {
+    ty.container() == Some(Container::MemRef)
+}
+
+pub fn is_tensor(ty: &Type) -> bool {
+    ty.container() == Some(Container::Tensor)
+}
+
+/// Of every lane of a vector, in row-major order.
+pub fn coordinates(ty: &Type) -> Raised<Vec<Vec<i64>>> {
+    ty.shape().unwrap_or_default().iter().try_fold(vec![Vec::new()], |lanes, extent| {
+        let count = extent.filter(|count| lanes.len().saturating_mul(*count as usize) <= MOST_LANES);
+        let count = count.ok_or_else(|| format!("a `{ty}` would have to move lane by lane"))?;
+        Ok(lanes.iter().flat_map(|outer| (0..count).map(move |next| [&outer[..], &[next]].concat())).collect())
+    })
+}
+
+/// The element at `coordinates` is `buffer[subscripts]`.
+struct View {
+    buffer: BufferId,
+    shape: Vec<Index>,
+    coordinates: Vec<VarId>,
+    subscripts: Vec<Index>,
+}
+
+impl Raiser<'_> {
+    /// A value of the source, in the current scope.
+    pub(super) fn value(&mut self, value: ValueId) -> Raised<Typed> {
+        let key = self.key(value);
+        if let Some(known) = self.out.recall(&key) {
+            return Ok(known);
+        }
+        let (level, ty) = (self.out.level(), self.tree.type_of(value));
+        if let Some(op) = self.survey.recipe(value) {
+            self.quote(op, if self.survey.is_ambient(op) { PROLOGUE } else { level }, &[])?;
+            let key = self.key(value);
+            return self.out.recall(&key).ok_or_else(|| self.lost(value));
+        }
+        let name = match self.origins.values.get(&value).ok_or_else(|| self.lost(value))? {
+            Meaning::Index(index) => {
+                let (name, to) = (self.index(index)?, ty.scalar().ok_or_else(|| self.lost(value))?);
+                let name = self.cast(level, CastOp::Signed, name, ScalarType::Index, to);
+                self.retyped(level, Typed { name, ty: to.into() }, ty)
+            }
+            Meaning::Buffer(buffer) => self.whole(*buffer, value)?,
+            Meaning::View { .. } if is_memref(ty) => return Err(self.lost(value)),
+            Meaning::View { buffer, shape, coordinates, subscripts } => {
+                let (shape, coordinates, subscripts) = (shape.clone(), coordinates.clone(), subscripts.clone());
+                self.gather(&View { buffer: *buffer, shape, coordinates, subscripts }, ty)?
+            }
+        };
+        let found = Typed { name, ty: ty.clone() };
+        // A scalar costs nothing to find again, and its register may change.
+        Ok(if ty.container().is_some() { self.out.remember(level, key, found) } else { found })
+    }
+
+    fn lost(&self, value: ValueId) -> String {
+        format!("{} cannot be made again from the fused loops", self.tree[value].name)
+    }
+
+    /// All of a buffer, under the type of a value.
+    fn whole(&mut self, buffer: BufferId, value: ValueId) -> Raised<String> {
+        let (entry, ty) = (&self.program.buffers[buffer], self.tree.type_of(value));
+        let found = match ty.container() {
+            None => Some(Typed { name: self.load(buffer, &[])?, ty: entry.element.into() }),
+            Some(Container::MemRef) if !entry.is_allocated() && self.origins.buffers.get(&buffer) == Some(&value) => {
+                return Err(self.lost(value));
+            }
+            Some(Container::MemRef) => Some(self.memory(buffer)?),
+            Some(Container::Tensor) if self.is_blank(buffer) => Some(self.empty_like(&entry.shape, ty)?),
+            Some(Container::Tensor) => self.tensor(buffer)?,
+            Some(Container::Vector) => None,
+        };
+        if let Some(found) = found {
+            return Ok(self.retyped(self.out.level(), found, ty));
+        }
+        let coordinates: Vec<VarId> = entry.shape.iter().map(|_| self.new_variable()).collect();
+        let subscripts = coordinates.iter().map(|coordinate| Index::from(*coordinate)).collect();
+        self.gather(&View { buffer, shape: entry.shape.clone(), coordinates, subscripts }, ty)
+    }
+
+    /// A tensor like the value, for an operation that uses only its shape.
+    pub(super) fn empty(&mut self, value: ValueId) -> Raised<Typed> {
+        let shape = match self.origins.values.get(&value) {
+            Some(Meaning::View { shape, .. }) => shape,
+            Some(Meaning::Buffer(buffer)) => &self.original.buffers[*buffer].shape,
+            _ => return Err(self.lost(value)),
+        };
+        self.empty_like(shape, self.tree.type_of(value))
+    }
+
+    fn empty_like(&mut self, shape: &[Index], ty: &Type) -> Raised<Typed> {
+        let operation = format!("tensor.empty({}) : {ty}", self.dynamic_sizes(shape, ty)?);
+        Ok(Typed { name: self.out.define_at(self.out.level(), "%empty", &operation), ty: ty.clone() })
+    }
+
+    fn dynamic_sizes(&mut self, shape: &[Index], ty: &Type) -> Raised<String> {
+        let declared = ty.shape().ok_or_else(|| format!("a `{ty}` would have to be made, but it has no rank"))?;
+        self.indices(shape.iter().zip(declared).filter(|(_, declared)| declared.is_none()).map(|(extent, _)| extent))
+    }
+
+    /// A tensor or vector with a copy of a view's elements.
+    fn gather(&mut self, view: &View, ty: &Type) -> Raised<String> {
+        if !is_tensor(ty) {
+            let lanes = coordinates(ty)?.into_iter().map(|at| {
+                let lane = |var| Some(at[view.coordinates.iter().position(|other| *other == var)?].into());
+                let subscripts: Vec<Index> = view.subscripts.iter().map(|index| index.substitute(&lane)).collect();
+                self.element_at(view.buffer, &subscripts, ty)
+            });
+            let lanes = list(lanes.collect::<Raised<Vec<_>>>()?);
+            return Ok(self.out.define(&format!("vector.from_elements {lanes} : {ty}")));
+        }
+        let sizes = self.dynamic_sizes(&view.shape, ty)?;
+        self.out.open();
+        let level = self.out.level();
+        let arguments = view.coordinates.iter().map(|coordinate| {
+            let name = self.out.fresh(level, "%d");
+            self.variables.insert(*coordinate, Operand { name: name.clone(), level, is_dimension: false });
+            format!("{name}: index")
+        });
+        let label = format!("^bb0({}):", list(arguments));
+        self.out.line(&label);
+        let element = self.element_at(view.buffer, &view.subscripts, ty)?;
+        self.out.line(&format!("tensor.yield {element} : {}", ty.element()));
+        let region = self.out.region();
+        Ok(self.out.define(&format!("tensor.generate {sizes}{}{region} : {ty}", if sizes.is_empty() { "" } else { " " })))
+    }
+
+    fn element_at(&mut self, buffer: BufferId, subscripts: &[Index], within: &Type) -> Raised<String> {
+        let name = self.load(buffer, &subscripts.iter().map(Position::Affine).collect::<Vec<_>>())?;
+        let loaded = Typed { name, ty: self.program.buffers[buffer].element.into() };
+        Ok(self.retyped(self.out.level(), loaded, within.element()))
+    }
+
+    /// The operands of the function's terminator.
+    pub(super) fn returned(&mut self, terminator: &Operation) -> Raised<Vec<(ValueId, String)>> {
+        debug_assert_eq!(self.out.level(), TOP);
+        let pairs = terminator.operands.iter().zip(&self.program.results).map(|(value, output)| {
+            // What has no buffer of its own, or only part of one, was copied into the result's.
+            let is_copied = self.origins.values.get(value).and_then(Meaning::buffer) != Some(output.buffer)
+                && self.program.buffers[output.buffer].is_allocated()
+                && !is_memref(self.tree.type_of(*value));
+            Ok((*value, if is_copied { self.whole(output.buffer, *value)? } else { self.value(*value)?.name }))
+        });
+        pairs.collect()
+    }
+}
