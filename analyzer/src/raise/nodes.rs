@@ -11,7 +11,7 @@ impl Raiser<'_> {
     pub(super) fn node(&mut self, node: &Node) -> Raised {
         match node {
             Node::Loop(inner) => self.for_loop(inner),
-            Node::If(branch) if branch.condition.is_true() => branch.then.iter().try_for_each(|node| self.node(node)),
+            Node::If(branch) if branch.condition.is_true() => self.block(&branch.then),
             Node::If(branch) => self.branch(branch),
             Node::Statement(statement) => self.statement(statement),
             Node::Allocate(buffer) => {
@@ -24,23 +24,28 @@ impl Raiser<'_> {
         }
     }
 
+    fn block(&mut self, block: &[Node]) -> Raised {
+        block.iter().try_for_each(|node| self.node(node))?;
+        for node in block {
+            if let Node::Allocate(buffer) = node {
+                self.scalars.remove(buffer);
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the current scope's nodes and terminator, closes it, and gives its text.
     fn region(&mut self, block: &[Node], dialect: &str, carried: &[BufferId]) -> Raised<String> {
         let (level, outer) = (self.out.level(), self.anchored);
         if has_anchor(block) {
             self.anchored = level;
         }
-        block.iter().try_for_each(|node| self.node(node))?;
+        self.block(block)?;
         self.anchored = outer;
         self.release(level, usize::MAX);
         if !carried.is_empty() {
             let values = list(self.scalars_in(carried)?);
             self.out.line(&format!("{dialect}.yield {values} : {}", self.types(carried)));
-        }
-        for node in block {
-            if let Node::Allocate(buffer) = node {
-                self.scalars.remove(buffer);
-            }
         }
         Ok(self.out.region())
     }
