@@ -37,6 +37,11 @@ def shape(normal_text: str) -> Shape:
     return Shape(nests, sum(allocated_bytes(*found) for found in ALLOCATION.findall(normal_text)))
 
 
+def public_nests(normal_text: str) -> int:
+    functions = normal_text.split("func.func ")
+    return sum(shape(function).nests for function in functions if not function.startswith("private "))
+
+
 def allocated_bytes(extents: str, lanes: str, bits: str) -> int:
     sizes = [UNKNOWN_EXTENT if size == "?" else int(size) for size in f"{extents}{lanes}".split("x") if size]
     return math.prod(sizes) * math.ceil(int(bits or 64) / 8)

@@ -154,7 +154,9 @@ def corpus(bench: Bench) -> None:
     }
     with bench.shared("traps/ANSWERS.tsv").open() as answers:
         goals = {f"traps/{answer['name']}": int(answer["nests"]) for answer in csv.DictReader(answers, delimiter="\t")}
-    short = [case.name for case in sets["traps"] if case.ours.wrong or case.ours.shape.nests > goals[case.name]]
+    short = [
+        case.name for case in sets["traps"] if case.ours.wrong or mlir.public_nests(case.ours.text) > goals[case.name]
+    ]
     others = f" The others: {', '.join(short)}." if short else ""
     count = len(sets["traps"])
     print(f"{count - len(short)} of the {count} traps reach their model-labelled nest count.{others}\n")

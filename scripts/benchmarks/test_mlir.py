@@ -29,6 +29,9 @@ class Readings(unittest.TestCase):
     def test_only_outermost_nests_count_and_every_allocation_does(self) -> None:
         self.assertEqual(mlir.shape(PROGRAM), mlir.Shape(nests=3, scratch_bytes=128 * 3 * 8 + 2 * 8 * 2 + 8))
 
+    def test_a_helper_is_not_held_against_a_trap(self) -> None:
+        self.assertEqual(mlir.public_nests(PROGRAM.replace("@f", "private @g") + PROGRAM), 3)
+
     def test_a_resized_stencil_keeps_its_border(self) -> None:
         text = mlir.sample("blur", {37: 100, 53: 200})
         self.assertIn("(%image: memref<100x200xf32>, %out: memref<98x198xf32>)", text)
