@@ -33,9 +33,9 @@ pub enum Difference {
         "{name}{subscripts:?} is {first} in the first program and {second} in the second ({count} of {total} elements differ)"
     )]
     Element { name: String, subscripts: Vec<usize>, first: String, second: String, count: usize, total: usize },
-    /// Of an argument, a result or the signature as a whole.
+    /// Of a scalar's value, or of the type of an argument, a result or the signature.
     #[error("{name} is {first} in the first program and {second} in the second")]
-    Type { name: String, first: String, second: String },
+    Whole { name: String, first: String, second: String },
     #[error("the second program has no function of this name")]
     Missing,
 }
@@ -52,7 +52,7 @@ pub struct FunctionComparison {
 pub fn programs(first: &Program, second: &Program, params: &Params, seed: u64) -> Result<Comparison, CompareError> {
     if signature(first) != signature(second) {
         let (name, first, second) = ("the signature".to_owned(), signature(first), signature(second));
-        return Ok(Comparison { chosen: Vec::new(), difference: Some(Difference::Type { name, first, second }) });
+        return Ok(Comparison { chosen: Vec::new(), difference: Some(Difference::Whole { name, first, second }) });
     }
     let blame = |side| move |error| CompareError { side, error };
     let inputs = Inputs::choose(first, params, Vec::new(), seed).map_err(blame(Side::First))?;
@@ -103,11 +103,14 @@ fn arrays(name: &str, first: &Array, second: &Array) -> Option<Difference> {
     let name = name.to_owned();
     if (first.element, &first.shape) != (second.element, &second.shape) {
         let [first, second] = [first, second].map(|array| interp::type_text(array.element, &array.shape));
-        return Some(Difference::Type { name, first, second });
+        return Some(Difference::Whole { name, first, second });
     }
     let both_nan = |position| first.value(position).is_nan() && second.value(position).is_nan();
     let mut differing = (0..first.len()).filter(|at| first.bits(*at) != second.bits(*at) && !both_nan(*at));
     let position = differing.next()?;
+    if first.shape.is_empty() {
+        return Some(Difference::Whole { name, first: first.text(0), second: second.text(0) });
+    }
     Some(Difference::Element {
         name,
         subscripts: first.subscripts(position),

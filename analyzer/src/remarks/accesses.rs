@@ -3,9 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::dependence::site::{Site, Touch};
-use crate::document::{Document, Function};
-use crate::ir::{Index, Loop, LoopOrigin};
-use crate::mlir::{Operation, Tree, ValueId};
+use crate::ir::{BufferKind, Index, Loop, LoopOrigin, Program};
+use crate::mlir::{Container, Operation, Tree, ValueId};
 use crate::source::OpId;
 
 /// An `affine.load`, an `affine.store` or one of their vector forms.
@@ -33,6 +32,23 @@ impl<'d> AffineAccess<'d> {
         accesses
     }
 
+    /// The memref that its own is a view of, or else its own.
+    pub fn base(&self, tree: &Tree) -> ValueId {
+        let viewed = |view: &ValueId| {
+            let is_memref = |value: &ValueId| tree.type_of(*value).container() == Some(Container::MemRef);
+            tree.producer(*view)?.operands.iter().copied().find(is_memref)
+        };
+        std::iter::successors(Some(self.memref), viewed).take(tree.value_count()).last().unwrap_or(self.memref)
+    }
+
+    /// The innermost operation around it that is not an affine loop or guard, and the position of its block there.
+    pub fn scope(&self, tree: &Tree) -> Option<(OpId, usize)> {
+        let affine = ancestors(tree, self.op).take_while(|op| is_affine_loop(op) || &*op.name == "affine.if");
+        let outermost = affine.last().unwrap_or(self.op);
+        let mut blocks = tree[outermost.parent?].regions.iter().flat_map(|region| &region.blocks);
+        Some((outermost.parent?, blocks.position(|block| block.operations.last() >= Some(&outermost.id()))?))
+    }
+
     pub fn is_vector(&self) -> bool {
         self.op.name.starts_with("affine.vector")
     }
@@ -47,48 +63,41 @@ pub fn ancestors<'d>(tree: &'d Tree, op: &Operation) -> impl Iterator<Item = &'d
     std::iter::successors(op.parent, |id| tree[*id].parent).map(|id| &tree[id])
 }
 
-/// The sites of every function of a document.
-pub struct Model<'d> {
-    pub document: &'d Document,
-    /// By function.
-    pub sites: Vec<Vec<Site<'d>>>,
-    /// The function, site and touch of each operation that reads or writes memory.
+/// The sites of some programs: the functions of a document, or its [outline](super::outline).
+pub struct Model<'p> {
+    pub programs: Vec<(&'p Program, Vec<Site<'p>>)>,
+    /// The program, site and touch of each operation that reads or writes memory.
     places: FxHashMap<OpId, (usize, usize, usize)>,
 }
 
 /// How the analysis sees an access.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
-    pub function: &'a Function,
+    pub program: &'a Program,
     pub site: &'a Site<'a>,
     pub touch: &'a Touch,
 }
 
-impl<'d> Model<'d> {
-    pub fn of(document: &'d Document) -> Self {
-        let sites: Vec<Vec<Site>> = document.functions.iter().map(|function| Site::all(&function.program)).collect();
+impl<'p> Model<'p> {
+    pub fn of(programs: impl IntoIterator<Item = &'p Program>) -> Self {
+        let programs: Vec<_> = programs.into_iter().map(|program| (program, Site::all(program))).collect();
         let mut places = FxHashMap::default();
-        for (function, (position, site)) in sites
-            .iter()
-            .enumerate()
-            .flat_map(|(function, sites)| sites.iter().enumerate().map(move |site| (function, site)))
-        {
+        for (number, (program, sites)) in programs.iter().enumerate() {
             // A callee's accesses are judged in the callee.
-            let touches = site.touches.iter().filter(|_| site.statement().is_some() && site.call.is_none());
-            let buffers = &document.functions[function].program.buffers;
-            for touch in touches.filter(|touch| !matches!(buffers[touch.buffer].kind, crate::ir::BufferKind::Register))
-            {
-                places.insert(touch.at.op, (function, position, touch.position));
+            for site in sites.iter().filter(|site| site.statement().is_some() && site.call.is_none()) {
+                let is_memory = |touch: &&Touch| !matches!(program.buffers[touch.buffer].kind, BufferKind::Register);
+                let touches = site.touches.iter().filter(is_memory);
+                places.extend(touches.map(|touch| (touch.at.op, (number, site.order, touch.position))));
             }
         }
-        Self { document, sites, places }
+        Self { programs, places }
     }
 
     /// `None` if the access is opaque, or stands in something that is.
     pub fn place(&self, access: &AffineAccess) -> Option<Place<'_>> {
-        let &(function, site, touch) = self.places.get(&access.op.id())?;
-        let site = &self.sites[function][site];
-        Some(Place { function: &self.document.functions[function], site, touch: &site.touches[touch] })
+        let &(program, site, touch) = self.places.get(&access.op.id())?;
+        let (program, sites) = &self.programs[program];
+        Some(Place { program, site: &sites[site], touch: &sites[site].touches[touch] })
     }
 }
 

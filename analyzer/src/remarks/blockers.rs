@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Remark;
 use super::accesses::AffineAccess;
-use crate::document::{Document, Function};
+use crate::document::Document;
 use crate::mlir::{Block, Operation, Tree, ValueId};
 use crate::source::OpId;
 
@@ -45,22 +45,30 @@ impl<'d> NestPair<'_, 'd> {
 
 pub fn remarks(document: &Document) -> Vec<Remark> {
     let mut remarks = Vec::new();
-    for function in &document.functions {
-        for_each_pair(&document.tree, function, |pair| {
-            let NestPair { source: (source, nest), destination: (destination, _), level, .. } = pair;
-            let text = format!(
-                "block-level dependence preventing fusion of loop nest {source} into loop nest {destination} at depth {level}"
-            );
-            remarks.extend(pair.depths.clone().filter(|_| pair.is_blocked()).map(|_| Remark::new(nest.op.at, &text)));
-        });
-    }
+    for_each_pair(&document.tree, |pair| {
+        let NestPair { source: (source, nest), destination: (destination, _), level, .. } = pair;
+        let text = format!(
+            "block-level dependence preventing fusion of loop nest {source} into loop nest {destination} at depth {level}"
+        );
+        remarks.extend(pair.depths.clone().filter(|_| pair.is_blocked()).map(|_| Remark::new(nest.op.at, &text)));
+    });
     remarks
 }
 
-/// Visits every ordered pair of loops that share a block, in MLIR's order.
-pub fn for_each_pair<'d>(tree: &'d Tree, function: &Function, mut visit: impl FnMut(&NestPair<'_, 'd>)) {
+/// Visits every ordered pair of loops that share a block of a `func.func`, in MLIR's order.
+pub fn for_each_pair<'d>(tree: &'d Tree, mut visit: impl FnMut(&NestPair<'_, 'd>)) {
+    for top in tree.chunks.iter().flat_map(|chunk| &chunk.operations) {
+        tree.walk(*top, &mut |op| {
+            if &*op.name == "func.func" {
+                for_each_pair_in(tree, op, &mut visit);
+            }
+        });
+    }
+}
+
+fn for_each_pair_in<'d>(tree: &'d Tree, function: &'d Operation, visit: &mut impl FnMut(&NestPair<'_, 'd>)) {
     let inside = |op: &'d Operation| op.regions.iter().flat_map(|it| &it.blocks).flat_map(|block| nests(tree, block));
-    let outermost: Vec<Nest> = inside(&tree[function.program.at.op]).collect();
+    let outermost: Vec<Nest> = inside(function).collect();
     let next_level = |level: &Vec<Nest<'d>>| {
         Some(level.iter().flat_map(|nest| inside(nest.op)).collect::<Vec<_>>()).filter(|inner| !inner.is_empty())
     };

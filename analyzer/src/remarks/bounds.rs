@@ -2,16 +2,20 @@
 
 use super::Remark;
 use super::accesses::{AffineAccess, Model, Place};
+use super::outline::outline;
 use crate::bounds::{Limit, Side};
 use crate::document::Document;
 use crate::poly::Solver;
 
 pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
-    let (tree, model) = (&document.tree, Model::of(document));
+    let (tree, outline) = (&document.tree, outline(&document.tree));
+    let (exact, outlined) = (Model::of(document.functions.iter().map(|it| &it.program)), Model::of([&outline]));
     let accesses = tree.chunks.iter().flat_map(|chunk| &chunk.operations).flat_map(|op| AffineAccess::under(tree, *op));
     let mut remarks = Vec::new();
     for access in accesses {
-        let Some(place) = model.place(&access) else { continue };
+        // A program knows only base buffers, and a view has bounds of its own.
+        let exact = exact.place(&access).filter(|_| access.base(tree) == access.memref);
+        let Some(place) = exact.or_else(|| outlined.place(&access)) else { continue };
         remarks.extend(errors(&access, place, solver).into_iter().map(|text| Remark::error(access.op.at, text)));
     }
     remarks
@@ -21,7 +25,7 @@ fn errors(access: &AffineAccess, place: Place, solver: &Solver) -> Vec<String> {
     if !place.is_affine() {
         return vec!["getMemRefRegion: compose affine map failed".to_owned()];
     }
-    let program = &place.function.program;
+    let program = place.program;
     let dimensions = place.touch.element.iter().flatten().zip(&program.buffers[place.touch.buffer].shape);
     let mut errors = Vec::new();
     for (number, (subscript, extent)) in (1..).zip(dimensions) {

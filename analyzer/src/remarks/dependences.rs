@@ -2,6 +2,7 @@
 
 use super::Remark;
 use super::accesses::{AffineAccess, Model, Place, ancestors, is_affine_loop};
+use super::outline::outline;
 use crate::dependence::pair::Pair;
 use crate::document::Document;
 use crate::ir::Condition;
@@ -18,13 +19,14 @@ enum Finding {
 }
 
 pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
-    let (tree, model, mut remarks) = (&document.tree, Model::of(document), Vec::new());
+    let (tree, outline, mut remarks) = (&document.tree, outline(&document.tree), Vec::new());
+    let models = [Model::of(document.functions.iter().map(|it| &it.program)), Model::of([&outline])];
     for chunk in &tree.chunks {
         let accesses = chunk.operations.iter().flat_map(|op| AffineAccess::under(tree, *op));
         let accesses: Vec<_> = accesses.filter(|access| !access.is_vector()).collect();
         for (from, source) in accesses.iter().enumerate() {
             for (to, destination) in accesses.iter().enumerate() {
-                for (depth, finding) in (1..).zip(findings(&model, source, destination, solver)) {
+                for (depth, finding) in (1..).zip(findings(tree, &models, source, destination, solver)) {
                     let result = match finding {
                         Finding::Independent => "false".to_owned(),
                         Finding::InOrder => "true".to_owned(),
@@ -57,16 +59,25 @@ fn shared_variables(tree: &Tree, first: &AffineAccess, second: &AffineAccess) ->
 }
 
 /// One for each depth.
-fn findings(model: &Model, source: &AffineAccess, destination: &AffineAccess, solver: &Solver) -> Vec<Finding> {
-    let tree = &model.document.tree;
+fn findings(
+    tree: &Tree,
+    [exact, outlined]: &[Model; 2],
+    source: &AffineAccess,
+    destination: &AffineAccess,
+    solver: &Solver,
+) -> Vec<Finding> {
     let depths = shared_variables(tree, source, destination) + 1;
-    let places = model.place(source).zip(model.place(destination));
-    let may_meet = places.map_or(source.memref == destination.memref, |(first, second)| {
-        std::ptr::eq(first.function, second.function) && first.touch.class == second.touch.class
-    });
+    let places = exact.place(source).zip(exact.place(destination));
+    let may_meet = match places {
+        Some((first, second)) => std::ptr::eq(first.program, second.program) && first.touch.class == second.touch.class,
+        None => source.base(tree) == destination.base(tree),
+    };
     if !may_meet || !(source.is_write || destination.is_write) {
         return (0..depths).map(|_| Finding::Independent).collect();
     }
+    // In opaque code, accesses can still be compared if they name one memref and share their symbols.
+    let is_comparable = || source.memref == destination.memref && source.scope(tree) == destination.scope(tree);
+    let places = places.or_else(|| outlined.place(source).zip(outlined.place(destination)).filter(|_| is_comparable()));
     let is_in_order = source.op.id() < destination.op.id();
     let solved = places.filter(|(first, second)| first.is_affine() && second.is_affine());
     let solved = solved.map(|(first, second)| solve(tree, first, second, is_in_order, solver));

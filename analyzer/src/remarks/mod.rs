@@ -4,6 +4,7 @@ mod accesses;
 mod blockers;
 mod bounds;
 mod dependences;
+mod outline;
 mod ranges;
 mod slices;
 

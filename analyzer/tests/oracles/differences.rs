@@ -125,7 +125,11 @@ fn a_plain_store_between_nests_blocks_them() {
 
 #[test]
 fn a_value_loaded_between_nests_blocks_them() {
-    let body = "affine.for %i = 0 to 10 { affine.store %x, %A[%i] : memref<100xf32> }
+    let body = "affine.for %i = 0 to 10 {
+          %0 = affine.load %A[%i] : memref<100xf32>
+          %1 = arith.addf %0, %x : f32
+          affine.store %1, %A[%i] : memref<100xf32>
+        }
         %last = affine.load %A[9] : memref<100xf32>
         affine.for %i = 0 to 10 {
           %0 = affine.load %A[%i] : memref<100xf32>
@@ -172,4 +176,24 @@ fn a_view_has_bounds_of_its_own() {
         let body = format!("{view}\naffine.store %x, %B[{subscript}] : memref<8xf32, strided<[1], offset: 2>>");
         bound_errors(&body, errors, errors);
     }
+}
+
+#[test]
+fn each_iteration_allocates_a_buffer_of_its_own() {
+    let body = "affine.for %i = 0 to 10 {
+          %T = memref.alloca() : memref<f32>
+          affine.store %x, %T[] : memref<f32>
+        }";
+    dependence(body, "0 to 0 at depth 1", "false", "[1, 9]");
+}
+
+#[test]
+fn accesses_in_opaque_code_are_still_compared() {
+    let body = "%C = memref.alloc() : memref<10xcomplex<f32>>
+        affine.for %i = 0 to 10 {
+          %0 = affine.load %C[%i] : memref<10xcomplex<f32>>
+          affine.store %0, %C[%i + 2] : memref<10xcomplex<f32>>
+        }";
+    dependence(body, "1 to 0 at depth 1", "[2, 2]", "[2, 2]");
+    bound_errors(body, &["upper"], &["upper"]);
 }

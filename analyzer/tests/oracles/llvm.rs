@@ -15,7 +15,7 @@ const LOWERING: [&str; 12] = [
     "--convert-vector-to-scf",
     "--lower-affine",
     "--convert-scf-to-cf",
-    "--arith-expand",
+    "--convert-arith-to-llvm",
     "--convert-math-to-llvm",
     "--convert-vector-to-llvm",
     "--convert-to-llvm",

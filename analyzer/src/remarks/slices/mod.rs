@@ -1,40 +1,42 @@
 //! MLIR's slices: for one iteration of a destination nest, a box around the source iterations that share elements
 //! with it. The box is loose and unclipped; reports have the exact slice.
 
+mod order;
 mod spelling;
 mod system;
+
+use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
 use super::Remark;
 use super::accesses::{AffineAccess, Model, Place, ancestors};
 use super::blockers::{NestPair, for_each_pair};
-use crate::dependence::carried::{Carried, carried};
+use super::outline::outline;
 use crate::dependence::pair::Pair;
 use crate::dependence::site::{primed, unprimed};
 use crate::document::Document;
 use crate::ir::{Condition, Index, Loop, VarId};
 use crate::mlir::{Operation, Tree};
 use crate::poly::Solver;
+use order::{Order, order};
 use system::{Bounds, System};
 
 pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
-    let (model, mut remarks) = (Model::of(document), Vec::new());
-    for (function, sites) in document.functions.iter().zip(&model.sites) {
-        let slicer = Slicer { model: &model, tree: &document.tree, carried: carried(sites, solver), solver };
-        for_each_pair(&document.tree, function, |pair| {
-            let Some(meetings) = slicer.meetings(pair) else { return };
-            let texts = pair.depths.clone().filter_map(|depth| slicer.remark(pair, &meetings, depth));
-            remarks.extend(texts.map(|text| Remark::new(pair.destination.1.op.at, text)));
-        });
-    }
+    let (outline, mut remarks) = (outline(&document.tree), Vec::new());
+    let slicer = Slicer { model: &Model::of([&outline]), tree: &document.tree, orders: RefCell::default(), solver };
+    for_each_pair(&document.tree, |pair| {
+        let Some(meetings) = slicer.meetings(pair) else { return };
+        let texts = pair.depths.clone().filter_map(|depth| slicer.remark(pair, &meetings, depth));
+        remarks.extend(texts.map(|text| Remark::new(pair.destination.1.op.at, text)));
+    });
     remarks
 }
 
 struct Slicer<'a> {
     model: &'a Model<'a>,
     tree: &'a Tree,
-    carried: FxHashMap<VarId, Carried>,
+    orders: RefCell<FxHashMap<VarId, Order>>,
     solver: &'a Solver,
 }
 
@@ -67,9 +69,8 @@ impl<'a> Slicer<'a> {
 
     /// The place of an access that stands in nothing but `affine.for` loops.
     fn place(&self, access: &AffineAccess) -> Option<Place<'a>> {
-        let place = self.model.place(access)?;
-        let mut around = ancestors(self.tree, access.op).take_while(|op| op.id() != place.function.program.at.op);
-        around.all(|op| &*op.name == "affine.for").then_some(place)
+        let mut around = ancestors(self.tree, access.op).take_while(|op| &*op.name != "func.func");
+        self.model.place(access).filter(|_| around.all(|op| &*op.name == "affine.for"))
     }
 
     fn meeting(&self, source: &AffineAccess, destination: &AffineAccess) -> Option<Meeting<'a>> {
@@ -77,12 +78,11 @@ impl<'a> Slicer<'a> {
         let later = second.site.primed(1);
         let element: Vec<Index> = second.first_element()?.iter().map(|index| later.localize(index)).collect();
         let pair = Pair::new(first.site, &later);
-        let relation = Condition::all([
-            Condition::all_equal(&first.first_element()?, &element),
-            pair.agree(pair.shared),
-            domain(first.loops()),
-            domain(second.loops()).map_indices(&|index| later.localize(index)),
-        ]);
+        // Which of two bounds counts as redundant depends on their order.
+        let mut domains = [domain(first.loops()), domain(second.loops()).map_indices(&|index| later.localize(index))];
+        domains.rotate_left(usize::from(destination.op.id() < source.op.id()));
+        let same = [Condition::all_equal(&first.first_element()?, &element), pair.agree(pair.shared)];
+        let relation = Condition::all(same.into_iter().chain(domains));
         Some(Meeting {
             source: first.loops().collect(),
             destination: second.loops().collect(),
@@ -135,22 +135,43 @@ impl<'a> Slicer<'a> {
     /// The slice that one pair of accesses asks for.
     fn slice(&self, meeting: &Meeting<'a>, depth: usize) -> Option<Slice<'a>> {
         let mut system = System::new(meeting.relation.as_ref()?)?;
+        system.solve_quotients()?;
         meeting.destination[depth..].iter().try_for_each(|inner| system.project_out(primed(inner.var, 1)))?;
         let vars: Vec<VarId> = meeting.source.iter().map(|inner| inner.var).collect();
         let plain = |index: Index| index.substitute(&|var| Some(unprimed(var).into()));
         let bounds = system.bounds(&vars, self.solver)?.into_iter();
         let bounds = bounds.map(|Bounds { lower, upper }| Some(Bounds { lower: plain(lower), upper: plain(upper) }));
         let mut slice: Slice = meeting.source.iter().copied().zip(bounds).collect();
-        if meeting.only_reads {
-            let is_one_to_one = depth >= slice.len() && follows_equal_loops(&slice, &meeting.destination);
-            let is_sequential = |inner: &Loop| match self.carried.get(&inner.var) {
-                Some(Carried::Nothing) | None => false,
-                Some(Carried::Updates(_)) => !is_one_to_one || self.operation(inner).results.is_empty(),
-                Some(Carried::Other) => true,
-            };
-            slice.iter_mut().skip_while(|entry| !is_sequential(entry.0)).for_each(|entry| entry.1 = None);
-        }
+        let is_unit = slice.iter().all(|entry| entry.1.as_ref().and_then(Bounds::trips) == Some(1));
+        let is_exempt = || is_unit && depth >= slice.len() && self.covers_source(&slice, &meeting.destination[..depth]);
+        let runs_whole = |inner: &Loop| {
+            let is_barrier = self.operation(inner).attribute("slice_fusion_barrier").is_some();
+            (is_barrier || meeting.only_reads)
+                && match self.order(inner) {
+                    Order::Parallel => is_barrier,
+                    Order::Reduction => !is_exempt(),
+                    Order::Sequential => true,
+                }
+        };
+        let sliced = slice.iter().take_while(|entry| !runs_whole(entry.0)).count();
+        slice[sliced..].iter_mut().for_each(|entry| entry.1 = None);
         Some(slice)
+    }
+
+    fn order(&self, inner: &Loop) -> Order {
+        let find = || order(self.tree, &self.model.programs[0].1, inner, self.solver);
+        *self.orders.borrow_mut().entry(inner.var).or_insert_with(find)
+    }
+
+    /// Whether the slices of all destination iterations together hold every source iteration.
+    fn covers_source(&self, slice: &Slice, outer: &[&Loop]) -> bool {
+        if slice.iter().all(|entry| followed(entry, outer).is_some()) {
+            return follows_equal_loops(slice, outer);
+        }
+        let vars: Vec<VarId> = outer.iter().map(|inner| inner.var).collect();
+        let (source, covered) =
+            (domain(slice.iter().map(|entry| entry.0)), self.solver.eliminate(&points(slice, outer), &vars));
+        covered.and_then(|covered| self.solver.implies(&source, &covered)) == Ok(true)
     }
 
     /// A box around two slices.
@@ -212,8 +233,10 @@ fn points(slice: &Slice, outer: &[&Loop]) -> Condition {
 /// Whether each source loop takes the value of one destination loop that has the same constant bounds and step.
 fn follows_equal_loops(slice: &Slice, destination: &[&Loop]) -> bool {
     let shape = |inner: &Loop| Some((inner.lower.as_constant()?, inner.upper.as_constant()?, inner.step));
-    slice.iter().all(|(inner, bounds)| {
-        let followed = destination.iter().find(|other| *bounds == Some(Bounds::single(other.var.into())));
-        followed.is_some_and(|other| shape(inner).is_some() && shape(inner) == shape(other))
-    })
+    slice.iter().all(|entry| shape(entry.0).is_some() && followed(entry, destination).and_then(shape) == shape(entry.0))
+}
+
+/// The destination loop whose value a source loop takes.
+fn followed<'a>((_, bounds): &(&Loop, Option<Bounds>), destination: &[&'a Loop]) -> Option<&'a Loop> {
+    destination.iter().copied().find(|other| *bounds == Some(Bounds::single(other.var.into())))
 }

@@ -101,6 +101,18 @@ impl System {
         (self.inequalities.len() <= MOST_INEQUALITIES).then_some(())
     }
 
+    /// Removes each quotient that an equality gives outright.
+    pub fn solve_quotients(&mut self) -> Option<()> {
+        for var in self.quotients.clone() {
+            if let Some(position) = self.equalities.iter().position(|row| row.coefficient(var).abs() == 1) {
+                self.equalities.swap(0, position);
+                self.project_out(var)?;
+                self.quotients.retain(|other| *other != var);
+            }
+        }
+        Some(())
+    }
+
     /// The bounds of each of `vars`, in terms of the variables that are not among them.
     pub fn bounds(&self, vars: &[VarId], solver: &Solver) -> Option<Vec<Bounds>> {
         let ranges: Vec<Range> =
@@ -145,7 +157,7 @@ impl System {
                 }
                 let known = |index: &Index| {
                     let is_open = index.any_var(&mut |var| unknowns.contains(&var) && !values.contains_key(&var));
-                    (!is_open).then(|| index.substitute(&|var| values.get(&var).cloned()))
+                    (!is_open).then(|| index.substitute(&|var| values.get(&var).cloned())).map(with_remainders)
                 };
                 if let Some(constant) = range.min.filter(|_| range.min == range.max) {
                     values.insert(var, constant.into());
@@ -173,26 +185,22 @@ impl System {
         solver: &Solver,
     ) -> Option<(Index, Option<(VarId, Index)>)> {
         let size = range.max.filter(|_| range.min == Some(0))?.checked_add(1)?;
-        self.equalities.iter().filter(|row| row.coefficient(var).abs() == 1 && row.constant_term() == 0).find_map(
-            |row| {
-                let (sign, rest) = split(row, var);
-                let value = rest * -sign;
-                let multiples: Vec<_> = value.terms().iter().filter(|term| term.1 % size == 0).collect();
-                let others = value.rebuild(&|atom| match atom {
-                    Atom::Var(var) if value.coefficient(*var) % size != 0 => Index::from(*var),
-                    _ => Index::default(),
-                });
-                let dividend = known(&others).filter(|_| !multiples.is_empty())?.as_var()?;
-                let quotient = match multiples[..] {
-                    [(Atom::Var(var), factor)] => {
-                        Some((*var, Index::from(dividend).floor_div(size) * -factor.signum()))
-                    }
-                    _ => None,
-                };
-                let is_small = self.range(dividend, solver)?.max.is_some_and(|max| max < size);
-                Some((if is_small { dividend.into() } else { Index::from(dividend).modulo(size) }, quotient))
-            },
-        )
+        self.equalities.iter().filter(|row| row.uses(var) && row.constant_term() == 0).find_map(|row| {
+            let (factor, rest) = split(row, var);
+            let (value, period) = (rest * -factor.signum(), size.checked_mul(factor)?);
+            let multiples: Vec<_> = value.terms().iter().filter(|term| term.1 % period == 0).collect();
+            let others = value.rebuild(&|atom| match atom {
+                Atom::Var(var) if value.coefficient(*var) % period != 0 => Index::from(*var),
+                _ => Index::default(),
+            });
+            let dividend = known(&others).filter(|_| !multiples.is_empty())?.floor_div(factor.abs()).as_var()?;
+            let quotient = match multiples[..] {
+                [(Atom::Var(var), factor)] => Some((*var, Index::from(dividend).floor_div(size) * -factor.signum())),
+                _ => None,
+            };
+            let is_small = self.range(dividend, solver)?.max.is_some_and(|max| max < size);
+            Some((if is_small { dividend.into() } else { Index::from(dividend).modulo(size) }, quotient))
+        })
     }
 
     /// `size · var <= n < size · var + size` gives `n floordiv size`.
@@ -233,6 +241,18 @@ fn flatten(index: &Index, divisions: &RefCell<Vec<(Index, i64)>>) -> Index {
         let quotient = Index::from(quotient(position));
         if matches!(atom, Atom::Mod(..)) { division.0 - quotient * *divisor } else { quotient }
     })
+}
+
+/// Spells `k · (n - size · (n floordiv size))` as `k · (n mod size)`. MLIR does not if `n` has a constant term.
+fn with_remainders(index: Index) -> Index {
+    let shorter = index.terms().iter().find_map(|(atom, factor)| {
+        let Atom::FloorDiv(dividend, size) = atom else { return None };
+        let difference = dividend.modulo(*size) - &**dividend + dividend.floor_div(*size) * *size;
+        let respelled = index.plus_scaled(&difference, -factor / size);
+        let is_shorter = respelled.terms().len() < index.terms().len();
+        (factor % size == 0 && dividend.constant_term() == 0 && is_shorter).then_some(respelled)
+    });
+    shorter.map_or(index, with_remainders)
 }
 
 /// The coefficient of `var`, and the row without it.
