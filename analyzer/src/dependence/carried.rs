@@ -68,7 +68,7 @@ pub fn carried_by(inside: &[Site], level: usize, solver: &Solver) -> Carried {
         }
     }
     let mut updates = Vec::new();
-    for touches in by_class.values().filter(|touches| !stays_apart(touches, level)) {
+    for touches in by_class.values().filter(|touches| !stays_apart(touches, level + 1, level)) {
         if collect_updates(touches, level, solver, &mut updates) != Ok(true) {
             return Carried::Other;
         }
@@ -77,11 +77,13 @@ pub fn carried_by(inside: &[Site], level: usize, solver: &Solver) -> Carried {
 }
 
 /// The common case, without the solver: nothing writes, or one subscript gives each iteration its own elements.
-fn stays_apart(touches: &[(&Site, &Touch)], level: usize) -> bool {
+/// The loops from `first_unsteady` inwards may differ between the two iterations.
+pub(crate) fn stays_apart(touches: &[(&Site, &Touch)], first_unsteady: usize, level: usize) -> bool {
     let Some(&(site, write)) = touches.iter().find(|(_, touch)| touch.is_write()) else { return true };
     write.element.iter().enumerate().any(|(dimension, subscript)| {
         let Some(index) = subscript else { return false };
-        let mut unsteady = site.vars[level + 1..].iter().chain(site.varying.iter().map(|symbol| &symbol.0));
+        let loops = site.vars[first_unsteady..].iter().filter(|&&var| var != site.vars[level]);
+        let mut unsteady = loops.chain(site.varying.iter().map(|symbol| &symbol.0));
         index.is_linear()
             && index.uses(site.vars[level])
             && !unsteady.any(|&var| index.uses(var))
@@ -121,6 +123,11 @@ fn collect_updates(
     }
     let intrusions = strangers.into_iter().filter(|(update, _)| updates.contains(update));
     Ok(!solver.is_satisfiable(&Condition::any(intrusions.map(|(_, overlap)| overlap)))?)
+}
+
+/// Whether a touch is the load or store of an update that stays at one element while `var` runs.
+pub(crate) fn is_update(site: &Site, touch: &Touch, var: VarId) -> bool {
+    update_of(site, touch, var).is_some()
 }
 
 /// The update whose load or store this touch is, if its element does not vary with `var`.

@@ -1,14 +1,37 @@
 //! Plans fusions, and checks every plan.
 
+mod align;
+mod block;
+mod check;
+mod cost;
+mod cover;
+mod dead;
+mod draft;
+mod estimate;
 mod fingerprint;
+mod groups;
+mod ledger;
+mod normalize;
 mod outcome;
+mod recompute;
+mod restore;
 mod settings;
+mod storage;
+mod traffic;
+mod tree;
+
+use std::cell::Cell;
 
 pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
+use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
 
-use crate::ir::{NestId, Program};
+use crate::dependence::carried::classify;
+use crate::ir::{NestId, Program, walk};
+use crate::poly::Solver;
+use draft::{Draft, Scope};
+use groups::Groups;
 
 /// A fused program that the checker has passed, and how it came about.
 #[derive(Clone, Debug)]
@@ -33,22 +56,80 @@ pub struct Plan {
 }
 
 pub fn plan(program: &Program, settings: &Settings) -> Plan {
-    let alone = |inner: bool| {
-        program.nests.iter().filter(|(_, nest)| nest.parent.is_some() == inner).map(|(id, _)| vec![id]).collect()
-    };
-    let mut fused = program.clone();
+    let solver = Solver::new(settings.budget);
+    let mut warnings = Vec::new();
+    let mut outcomes = Vec::new();
+    let mut accepted = None;
+    for shrinks in [true, false] {
+        let proposal = propose(program, settings, &solver, shrinks);
+        outcomes = proposal.outcomes;
+        let Some((fused, groups)) = proposal.change else { break };
+        match check::check(program, &fused, &solver) {
+            Ok(()) => {
+                accepted = Some((fused, groups));
+                break;
+            }
+            Err(fault) if shrinks => warnings.push(format!("temporaries keep their full size: {fault}")),
+            Err(fault) => {
+                warnings = vec![format!("nothing is fused: {fault}")];
+                for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
+                    (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
+                }
+            }
+        }
+    }
+    let changed = accepted.is_some();
+    let unchanged = || (program.clone(), Groups::of(program, &groups::original_tags(program)));
+    let (mut fused, groups) = accepted.unwrap_or_else(unchanged);
     if settings.target == Target::Gpu {
-        crate::dependence::carried::classify(&mut fused, &crate::poly::Solver::new(settings.budget));
+        classify(&mut fused, &solver);
     }
-    Plan {
-        fused,
-        changed: false,
-        groups: alone(false),
-        inner: alone(true),
-        removed: Vec::new(),
-        outcomes: Vec::new(),
-        bytes_before: None,
-        bytes_after: None,
-        warnings: Vec::new(),
+    let bytes_before = traffic::bytes(program, settings);
+    let bytes_after = if changed { traffic::bytes(&fused, settings) } else { bytes_before };
+    let Groups { outer, inner, removed } = groups;
+    Plan { fused, changed, groups: outer, inner, removed, outcomes, bytes_before, bytes_after, warnings }
+}
+
+/// What the planner would do, not yet checked.
+struct Proposal {
+    change: Option<(Program, Groups)>,
+    outcomes: Vec<Outcome>,
+}
+
+fn propose(program: &Program, settings: &Settings, solver: &Solver, shrinks: bool) -> Proposal {
+    let assumed = Cell::new(false);
+    let mut tables = program.clone();
+    let body = std::mem::take(&mut tables.body);
+    let mut draft = Draft::new(tables, program, solver, settings);
+    let mut body = normalize::normalize(&mut draft, body);
+    if draft.is_gpu() && shrinks {
+        // Scratch that iterations merely take turns at would make their loop look sequential.
+        storage::shrink(&mut draft, &mut body, &|_| true);
     }
+    let mut body = block::plan(&mut draft, body, &Scope::top(settings, &assumed));
+    restore::restore(&draft, program, &mut body);
+    let is_free = settings.decisions.is_empty() && !settings.only_pinned;
+    let has_lost_stores = is_free && dead::remove_stores(&draft.program, &mut body);
+
+    let mut changed_loops = FxHashSet::default();
+    for node in body.iter().filter(|node| restore::is_fused(&draft.program, node)) {
+        walk(std::slice::from_ref(node), &mut |node| changed_loops.extend(node.as_loop().map(|inner| inner.var)));
+    }
+    if shrinks {
+        storage::shrink(&mut draft, &mut body, &|var| changed_loops.contains(&var));
+    }
+    dead::remove_allocations(&draft.program, &mut body);
+
+    let mut outcomes = draft.ledger.outcomes();
+    if assumed.get() {
+        for outcome in &mut outcomes {
+            outcome.figures = Figures { capacity: outcome.figures.capacity, ..Figures::default() };
+        }
+    }
+    let change = (has_lost_stores || !changed_loops.is_empty()).then(|| {
+        let fused = Program { body, ..draft.program };
+        let groups = Groups::of(&fused, &draft.nests);
+        (fused, groups)
+    });
+    Proposal { change, outcomes }
 }

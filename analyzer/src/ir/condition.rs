@@ -139,6 +139,10 @@ impl Condition {
         self.map_indices(&|index| index.substitute(replacement))
     }
 
+    pub fn replace(&self, var: VarId, value: &Index) -> Self {
+        self.map_indices(&|index| index.replace(var, value))
+    }
+
     pub fn for_each_index<'a>(&'a self, visit: &mut impl FnMut(&'a Index)) {
         match self {
             Self::AtLeastZero(index) | Self::Zero(index) => visit(index),

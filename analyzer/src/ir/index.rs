@@ -228,7 +228,15 @@ impl Index {
     }
 
     pub fn replace(&self, var: VarId, value: &Index) -> Index {
-        if self.uses(var) { self.substitute(&|other| (other == var).then(|| value.clone())) } else { self.clone() }
+        if !self.uses(var) {
+            return self.clone();
+        }
+        if !self.is_linear() {
+            return self.substitute(&|other| (other == var).then(|| value.clone()));
+        }
+        let mut rest = self.clone();
+        rest.terms.retain(|(atom, _)| *atom != Atom::Var(var));
+        rest.plus_scaled(value, self.coefficient(var))
     }
 
     /// The same sum, with each atom replaced.

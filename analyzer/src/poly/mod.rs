@@ -145,6 +145,38 @@ impl Solver {
             Ok(projected.map_err(|why| *why)?.substitute(&|var| Some(shape.vars[var.0 as usize].into())))
         })
     }
+
+    /// Like [`eliminate`](Self::eliminate), but keeps the shape of `condition` where its equalities fix the
+    /// variables. That is faster, and so is a later question about the answer.
+    pub fn project(&self, condition: &Condition, vars: &[VarId]) -> Answer<Condition> {
+        let rest = self.substituted(condition, vars);
+        let open: Vec<VarId> = vars.iter().copied().filter(|&var| rest.uses(var)).collect();
+        if open.is_empty() {
+            return Ok(rest);
+        }
+        let is_open = |part: &Condition| open.iter().any(|&var| part.uses(var));
+        let (bound, free): (Vec<_>, Vec<_>) = rest.conjuncts().iter().cloned().partition(is_open);
+        Ok(Condition::all(free).and(self.eliminate(&Condition::all(bound), &open)?))
+    }
+
+    /// `condition` with each of `vars` that one of its equalities fixes replaced by its value.
+    pub fn substituted(&self, condition: &Condition, vars: &[VarId]) -> Condition {
+        let mut rest = condition.clone();
+        while let Some((var, value)) = rest.conjuncts().iter().find_map(|part| solved(part, vars)) {
+            rest = rest.replace(var, &value);
+        }
+        rest
+    }
+}
+
+/// One of `vars` with its value, if `part` is an equality that gives it.
+fn solved(part: &Condition, vars: &[VarId]) -> Option<(VarId, Index)> {
+    let Condition::Zero(row) = part else { return None };
+    vars.iter().find_map(|&var| {
+        let sign = Some(row.coefficient(var)).filter(|sign| matches!(sign, 1 | -1))?;
+        let value = Index::from(var).plus_scaled(row, -sign);
+        (!value.uses(var)).then_some((var, value))
+    })
 }
 
 /// Renumbers a question's variables from 0, so that the repeated layers of a model ask the same question.

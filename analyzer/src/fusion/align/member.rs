@@ -1,0 +1,159 @@
+//! One item of a block, and the loops along which it could fuse.
+
+use std::cell::OnceCell;
+
+use crate::dependence::carried::{is_update, stays_apart};
+use crate::dependence::pair::Pair;
+use crate::dependence::site::{Site, Touch};
+use crate::fusion::block::Item;
+use crate::fusion::draft::{Draft, Scope};
+use crate::fusion::estimate::{self, Extents, Footprint};
+use crate::fusion::tree;
+use crate::ir::{Condition, Index, Loop, VarId};
+use crate::poly::Solver;
+
+/// How freely the iterations of a loop may be ordered, once it is outermost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::fusion) enum Order {
+    Sequential,
+    Reduction,
+    Parallel,
+}
+
+pub(super) struct Member<'a> {
+    pub sites: Vec<Site<'a>>,
+    pub extents: Vec<Extents<'a>>,
+    /// The item's guard.
+    pub guard: &'a Condition,
+    /// Its perfectly nested outer loops; empty if it may not be rearranged.
+    pub band: Vec<&'a Loop>,
+    pub work: f64,
+    axes: OnceCell<Vec<Axis>>,
+}
+
+/// A loop of the band that may legally be brought outermost.
+#[derive(Clone)]
+pub(super) struct Axis {
+    pub level: usize,
+    pub var: VarId,
+    /// Bounds over all values of the loops that it passes.
+    pub lower: Index,
+    pub upper: Index,
+    pub order: Order,
+    /// Traffic that the change of the innermost loop adds; negative if it helps.
+    pub strided: f64,
+    /// Bytes that every iteration touches again.
+    pub reused: f64,
+}
+
+const CACHE_LINE: f64 = 64.0;
+
+impl<'a> Member<'a> {
+    pub fn new(draft: &Draft, item: &'a Item, scope: &'a Scope) -> Self {
+        let sites = Site::within(&draft.program, item.nodes());
+        let extents: Vec<_> = sites.iter().map(|site| scope.sizes.extents(site)).collect();
+        let band = item.node.as_loop().filter(|_| item.is_free()).map(tree::band).unwrap_or_default();
+        let of_site = |(site, extents): (&Site, &Extents)| {
+            Some(estimate::operations(site.statement()?).max(1.0) * extents.iterations())
+        };
+        let work = sites.iter().zip(&extents).filter_map(of_site).sum();
+        Self { sites, extents, guard: &item.guard, band, work, axes: OnceCell::new() }
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        self.sites.iter().all(|site| site.loops.len() == 1)
+    }
+
+    pub fn axes(&self, draft: &Draft, scope: &Scope) -> &[Axis] {
+        self.axes.get_or_init(|| {
+            let context = scope.context.clone().and(self.guard.clone());
+            let mut axes: Vec<Axis> =
+                (0..self.band.len()).filter_map(|level| self.axis(level, draft, &context)).collect();
+            if draft.is_gpu() {
+                let best = if axes.iter().any(|axis| axis.order == Order::Parallel) {
+                    Order::Parallel
+                } else {
+                    Order::Reduction
+                };
+                if axes.iter().any(|axis| axis.order == best) {
+                    axes.retain(|axis| axis.order == best);
+                } else {
+                    axes.truncate(1);
+                }
+            }
+            axes
+        })
+    }
+
+    fn axis(&self, level: usize, draft: &Draft, context: &Condition) -> Option<Axis> {
+        let header = self.band[level];
+        let passed: Vec<VarId> = self.band[..level].iter().map(|outer| outer.var).collect();
+        let order = order_of(&self.sites, level, context, draft.solver)?;
+        let (lower, upper) = if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
+            let domain = Condition::all(self.band[..=level].iter().map(|one| one.domain()));
+            draft.solver.bounds(&domain, header.var, &passed, context).ok()??
+        } else {
+            (header.lower.clone(), header.upper.clone())
+        };
+        let (mut strided, mut reused) = (0.0, Footprint::default());
+        for (site, extents) in self.sites.iter().zip(&self.extents) {
+            for touch in site.touches.iter().filter(|touch| touch.scope == 0) {
+                if level > 0 && site.vars.len() == level + 1 {
+                    let size = draft.program.buffers[touch.buffer].element.bytes() as f64;
+                    let change = step_bytes(touch, site.vars[level - 1], size) - step_bytes(touch, header.var, size);
+                    let stays_cached = extents.bytes(touch, None, &draft.program) <= draft.machine.nearest_cache;
+                    // Below the cache, the change only breaks ties.
+                    strided += change * if stays_cached { f64::MIN_POSITIVE } else { extents.iterations() };
+                }
+                if !touch.element.iter().flatten().any(|index| index.uses(header.var)) {
+                    reused.add(extents, touch, None, &draft.program);
+                }
+            }
+        }
+        Some(Axis { level, var: header.var, lower, upper, order, strided, reused: reused.bytes(&draft.program) })
+    }
+}
+
+/// The bytes that one step of the innermost loop brings in for a touch.
+pub(in crate::fusion) fn step_bytes(touch: &Touch, innermost: VarId, element: f64) -> f64 {
+    let moves = |subscript: &Option<Index>| subscript.as_ref().is_some_and(|index| index.uses(innermost));
+    match touch.element.split_last() {
+        Some((_, leading)) if leading.iter().any(moves) => CACHE_LINE,
+        Some((Some(last), _)) if last.uses(innermost) => {
+            (last.coefficient(innermost).unsigned_abs().max(1) as f64 * element).min(CACHE_LINE)
+        }
+        _ => 0.0,
+    }
+}
+
+/// The freedom of the band's loop at `level` as the outermost one; `None` if a dependence would then run backwards.
+pub(in crate::fusion) fn order_of(sites: &[Site], level: usize, context: &Condition, solver: &Solver) -> Option<Order> {
+    let mut touches: Vec<(&Site, &Touch)> =
+        sites.iter().flat_map(|site| site.touches.iter().map(move |touch| (site, touch))).collect();
+    touches.retain(|(_, touch)| touch.scope == 0);
+    touches.sort_by_key(|(_, touch)| touch.class);
+    let mut order = Order::Parallel;
+    for class in touches.chunk_by(|a, b| a.1.class == b.1.class).filter(|class| !stays_apart(class, 0, level)) {
+        for &(later_site, later) in class {
+            let primed = later_site.primed(1);
+            for &(site, touch) in class.iter().filter(|(_, touch)| touch.is_write() || later.is_write()) {
+                let pair = Pair::new(site, &primed);
+                let dependence = context.clone().and(pair.dependence(touch, &primed.touches[later.position]));
+                let can_be = |distance: Index| {
+                    solver.is_satisfiable(&dependence.clone().and(Condition::at_least_zero(distance - 1))) != Ok(false)
+                };
+                if level > 0 && can_be(-pair.distance(level)) {
+                    return None;
+                }
+                let var = site.vars[level];
+                let updates = is_update(site, touch, var) && is_update(later_site, later, var);
+                let carried =
+                    if updates && touch.element == later.element { Order::Reduction } else { Order::Sequential };
+                if carried < order && can_be(pair.distance(level)) {
+                    order = carried;
+                }
+            }
+        }
+    }
+    Some(order)
+}

@@ -1,0 +1,198 @@
+//! Shows that each read, and the caller, finds the value of the same write as in the original.
+//!
+//! Of the fused writes to a read's place that stand for its original element: none comes from the original's future,
+//! they keep their original order, and one is at least as late as each original write before the read. So the last
+//! of them is the original's last. And no write that stands for another element takes the place in between.
+
+use std::collections::BTreeMap;
+
+use super::event::Event;
+use super::structure::Copy;
+use super::{Fault, require};
+use crate::dependence::site::Site;
+use crate::ir::{Buffer, BufferId, Condition, Program};
+use crate::poly::{Answer, Solver};
+
+/// The events that stand for the touches of one original storage class.
+#[derive(Default)]
+struct Class<'a> {
+    /// Over the second copy of their variables.
+    original_writes: Vec<Event<'a>>,
+    /// By their storage class in the fused program.
+    places: BTreeMap<BufferId, Place<'a>>,
+}
+
+#[derive(Default)]
+struct Place<'a> {
+    reads: Vec<Event<'a>>,
+    /// Over the first copy of their variables.
+    writes: Vec<Event<'a>>,
+}
+
+pub(super) fn check(original: &Program, before: &[Site], copies: &[Copy], solver: &Solver) -> Result<(), Fault> {
+    let mut classes: BTreeMap<BufferId, Class> = BTreeMap::new();
+    for site in before {
+        for touch in site.touches.iter().filter(|touch| touch.is_write()) {
+            let writes = &mut classes.entry(touch.class).or_default().original_writes;
+            writes.push(Event::of_original(site, touch.position).primed(2));
+        }
+    }
+    for copy in copies {
+        for (now, was) in copy.site.touches.iter().zip(&copy.origin.touches) {
+            let is_plain_input = now.buffer == was.buffer && !classes.contains_key(&was.class);
+            if !is_plain_input {
+                let place = classes.entry(was.class).or_default().places.entry(now.class).or_default();
+                let event = Event::of_copy(copy, now.position);
+                if now.is_write() { place.writes.push(event.primed(1)) } else { place.reads.push(event) }
+            }
+        }
+    }
+    let proof = Proof { solver };
+    classes.iter().try_for_each(|(&id, class)| proof.class(&original.buffers[id], id, class))
+}
+
+struct Proof<'a> {
+    solver: &'a Solver,
+}
+
+impl Proof<'_> {
+    fn class(&self, buffer: &Buffer, id: BufferId, class: &Class) -> Result<(), Fault> {
+        for place in class.places.values() {
+            self.writes_keep_order(&place.writes)?;
+            for read in &place.reads {
+                self.read(read, &place.writes, &class.original_writes)?;
+                // A stand-in does not hold what the buffer held at the start.
+                let needs_writer = !read.is_in_place() && !buffer.is_allocated();
+                let is_written = || self.is_written(read, &Condition::TRUE, None, &place.writes);
+                require(!needs_writer || is_written()?, Fault::ReadsTooEarly(read.line()))?;
+            }
+        }
+        let visible = class.places.get(&id).map_or(&[][..], |place| &place.writes);
+        for write in class.original_writes.iter().filter(|_| !buffer.is_temporary()) {
+            require(self.is_kept(write, visible)?, Fault::WriteLost(write.line()))?;
+        }
+        Ok(())
+    }
+
+    /// Whether some iterations of the events meet all the conditions.
+    fn can_be(&self, conditions: &[&dyn Fn() -> Condition], events: &[&Event]) -> Answer<bool> {
+        let bare = Condition::all(conditions.iter().map(|condition| condition()));
+        // Most questions are settled by subscripts and order alone.
+        let vars: Vec<_> = events.iter().flat_map(|event| &event.vars).copied().collect();
+        if bare.is_false() || self.solver.substituted(&bare, &vars).is_false() {
+            return Ok(false);
+        }
+        self.solver.is_satisfiable(&Condition::all(events.iter().map(|event| event.domain.clone()).chain([bare])))
+    }
+
+    fn writes_keep_order(&self, writes: &[Event]) -> Result<(), Fault> {
+        for second in writes {
+            let second = &second.primed(3);
+            for first in writes.iter().filter(|first| !first.is_beside(second)) {
+                let swapped = self.can_be(
+                    &[
+                        &|| second.was.is_before(&first.was),
+                        &|| first.now.is_before(&second.now),
+                        &|| first.was.meets(&second.was),
+                        &|| first.now.meets(&second.now),
+                    ],
+                    &[first, second],
+                );
+                require(!swapped?, Fault::WritesSwapped(first.line()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, read: &Event, writes: &[Event], original_writes: &[Event]) -> Result<(), Fault> {
+        for write in writes.iter().filter(|write| !write.is_beside(read)) {
+            let is_from_future = self.can_be(
+                &[
+                    &|| read.was.is_before(&write.was),
+                    &|| write.now.is_before(&read.now),
+                    &|| write.was.meets(&read.was),
+                    &|| write.now.meets(&read.now),
+                ],
+                &[write, read],
+            );
+            require(!is_from_future?, Fault::ReadsTooLate(read.line()))?;
+            require(!self.clobbers(write, read, writes)?, Fault::Clobbered(read.line()))?;
+        }
+        for original in original_writes {
+            require(self.sees(read, original, writes)?, Fault::ReadsTooEarly(read.line()))?;
+        }
+        Ok(())
+    }
+
+    /// Whether `intruder` can take the read's place for another element, after the read's own was put there.
+    fn clobbers(&self, intruder: &Event, read: &Event, writes: &[Event]) -> Answer<bool> {
+        if read.is_in_place() && read.was.touch.scope == 0 {
+            return Ok(false);
+        }
+        let takes_place = || intruder.now.meets(&read.now).and(intruder.now.is_before(&read.now));
+        let is_other = || intruder.was.meets(&read.was).negated();
+        for own in writes {
+            let own = &own.primed(3);
+            let is_own = || own.was.meets(&read.was).and(own.now.meets(&read.now));
+            let is_earlier = || own.now.is_before(&intruder.now);
+            if self.can_be(&[&is_other, &takes_place, &is_earlier, &is_own], &[own, intruder, read])? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether each iteration of `original` that wrote the read's element before it still does, or is overwritten.
+    fn sees(&self, read: &Event, original: &Event, writes: &[Event]) -> Answer<bool> {
+        let due = Condition::all([original.was.is_before(&read.was), original.was.meets(&read.was)]);
+        if due.is_false() {
+            return Ok(true);
+        }
+        let given = Condition::all([read.domain.clone(), original.domain.clone(), due.clone()]);
+        let mut ways = Vec::new();
+        for copy in writes.iter().filter(|write| is_copy(write, original)) {
+            if copy.is_beside(read) {
+                return Ok(true);
+            }
+            let place = if read.is_in_place() { copy.now.shares_buffer(&read.now) } else { copy.now.meets(&read.now) };
+            let parts = [copy.was.is_same_iteration(&original.was), place, copy.now.is_before(&read.now)];
+            ways.push(self.solver.project(&Condition::all(parts).and(copy.domain.clone()), &copy.vars)?);
+        }
+        let counterexample = self.solver.substituted(&given.and(Condition::any(ways).negated()), &original.vars);
+        Ok(!self.solver.is_satisfiable(&counterexample)?
+            || self.is_written(read, &due.and(original.domain.clone()), Some(original), writes)?)
+    }
+
+    /// Whether, under `given`, a sure write puts the read's element in its place in time, no earlier than `since`.
+    fn is_written(&self, read: &Event, given: &Condition, since: Option<&Event>, writes: &[Event]) -> Answer<bool> {
+        let mut ways = Vec::new();
+        for write in
+            writes.iter().filter(|write| write.now.touch.exact && write.now.touch.buffer == read.now.touch.buffer)
+        {
+            let is_late = since.map_or(Condition::TRUE, |since| since.was.is_not_after(&write.was));
+            let parts =
+                [write.was.meets(&read.was), write.now.meets(&read.now), write.now.is_before(&read.now), is_late];
+            ways.push(self.solver.project(&Condition::all(parts).and(write.domain.clone()), &write.vars)?);
+        }
+        let is_certain = read.was.is_affine() && read.now.site.varying.is_empty();
+        let reached = if is_certain { Condition::any(ways) } else { Condition::FALSE };
+        self.solver.implies(&read.domain.clone().and(given.clone()), &reached)
+    }
+
+    /// Whether every iteration of a write to visible memory still happens there.
+    fn is_kept(&self, original: &Event, writes: &[Event]) -> Answer<bool> {
+        let mut ways = Vec::new();
+        for copy in writes.iter().filter(|write| is_copy(write, original)) {
+            if copy.intact.is_some() {
+                return Ok(true);
+            }
+            let same = copy.was.is_same_iteration(&original.was);
+            ways.push(self.solver.project(&same.and(copy.domain.clone()), &copy.vars)?);
+        }
+        self.solver.implies(&original.domain, &Condition::any(ways))
+    }
+}
+
+fn is_copy(write: &Event, original: &Event) -> bool {
+    std::ptr::eq(write.was.touch, original.was.touch)
+}

@@ -1,0 +1,214 @@
+//! Matches each site of the fused program with the original site that it is a copy of.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Fault, require};
+use crate::dependence::site::Site;
+use crate::ir::{Access, BufferId, Condition, Index, Node, Program, Statement, Subscript, VarId, VariableKind, walk};
+use crate::poly::Solver;
+
+pub(super) struct Copy<'a> {
+    pub site: &'a Site<'a>,
+    pub origin: &'a Site<'a>,
+    /// The origin's iteration, over the site's variables.
+    pub instance: Vec<Index>,
+    /// The outermost loop around it, if that is exactly as it was.
+    pub intact: Option<VarId>,
+}
+
+impl Copy<'_> {
+    /// An index of the origin, over the site's variables.
+    pub fn translate(&self, index: &Index) -> Index {
+        index.substitute(&|var| Some(self.instance[self.origin.vars.iter().position(|&own| own == var)?].clone()))
+    }
+}
+
+fn line(site: &Site) -> u32 {
+    match site.node {
+        Node::Statement(statement) => statement.at.line,
+        Node::Opaque(opaque) => opaque.at.line,
+        Node::Define(define) => define.at.line,
+        _ => 0,
+    }
+}
+
+pub(super) fn copies<'a>(
+    [original, fused]: [&Program; 2],
+    before: &'a [Site<'a>],
+    after: &'a [Site<'a>],
+    solver: &Solver,
+) -> Result<Vec<Copy<'a>>, Fault> {
+    let is_anchor = |site: &&Site| site.statement().is_none() || site.call.is_some() || !site.varying.is_empty();
+    let statements: FxHashMap<_, _> = before.iter().filter_map(|site| Some((site.statement()?.id, site))).collect();
+    let mut anchors = before.iter().filter(is_anchor);
+    let mut equal_loops = FxHashMap::default();
+    let mut copies = Vec::with_capacity(after.len());
+    for site in after {
+        let origin = match site.statement() {
+            Some(statement) if !is_anchor(&site) => statements.get(&statement.id).copied().filter(|x| !is_anchor(x)),
+            _ => anchors.next().filter(|x| x.node == site.node && x.vars == site.vars && x.domain == site.domain),
+        };
+        let origin = origin.ok_or(Fault::Moved(line(site)))?;
+        let intact = site.loops.first().zip(origin.loops.first()).and_then(|(now, was)| {
+            let is_equal = now.var == was.var && *equal_loops.entry(now.var).or_insert_with(|| now == was);
+            (is_equal && site.domain == origin.domain).then_some(now.var)
+        });
+        require(site.varying.is_empty() || intact.is_some(), Fault::Moved(line(site)))?;
+        let instance = site.statement().map_or_else(|| site.iteration(), |statement| statement.instance.clone());
+        require(instance.len() == origin.vars.len(), Fault::Altered(line(site)))?;
+        let copy = Copy { site, origin, instance, intact };
+        if let (None, Some(now), Some(was)) = (intact, site.statement(), origin.statement()) {
+            check_statement([original, fused], &copy, [was, now], solver)?;
+        }
+        copies.push(copy);
+    }
+    anchors.next().map_or(Ok(copies), |lost| Err(Fault::Moved(line(lost))))
+}
+
+fn check_statement(
+    [original, fused]: [&Program; 2],
+    copy: &Copy,
+    [was, now]: [&Statement; 2],
+    solver: &Solver,
+) -> Result<(), Fault> {
+    let (altered, domain) = (Fault::Altered(now.at.line), &copy.site.domain);
+    let counts = |statement: &Statement| (statement.accesses.len(), statement.indices.len());
+    require(now.body == was.body && counts(now) == counts(was), altered)?;
+    let had = copy.origin.domain.map_indices(&|index| copy.translate(index));
+    require(solver.implies(domain, &had)?, Fault::NewIteration(now.at.line))?;
+
+    let same = |was: &Index, now: &Index| Condition::equal(&copy.translate(was), now);
+    let mut equalities: Vec<Condition> = was.indices.iter().zip(&now.indices).map(|(a, b)| same(a, b)).collect();
+    for (was, now) in was.accesses.iter().zip(&now.accesses) {
+        require((was.kind, was.when) == (now.kind, now.when), altered)?;
+        if was.buffer != now.buffer {
+            check_stand_in([original, fused], copy, [was, now], solver)?;
+            continue;
+        }
+        require(was.subscripts.len() == now.subscripts.len(), altered)?;
+        equalities.extend(was.subscripts.iter().zip(&now.subscripts).map(|pair| match pair {
+            (Subscript::Affine(was), Subscript::Affine(now)) => same(was, now),
+            (was, now) => (was == now).into(),
+        }));
+    }
+    require(solver.implies(domain, &Condition::all(equalities))?, altered)
+}
+
+/// An access to a new buffer stays inside it, wherever the original access stayed inside its own.
+fn check_stand_in(
+    [original, fused]: [&Program; 2],
+    copy: &Copy,
+    [was, now]: [&Access; 2],
+    solver: &Solver,
+) -> Result<(), Fault> {
+    let (old, new) = (&original.buffers[was.buffer], &fused.buffers[now.buffer]);
+    let inside = |access: &Access, shape: &[Index]| {
+        let sides = access.subscripts.iter().zip(shape);
+        let sides = sides.map(|(subscript, extent)| Some(Condition::within(subscript.as_affine()?, &0.into(), extent)));
+        sides.collect::<Option<Vec<_>>>().filter(|_| access.subscripts.len() == shape.len()).map(Condition::all)
+    };
+    let is_stand_in = now.buffer.0 as usize >= original.buffers.len()
+        && new.replaces == Some(was.buffer)
+        && new.is_temporary()
+        && (new.element, old.alias_class) == (old.element, None);
+    let bounds = inside(was, &old.shape).zip(inside(now, &new.shape)).filter(|_| is_stand_in);
+    let (was_inside, is_inside) = bounds.ok_or(Fault::Altered(now.at.line))?;
+    let given = copy.site.domain.clone().and(was_inside.map_indices(&|index| copy.translate(index)));
+    require(solver.implies(&given, &is_inside)?, Fault::OutOfBounds(now.at.line))
+}
+
+/// Each variable and each allocated buffer is bound once, and used only where it is bound.
+pub(super) fn check_scopes(fused: &Program, original: &Program) -> Result<(), Fault> {
+    let mut allocated = FxHashSet::default();
+    walk(&original.body, &mut |node| {
+        if let Node::Allocate(buffer) = node {
+            allocated.insert(Name::Buffer(*buffer));
+        }
+    });
+    allocated.extend(fused.buffers.iter().skip(original.buffers.len()).map(|(buffer, _)| Name::Buffer(buffer)));
+    Scopes { program: fused, allocated, open: FxHashSet::default(), seen: FxHashSet::default() }.block(&fused.body)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name {
+    Var(VarId),
+    Buffer(BufferId),
+}
+
+struct Scopes<'a> {
+    program: &'a Program,
+    allocated: FxHashSet<Name>,
+    open: FxHashSet<Name>,
+    seen: FxHashSet<Name>,
+}
+
+impl Scopes<'_> {
+    fn is_bound(&self, index: &Index) -> bool {
+        let needs_binding =
+            |var| matches!(self.program.variables[var].kind, VariableKind::Loop | VariableKind::Defined);
+        !index.is_overflowed() && !index.any_var(&mut |var| needs_binding(var) && !self.open.contains(&Name::Var(var)))
+    }
+
+    fn exists(&self, buffer: &BufferId) -> bool {
+        self.open.contains(&Name::Buffer(*buffer)) || !self.allocated.contains(&Name::Buffer(*buffer))
+    }
+
+    fn bind(&mut self, name: Name) -> bool {
+        self.open.insert(name);
+        self.seen.insert(name)
+    }
+
+    fn block(&mut self, block: &[Node]) -> Result<(), Fault> {
+        let mut bound_here = Vec::new();
+        for node in block {
+            let mut is_sound = true;
+            let line = match node {
+                Node::Loop(inner) => {
+                    is_sound = self.is_bound(&inner.lower) && self.is_bound(&inner.upper);
+                    is_sound &= inner.step >= 1 && self.bind(Name::Var(inner.var));
+                    inner.at.line
+                }
+                Node::If(branch) => {
+                    branch.condition.for_each_index(&mut |index| is_sound &= self.is_bound(index));
+                    branch.at.line
+                }
+                Node::Statement(statement) => {
+                    statement.for_each_index(&mut |index| is_sound &= self.is_bound(index));
+                    is_sound &= statement.accesses.iter().all(|access| self.exists(&access.buffer));
+                    statement.at.line
+                }
+                Node::Allocate(id) => {
+                    let buffer = &self.program.buffers[*id];
+                    is_sound = buffer.shape.iter().all(|extent| self.is_bound(extent)) && self.bind(Name::Buffer(*id));
+                    bound_here.push(Name::Buffer(*id));
+                    buffer.at.line
+                }
+                Node::Define(define) => {
+                    is_sound = self.exists(&define.from) && self.bind(Name::Var(define.symbol));
+                    bound_here.push(Name::Var(define.symbol));
+                    define.at.line
+                }
+                Node::Opaque(opaque) => {
+                    is_sound = opaque.reads.iter().chain(&opaque.writes).all(|buffer| self.exists(buffer));
+                    opaque.at.line
+                }
+                Node::Call(call) => call.at.line,
+            };
+            require(is_sound, Fault::OutOfScope(line))?;
+            match node {
+                // A callee may define what its caller goes on to use.
+                Node::Call(call) => walk(&call.body, &mut |node| match node {
+                    Node::Allocate(buffer) => _ = self.open.insert(Name::Buffer(*buffer)),
+                    Node::Define(define) => _ = self.open.insert(Name::Var(define.symbol)),
+                    _ => {}
+                }),
+                _ => node.blocks().into_iter().try_for_each(|inner| self.block(inner))?,
+            }
+            if let Node::Loop(inner) = node {
+                self.open.remove(&Name::Var(inner.var));
+            }
+        }
+        bound_here.iter().for_each(|name| _ = self.open.remove(name));
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! Whether a read always finds its element written.
+
+use crate::dependence::pair::Pair;
+use crate::dependence::site::{Site, Touch};
+use crate::ir::Condition;
+use crate::poly::{Answer, Solver};
+
+pub(super) type Use<'a, 'p> = (&'a Site<'p>, &'a Touch);
+
+/// Whether one of `writes` has surely written the element, in the same iteration of the first `depth` loops.
+pub(super) fn is_covered(read: Use, writes: &[Use], depth: usize, context: &Condition, solver: &Solver) -> bool {
+    let sure = || writes.iter().copied().filter(|(_, write)| write.exact);
+    sure().any(|write| plainly_covers(write, read, depth))
+        || solve(read, sure(), depth, context, solver).unwrap_or(false)
+}
+
+/// The same subscripts, earlier in the same iteration, under no further condition.
+fn plainly_covers((writer, write): Use, (reader, read): Use, depth: usize) -> bool {
+    writer.vars.len() >= depth
+        && reader.vars.starts_with(&writer.vars)
+        && (writer.order, write.position) < (reader.order, read.position)
+        && write.element == read.element
+        && writer.domain.conjuncts().iter().all(|part| reader.domain.conjuncts().contains(part))
+}
+
+fn solve<'a, 'p: 'a>(
+    (reader, read): Use,
+    writes: impl Iterator<Item = Use<'a, 'p>>,
+    depth: usize,
+    context: &Condition,
+    solver: &Solver,
+) -> Answer<bool> {
+    if read.element.iter().any(Option::is_none) {
+        return Ok(false);
+    }
+    let mut ways = Vec::new();
+    for (writer, write) in writes {
+        let writer = writer.primed(1);
+        let (write, pair) = (&writer.touches[write.position], Pair::new(&writer, reader));
+        let parts = [pair.agree(depth), pair.same_element(write, read), pair.before(write, read)];
+        ways.push(solver.project(&writer.domain.clone().and(Condition::all(parts)), &writer.vars)?);
+    }
+    solver.implies(&context.clone().and(reader.domain.clone()), &Condition::any(ways))
+}

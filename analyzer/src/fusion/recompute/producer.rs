@@ -1,0 +1,125 @@
+//! A nest that can run again, in part, with the same result.
+
+use rustc_hash::FxHashMap;
+
+use crate::dependence::site::Site;
+use crate::fusion::block::Item;
+use crate::fusion::draft::{Draft, Scope};
+use crate::fusion::estimate::{self, Footprint};
+use crate::fusion::tree;
+use crate::ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, walk_mut};
+
+pub(super) struct Producer {
+    pub nest: Loop,
+    pub guard: Condition,
+    /// All that it writes, apart from the buffers that it allocates.
+    pub outputs: Vec<BufferId>,
+    /// One for each loop of its band.
+    pub ties: Vec<Option<Tie>>,
+    /// For one execution.
+    pub work: f64,
+    pub bytes_read: f64,
+    pub bytes_written: f64,
+}
+
+/// A loop whose every iteration has its own part of each output, so that any of them can run alone.
+pub(super) struct Tie {
+    pub var: VarId,
+    /// For each output, the dimension that the loop walks and the subscript there.
+    subscripts: Vec<(usize, Index)>,
+}
+
+impl Producer {
+    pub fn new(draft: &Draft, item: &Item, outputs: Vec<BufferId>, scope: &Scope) -> Option<Self> {
+        let nest = item.node.as_loop()?;
+        let sites = Site::under(&draft.program, nest);
+        let (mut read, mut written) = (Footprint::default(), Footprint::default());
+        for site in &sites {
+            let extents = scope.sizes.extents(site);
+            for touch in site.touches.iter().filter(|touch| touch.scope == 0) {
+                let is_output = outputs.contains(&touch.buffer);
+                if is_output && touch.element.iter().any(Option::is_none) {
+                    return None;
+                }
+                (if is_output { &mut written } else { &mut read }).add(&extents, touch, None, &draft.program);
+            }
+        }
+        Some(Self {
+            ties: tree::band(nest).iter().map(|header| Tie::find(&sites, header.var, &outputs)).collect(),
+            nest: nest.clone(),
+            guard: item.guard.clone(),
+            outputs,
+            work: estimate::work(&sites, &scope.sizes),
+            bytes_read: read.bytes(&draft.program),
+            bytes_written: written.bytes(&draft.program),
+        })
+    }
+
+    pub fn feeds(&self, access: &Access) -> bool {
+        self.outputs.contains(&access.buffer)
+    }
+
+    pub fn is_read_in(&self, node: &Node) -> bool {
+        let reads = |node: &Node| matches!(node, Node::Statement(one) if one.accesses.iter().any(|x| self.feeds(x)));
+        tree::find(std::slice::from_ref(node), &reads).is_some()
+    }
+
+    /// The value of a tied loop in the iteration that writes what `read` reads.
+    pub fn iteration(&self, tie: &Tie, read: &Access) -> Option<Index> {
+        let (dimension, written) = &tie.subscripts[self.outputs.iter().position(|&output| output == read.buffer)?];
+        let gap = read.subscripts[*dimension].as_affine()? - written;
+        Some(Index::from(tie.var).plus_scaled(&gap, written.coefficient(tie.var)))
+    }
+
+    /// Gives a part of the producer its own loops and buffers. Returns the new buffer of each output.
+    pub fn make_private(&self, draft: &mut Draft, part: &mut Vec<Node>) -> FxHashMap<BufferId, BufferId> {
+        part.splice(0..0, self.outputs.iter().map(|&output| Node::Allocate(output)));
+        let (mut buffers, mut vars) = (FxHashMap::default(), FxHashMap::default());
+        let renamed =
+            |vars: &FxHashMap<VarId, VarId>, index: &Index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var));
+        walk_mut(part, &mut |node| match node {
+            Node::Allocate(buffer) => {
+                let copy = draft.buffer_like(*buffer);
+                let shape = &mut draft.program.buffers[copy].shape;
+                shape.iter_mut().for_each(|extent| *extent = renamed(&vars, extent));
+                buffers.insert(std::mem::replace(buffer, copy), copy);
+            }
+            Node::Loop(inner) => {
+                let copy = draft.variable_like(inner.var);
+                draft.inherit(copy, inner.var);
+                vars.insert(std::mem::replace(&mut inner.var, copy), copy);
+                inner.nest = None;
+            }
+            _ => {}
+        });
+        tree::map_indices(part, &|index| renamed(&vars, index));
+        redirect(part, &buffers);
+        buffers
+    }
+}
+
+pub(super) fn redirect(block: &mut [Node], buffers: &FxHashMap<BufferId, BufferId>) {
+    tree::for_each_statement_mut(block, &mut |statement| {
+        for access in &mut statement.accesses {
+            access.buffer = buffers.get(&access.buffer).copied().unwrap_or(access.buffer);
+        }
+    });
+}
+
+impl Tie {
+    fn find(sites: &[Site], var: VarId, outputs: &[BufferId]) -> Option<Self> {
+        let of_output = |&output: &BufferId| {
+            let touches = || sites.iter().flat_map(|site| &site.touches).filter(move |touch| touch.buffer == output);
+            touches().next()?.element.iter().enumerate().find_map(|(dimension, subscript)| {
+                let index = subscript.as_ref()?;
+                let mut is_other_loop = |other| other != var && sites.iter().any(|site| site.vars.contains(&other));
+                let is_tied = index.is_linear()
+                    && matches!(index.coefficient(var), 1 | -1)
+                    && !index.any_var(&mut is_other_loop)
+                    && touches().all(|touch| touch.element[dimension] == *subscript);
+                is_tied.then(|| (dimension, index.clone()))
+            })
+        };
+        Some(Self { var, subscripts: outputs.iter().map(of_output).collect::<Option<_>>()? })
+    }
+}

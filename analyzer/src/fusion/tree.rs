@@ -1,0 +1,187 @@
+//! Small edits of and questions about loop trees.
+
+use crate::ir::{Access, Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
+use crate::poly::Solver;
+use crate::source::Location;
+
+pub(super) fn location(node: &Node) -> Location {
+    match node {
+        Node::Loop(inner) => inner.at,
+        Node::If(branch) => branch.at,
+        Node::Statement(statement) => statement.at,
+        Node::Define(define) => define.at,
+        Node::Call(call) => call.at,
+        Node::Opaque(opaque) => opaque.at,
+        Node::Allocate(_) => Location::default(),
+    }
+}
+
+pub(super) fn find<'a>(block: &'a [Node], test: &impl Fn(&Node) -> bool) -> Option<&'a Node> {
+    let inside = |node: &'a Node| node.blocks().into_iter().find_map(|inner| find(inner, test));
+    block.iter().find_map(|node| if test(node) { Some(node) } else { inside(node) })
+}
+
+/// The first call, opaque operation or definition in `node`. The loops around one stay as they are.
+pub(super) fn anchor(node: &Node) -> Option<&Node> {
+    find(std::slice::from_ref(node), &|node| matches!(node, Node::Call(_) | Node::Opaque(_) | Node::Define(_)))
+}
+
+/// Whether nothing inside `node` may change: it is a call, or its bounds change with the data as it runs.
+pub(super) fn is_frozen(node: &Node) -> bool {
+    match node {
+        Node::Loop(inner) => find(&inner.body, &|node| matches!(node, Node::Define(_))).is_some(),
+        _ => matches!(node, Node::Call(_)),
+    }
+}
+
+pub(super) fn has_loop(block: &[Node]) -> bool {
+    find(block, &|node| matches!(node, Node::Loop(_))).is_some()
+}
+
+/// Whether a statement sums over two operands that are each reused along a loop of the result, as in a matrix
+/// product or a convolution. A kernel tiles such a nest.
+pub(super) fn is_contraction(nest: &Loop) -> bool {
+    let mut vars = vec![nest.var];
+    walk(&nest.body, &mut |node| vars.extend(node.as_loop().map(|inner| inner.var)));
+    let uses = |access: &Access, var| access.subscripts.iter().any(|one| one.as_affine().is_some_and(|x| x.uses(var)));
+    let is_product = |result: &Access, a: &Access, b: &Access| {
+        [(true, true, false), (true, false, true), (false, true, true)]
+            .iter()
+            .all(|&role| vars.iter().any(|&var| role == (uses(result, var), uses(a, var), uses(b, var))))
+    };
+    let contracts = |node: &Node| {
+        let Node::Statement(statement) = node else { return false };
+        let reads = || statement.accesses.iter().filter(|access| !access.is_write());
+        let updates = |write: &&Access| write.is_write() && reads().any(|read| read.buffer == write.buffer);
+        let mut results = statement.accesses.iter().filter(updates);
+        results.any(|result| reads().any(|a| reads().any(|b| is_product(result, a, b))))
+    };
+    find(&nest.body, &contracts).is_some()
+}
+
+/// The loops from `outer` inwards, as long as each is the whole body of the one before.
+pub(super) fn band(outer: &Loop) -> Vec<&Loop> {
+    let only_loop = |outer: &&'_ Loop| -> bool { matches!(outer.body[..], [Node::Loop(_)]) };
+    let mut loops = vec![outer];
+    while let Some(inner) = loops.last().copied().filter(only_loop).and_then(|last| last.body[0].as_loop()) {
+        loops.push(inner);
+    }
+    loops
+}
+
+/// Takes the first `count` loops of a band apart: the loops without bodies, and the innermost body.
+pub(super) fn unwrap_band(outer: Loop, count: usize) -> (Vec<Loop>, Vec<Node>) {
+    let mut headers = Vec::with_capacity(count);
+    let mut body = vec![Node::Loop(outer)];
+    while headers.len() < count
+        && let Some(Node::Loop(mut inner)) = body.pop()
+    {
+        body = std::mem::take(&mut inner.body);
+        headers.push(inner);
+    }
+    (headers, body)
+}
+
+pub(super) fn wrap_band(headers: Vec<Loop>, body: Vec<Node>) -> Vec<Node> {
+    headers.into_iter().rev().fold(body, |body, header| vec![Node::Loop(Loop { body, ..header })])
+}
+
+pub(super) fn guarded(condition: Condition, block: Vec<Node>) -> Vec<Node> {
+    if condition.is_true() || block.is_empty() {
+        return block;
+    }
+    let at = block.last().map(location).unwrap_or_default();
+    vec![Node::If(Branch { condition, then: block, otherwise: Vec::new(), at })]
+}
+
+pub(super) fn for_each_statement<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Statement)) {
+    walk(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+pub(super) fn for_each_statement_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Statement)) {
+    walk_mut(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+/// Each buffer that a block touches, once for each touch, and whether it is written.
+pub(super) fn for_each_buffer(block: &[Node], visit: &mut impl FnMut(BufferId, bool)) {
+    walk(block, &mut |node| match node {
+        Node::Statement(statement) => statement.accesses.iter().for_each(|one| visit(one.buffer, one.is_write())),
+        Node::Define(define) => visit(define.from, false),
+        Node::Opaque(opaque) => {
+            opaque.reads.iter().for_each(|&buffer| visit(buffer, false));
+            opaque.writes.iter().for_each(|&buffer| visit(buffer, true));
+        }
+        _ => {}
+    });
+}
+
+pub(super) fn for_each_index(block: &[Node], visit: &mut impl FnMut(&Index)) {
+    walk(block, &mut |node| match node {
+        Node::Loop(inner) => [&inner.lower, &inner.upper].into_iter().for_each(&mut *visit),
+        Node::If(branch) => branch.condition.for_each_index(&mut |index| visit(index)),
+        Node::Statement(statement) => statement.for_each_index(visit),
+        _ => {}
+    });
+}
+
+pub(super) fn map_indices(block: &mut [Node], change: &impl Fn(&Index) -> Index) {
+    walk_mut(block, &mut |node| match node {
+        Node::Loop(inner) => (inner.lower, inner.upper) = (change(&inner.lower), change(&inner.upper)),
+        Node::If(branch) => branch.condition = branch.condition.map_indices(change),
+        Node::Statement(statement) => statement.map_indices(change),
+        _ => {}
+    });
+}
+
+pub(super) fn replace(block: &mut [Node], var: VarId, value: &Index) {
+    map_indices(block, &|index| index.replace(var, value));
+}
+
+/// Removes the divisions, choices and guards that the loops around them decide.
+pub(super) fn simplify(block: &mut Vec<Node>, context: &Condition, solver: &Solver) {
+    let simpler = |index: &Index| solver.simplify(index, context).unwrap_or_else(|_| index.clone());
+    for mut node in std::mem::take(block) {
+        match &mut node {
+            Node::Statement(statement) => statement.map_indices(&simpler),
+            Node::Loop(inner) => {
+                (inner.lower, inner.upper) = (simpler(&inner.lower), simpler(&inner.upper));
+                let inside = context.clone().and(inner.domain());
+                simplify(&mut inner.body, &inside, solver);
+            }
+            Node::If(branch) => {
+                let condition = branch.condition.map_indices(&simpler);
+                branch.condition = solver.gist(&condition, context).unwrap_or(condition);
+                simplify(&mut branch.then, &context.clone().and(branch.condition.clone()), solver);
+                if branch.condition.is_true() {
+                    block.append(&mut branch.then);
+                    continue;
+                }
+                simplify(&mut branch.otherwise, &context.clone().and(branch.condition.negated()), solver);
+            }
+            _ => {}
+        }
+        block.push(node);
+    }
+}
+
+/// Removes the nodes that fail a test, and the loops and branches that this leaves empty. Calls and the loops
+/// around definitions stay whole.
+pub(super) fn retain(block: &mut Vec<Node>, keep: &impl Fn(&Node) -> bool) {
+    block.retain_mut(|node| {
+        if is_frozen(node) {
+            return true;
+        }
+        let is_empty = |node: &Node| node.blocks().iter().all(|inner| inner.is_empty());
+        let was_empty = is_empty(node);
+        node.blocks_mut().for_each(|inner| retain(inner, keep));
+        keep(node) && was_empty == is_empty(node)
+    });
+}
