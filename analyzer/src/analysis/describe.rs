@@ -2,15 +2,18 @@
 
 use super::decisions;
 use crate::candidate::Assessor;
+use crate::dependence::carried::{Carried, carried_by};
 use crate::dependence::distance::{Crossing, Found};
 use crate::dependence::graph::HORIZON;
 use crate::dependence::reach::{self, Reach};
+use crate::dependence::site::Site;
 use crate::dependence::unit::Unit;
 use crate::document::{self, Document};
 use crate::fusion::{self, Plan};
 use crate::interp::symbol_values;
 use crate::ir::{self, BufferId, BufferKind, LoopMode, LoopOrigin, NestId, Node, Program};
 use crate::options::Options;
+use crate::poly::Solver;
 use crate::range::Intervals;
 use crate::report::words::listed;
 use crate::report::{self, Candidate, Dependence, DependenceKind, Distance, Function, Loop, LoopKind, Nest, Opaque};
@@ -82,7 +85,7 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
             buffers.into_iter().map(|buffer| program.buffers[buffer].name.clone()).collect()
         };
         let mut loops = Vec::new();
-        own_loops(program, head, &mut loops);
+        own_loops(assessor, assessor.units.of(id).map_or(&[], |unit| unit.sites), head, &mut loops);
         let text = document.text().get(nest.at.span.range()).unwrap_or_default();
         Nest {
             id: id.0 as usize,
@@ -101,7 +104,8 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
     described.collect()
 }
 
-fn own_loops(program: &Program, head: &ir::Loop, loops: &mut Vec<Loop>) {
+fn own_loops(assessor: &Assessor, sites: &[Site], head: &ir::Loop, loops: &mut Vec<Loop>) {
+    let program = assessor.units.program;
     loops.push(Loop {
         variable: program.variables[head.var].name.clone(),
         lower: program.index_text(&head.lower),
@@ -110,6 +114,7 @@ fn own_loops(program: &Program, head: &ir::Loop, loops: &mut Vec<Loop>) {
         kind: match head.mode {
             LoopMode::Parallel => LoopKind::Parallel,
             LoopMode::Reduction(_) => LoopKind::Reduction,
+            LoopMode::Sequential if only_accumulates(sites, head, &assessor.solver) => LoopKind::Reduction,
             LoopMode::Sequential => LoopKind::Sequential,
         },
     });
@@ -118,11 +123,19 @@ fn own_loops(program: &Program, head: &ir::Loop, loops: &mut Vec<Loop>) {
         match node {
             Node::If(branch) => open.extend(branch.then.iter().chain(&branch.otherwise)),
             Node::Loop(inner) if inner.nest.is_none() && inner.origin != LoopOrigin::Lanes => {
-                own_loops(program, inner, loops)
+                own_loops(assessor, sites, inner, loops)
             }
             _ => {}
         }
     }
+}
+
+/// A loop's mode leaves out reductions whose element varies with inner loops, such as column sums taken row by row.
+fn only_accumulates(sites: &[Site], it: &ir::Loop, solver: &Solver) -> bool {
+    let level = |site: &Site| site.vars.iter().position(|&var| var == it.var);
+    let mut inside = sites.chunk_by(|a, b| level(a) == level(b));
+    inside
+        .any(|inside| level(&inside[0]).is_some_and(|at| matches!(carried_by(inside, at, solver), Carried::Updates(_))))
 }
 
 fn dependences(assessor: &Assessor, intervals: &Intervals) -> Vec<Dependence> {

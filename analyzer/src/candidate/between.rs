@@ -6,7 +6,7 @@ use petgraph::Direction;
 
 use super::frame::{DESTINATION, Level, Pace, SOURCE};
 use super::judge::Ruling;
-use super::{Assessor, Siblings};
+use super::{Assessor, Siblings, wording};
 use crate::dependence::graph::Tie;
 use crate::dependence::paths::Followers;
 use crate::report::{Obstacle, Witness};
@@ -118,7 +118,7 @@ impl<'f> Between<'f> {
         let after = |unit| assessor.graphs[block].ties(unit, Direction::Outgoing).filter(leads_on).map(|it| it.0).max();
         let direct = |unit| [before(unit) == Some(source), after(unit) == Some(destination)];
         let rank = |&unit: &usize| {
-            let is_modelled = units[unit].opaque().is_none();
+            let is_modelled = units[unit].opaque().is_none() && units[unit].touches().all(|(_, touch)| touch.exact);
             (
                 !certain && is_modelled,
                 units[unit].nest().is_some(),
@@ -137,6 +137,7 @@ impl<'f> Between<'f> {
             after_source: witness(before(unit), Some(unit)),
             before_destination: witness(Some(unit), after(unit)),
             direct: direct(unit),
+            doubt: (!certain).then(|| wording::doubt_about(assessor.units.program, &units[unit])).flatten(),
             at,
         }
     }

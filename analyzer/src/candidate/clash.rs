@@ -78,6 +78,8 @@ impl Clash {
         let end = |unit: &Unit, spot: Spot| WitnessEnd {
             loops: unit.loops_of(spot.site).iter().map(|it| program.variables[it.var].name.clone()).collect(),
             at: unit.touch(spot).at,
+            exact: unit.touch(spot).exact && touches[0].buffer == touches[1].buffer,
+            callee: unit.sites[spot.site].call.map(|call| call.callee.clone()),
         };
         let named = |(var, value): (VarId, i64)| (program.variables[var].name.clone(), value);
         Witness {

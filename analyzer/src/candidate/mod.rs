@@ -52,7 +52,7 @@ pub struct Assessor<'p> {
     /// One for each block.
     pub graphs: Vec<Graph>,
     pub outcomes: Outcomes<'p>,
-    solver: Solver,
+    pub solver: Solver,
     budget: u64,
     by_shape: RefCell<PairCache<Judgement>>,
     by_pair: RefCell<FxHashMap<Siblings, Rc<Judgement>>>,

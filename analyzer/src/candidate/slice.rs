@@ -3,7 +3,7 @@
 use super::frame::{DESTINATION, Frame};
 use crate::dependence::link::Link;
 use crate::dependence::site::{primed, unprimed};
-use crate::ir::{Condition, Index, Loop, VarId, VariableKind};
+use crate::ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
 use crate::poly::{Answer, Solver};
 
 /// A box around `{ destination[d0, d1, …] -> source[i] }`.
@@ -13,6 +13,8 @@ pub struct Slice {
     pub depth: usize,
     /// For each loop around and in the source. Variable `k` is `dk` below `depth`, and then the slot `k - depth`.
     pub bounds: Vec<Bounds>,
+    /// Wherever it needs anything of a loop, it needs the first and the last iteration within the bounds.
+    pub is_tight: bool,
 }
 
 #[derive(Debug)]
@@ -42,13 +44,17 @@ impl Slice {
             upper: Index::from(VarId(k)) + 1,
             is_whole: false,
         });
+        let mut is_tight = true;
         let own = source.loops().into_iter().map(|(it, level)| {
             let whole = [&it.lower, &it.upper].map(by_position);
-            let narrowed = cutter.narrow(it, level).ok().flatten();
-            let [lower, upper] = narrowed.map_or_else(|| whole.clone(), |ends| ends.each_ref().map(by_position));
+            let cut = cutter.narrow(it, level);
+            is_tight &= cut.as_ref().is_ok_and(|cut| cut.as_ref().is_none_or(|cut| cut.is_tight));
+            let [lower, upper] =
+                cut.ok().flatten().map_or_else(|| whole.clone(), |cut| cut.ends.each_ref().map(by_position));
             Bounds { is_whole: lower == whole[0] && upper == whole[1], lower, upper }
         });
-        Self { depth: fixed.len(), bounds: shared.chain(own).collect() }
+        let bounds = shared.chain(own).collect();
+        Self { depth: fixed.len(), bounds, is_tight }
     }
 
     /// Whether it moves with the destination's own loops, which start at `level`.
@@ -67,9 +73,40 @@ struct Cutter<'f, 'a, 'p> {
     fixed: &'f [VarId],
 }
 
+/// The bounds of one loop.
+struct Cut {
+    ends: [Index; 2],
+    is_tight: bool,
+}
+
 impl Cutter<'_, '_, '_> {
     /// `None` if no linked access stands in the loop.
-    fn narrow(&self, it: &Loop, level: usize) -> Answer<Option<[Index; 2]>> {
+    fn narrow(&self, it: &Loop, level: usize) -> Answer<Option<Cut>> {
+        let needed = self.needed(it, level)?;
+        if needed.is_false() {
+            return Ok(None);
+        }
+        let Some((mut lower, upper)) = self.solver.bounds(&needed, it.var, &[], &self.context)? else {
+            return Ok(Some(Cut { ends: [it.lower.clone(), it.upper.clone()], is_tight: false }));
+        };
+        let variables = &self.frame.meeting.program.variables;
+        let is_steady = |end: &&Index| !end.any_var(&mut |var| variables[var].kind == VariableKind::Loop);
+        if is_steady(&&it.lower) && it.step > 1 && !self.holds_at(&needed, it, &lower) {
+            lower = it.lower.plus_scaled(&(lower - &it.lower).ceil_div(it.step), it.step);
+        }
+        // Where the destination needs nothing, the bounds must not stray out of the loop.
+        let lower = Index::max_of([&lower].into_iter().chain(Some(&it.lower).filter(is_steady)).cloned());
+        let upper = Index::min_of([&upper].into_iter().chain(Some(&it.upper).filter(is_steady)).cloned());
+        let [lower, upper] = [lower, upper].map(|end| self.solver.simplify(&end, &self.context));
+        let ends = [with_remainders(&lower?), with_remainders(&upper?)];
+        let last = ends[0].plus_scaled(&(&ends[1] - &ends[0] - 1).floor_div(it.step), it.step);
+        let is_tight =
+            is_interval(&needed, it.var) || [&ends[0], &last].iter().all(|end| self.holds_at(&needed, it, end));
+        Ok(Some(Cut { ends, is_tight }))
+    }
+
+    /// `{ [d0, d1, …] -> [i] }`: the values of one loop's variable that the destination needs.
+    fn needed(&self, it: &Loop, level: usize) -> Answer<Condition> {
         let meeting = &self.frame.meeting;
         let is_inside = |link: &&Link| meeting.first.sites[link.from.site].vars.get(level) == Some(&it.var);
         let mut needed = Vec::new();
@@ -83,14 +120,38 @@ impl Cutter<'_, '_, '_> {
                 needed.push(shadow);
             }
         }
-        let Some((lower, upper)) = self.solver.bounds(&Condition::any(needed), it.var, &[], &self.context)? else {
-            return Ok(None);
-        };
-        // Where the destination needs nothing, the bounds must not stray out of the loop.
-        let variables = &meeting.program.variables;
-        let is_steady = |end: &&Index| !end.any_var(&mut |var| variables[var].kind == VariableKind::Loop);
-        let lower = Index::max_of([&lower].into_iter().chain(Some(&it.lower).filter(is_steady)).cloned());
-        let upper = Index::min_of([&upper].into_iter().chain(Some(&it.upper).filter(is_steady)).cloned());
-        Ok(Some([self.solver.simplify(&lower, &self.context)?, self.solver.simplify(&upper, &self.context)?]))
+        Ok(Condition::any(needed))
     }
+
+    /// Whether `value` is needed wherever any is.
+    fn holds_at(&self, needed: &Condition, it: &Loop, value: &Index) -> bool {
+        let there = needed.map_indices(&|index| index.replace(it.var, value));
+        self.solver.implies(&needed.clone().and(self.context.clone()), &there) == Ok(true)
+    }
+}
+
+/// Whether the condition only bounds the variable from below and above.
+fn is_interval(condition: &Condition, var: VarId) -> bool {
+    condition.conjuncts().iter().all(|part| match part {
+        Condition::AtLeastZero(index) | Condition::Zero(index) => {
+            !(index - Index::from(var) * index.coefficient(var)).uses(var)
+        }
+        _ => !part.uses(var),
+    })
+}
+
+/// Spells `e - (e floordiv d) * d` as `e mod d`.
+fn with_remainders(index: &Index) -> Index {
+    let index = index.rebuild(&|atom| atom.map_operands(with_remainders));
+    let rewritten = index.terms().iter().filter_map(|(atom, times)| match atom {
+        Atom::FloorDiv(inner, divisor) if times % divisor == 0 => {
+            let zero = inner.modulo(*divisor) + inner.floor_div(*divisor) * *divisor - &**inner;
+            Some(index.plus_scaled(&zero, -times / divisor))
+        }
+        _ => None,
+    });
+    rewritten
+        .filter(|it| it.terms().len() < index.terms().len())
+        .min_by_key(|it| it.terms().len())
+        .unwrap_or(index.clone())
 }

@@ -46,6 +46,7 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
         depth: at.slice.depth,
         insert_point: [at.slice.depth, 0],
         bounds: Vec::new(),
+        tight: true,
         verdict: Verdict::Legal,
         reason: None,
         witness: at.clash.as_ref().map(|clash| clash.witness(names.program, first, second)),
@@ -85,6 +86,7 @@ fn set_slice(candidate: &mut Candidate, names: &Names, slice: &Slice) {
     let variable = |var: VarId| names.program.variables[var].name.clone();
     let own = (0..slice.depth - source.level).map(|position| names.of_loop(DESTINATION, position).to_owned());
     candidate.bounds = slice.bounds.iter().map(|it| [it.lower.text(&name), it.upper.text(&name)]).collect();
+    candidate.tight = slice.is_tight;
     candidate.details.is_single = slice.bounds.iter().map(|it| is_single(&it.lower, &it.upper)).collect();
     candidate.source_loops = around().chain(source.loops().iter().map(|(it, _)| it.var)).map(variable).collect();
     candidate.destination_loops = around().map(variable).chain(own).collect();

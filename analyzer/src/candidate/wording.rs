@@ -56,7 +56,7 @@ impl<'a> Names<'a> {
         for level in levels.iter().filter(|level| level.rate > 1) {
             let (slow, fast, rate) = (name(DESTINATION, level), name(SOURCE, level), level.rate);
             let text = format!(
-                "advance {slow} of nest {destination} once for each strip of {rate} in {fast} of nest {source}"
+                "run loop {fast} of nest {source} at {rate} times the pace of loop {slow} of nest {destination}"
             );
             steps.push((Strategy::Tile, text));
         }
@@ -116,19 +116,31 @@ impl<'a> Names<'a> {
             return format!("{first} and {second} may overlap in memory");
         }
         let side = if touches[SOURCE].exact { DESTINATION } else { SOURCE };
-        let (touch, line) = (touches[side], touches[side].at.line);
-        let verb = if touch.is_write() { "write" } else { "read" };
-        match self.units[side].sites[spots[side].site].node {
-            Node::Opaque(op) => {
-                format!("{} on line {line} is not modelled, and may {verb} any element of {first}", op.name)
-            }
-            _ if touch.element.contains(&None) => {
-                format!(
-                    "an index on line {line} depends on data, so it may {verb} {first} anywhere along that dimension"
-                )
-            }
-            _ => format!("whether and where line {line} {verb}s {first} depends on data"),
+        inexact_access(self.program, self.units[side], spots[side])
+    }
+}
+
+/// Why it is not known what a unit touches, if it is not.
+pub fn doubt_about(program: &Program, unit: &Unit) -> Option<String> {
+    let inexact = unit.touches().filter(|(_, touch)| !touch.exact).max_by_key(|(_, touch)| touch.is_write());
+    match unit.opaque() {
+        Some(op) => Some(format!("{} is not modelled: {}", op.name, op.reason)),
+        None => inexact.map(|(spot, _)| inexact_access(program, unit, spot)),
+    }
+}
+
+fn inexact_access(program: &Program, unit: &Unit, spot: Spot) -> String {
+    let touch = unit.touch(spot);
+    let (buffer, line) = (&program.buffers[touch.buffer].name, touch.at.line);
+    let verb = if touch.is_write() { "write" } else { "read" };
+    match unit.sites[spot.site].node {
+        Node::Opaque(op) => {
+            format!("{} on line {line} is not modelled, and may {verb} any element of {buffer}", op.name)
         }
+        _ if touch.element.contains(&None) => {
+            format!("an index on line {line} depends on data, so it may {verb} {buffer} anywhere along that dimension")
+        }
+        _ => format!("whether and where line {line} {verb}s {buffer} depends on data"),
     }
 }
 
@@ -147,7 +159,9 @@ pub fn problem(candidate: &Candidate) -> String {
     match (&candidate.obstacle, &candidate.witness) {
         (Some(obstacle), _) => {
             let must = if candidate.verdict == Verdict::Unknown { "may have to" } else { "must" };
-            format!("{} {must} run after nest {source} and before nest {destination}", obstacle_name(obstacle))
+            let doubt = obstacle.doubt.as_ref().filter(|_| candidate.verdict == Verdict::Unknown);
+            let doubt = doubt.map(|doubt| format!(" ({doubt})")).unwrap_or_default();
+            format!("{} {must} run after nest {source} and before nest {destination}{doubt}", obstacle_name(obstacle))
         }
         (_, Some(witness)) => {
             let [earlier, later] = witness.kind.verbs();

@@ -142,7 +142,9 @@ impl Analysis {
         let asked = candidates.iter().filter(|it| depth.is_none_or(|depth| it.depth == depth));
         Ok(Explanation {
             summary: summary(report, &candidates),
-            sections: asked.map(|it| section::section(it, report, heads, source > destination)).collect(),
+            sections: asked
+                .map(|it| section::section(it, report, self.document.text(), heads, source > destination))
+                .collect(),
             plan: costs::notes(report, first),
         })
     }

@@ -16,7 +16,7 @@ impl Explanation {
     /// With the lines of `text`, the input, underlined. No newline ends it.
     pub fn render(&self, file: &str, text: &str, colour: bool) -> String {
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        let mut parts = vec![textwrap::fill(&printable(&self.summary), WIDTH)];
+        let mut parts = vec![wrap(&self.summary, WIDTH)];
         for (position, section) in self.sections.iter().enumerate() {
             let previous = position.checked_sub(1).map(|previous| &self.sections[previous]);
             parts.push(renderer.render(&[group(section, previous, file, text)]));
@@ -49,8 +49,33 @@ fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text:
 }
 
 fn wrapped(note: &Note) -> String {
-    let options = textwrap::Options::new(WIDTH - note.topic.len() - 7).break_words(false);
-    textwrap::fill(&printable(&note.text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    wrap(&note.text, WIDTH - note.topic.len() - 7)
+}
+
+/// Breaks no line inside a formula, or between a number and what it numbers.
+fn wrap(text: &str, width: usize) -> String {
+    const GLUE: &str = "\u{a0}";
+    let is_operator = |word: &str| ["=", "<", "<=", "+", "-", "*", "floordiv", "mod"].contains(&word);
+    let (mut glued, mut previous, mut open) = (String::new(), "", 0);
+    let text = printable(text);
+    for word in text.split(' ') {
+        let is_number = word.starts_with(|it: char| it.is_ascii_digit()) && !previous.ends_with([',', ':']);
+        let holds = open > 0 || is_number || is_operator(word) || is_operator(previous);
+        glued.extend([
+            if glued.is_empty() {
+                ""
+            } else if holds {
+                GLUE
+            } else {
+                " "
+            },
+            word,
+        ]);
+        open += word.matches('[').count() as isize - word.matches(']').count() as isize;
+        previous = word;
+    }
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&glued, options.word_separator(textwrap::WordSeparator::AsciiSpace)).replace(GLUE, " ")
 }
 
 /// The start of an operation, up to its types or its region.

@@ -7,10 +7,16 @@ use crate::report::words::{joined, listed};
 use crate::report::{self, Candidate, DependenceKind, Obstacle, Repair, Strategy, Verdict, Witness};
 use crate::source::Location;
 
-/// `heads` are the two nests. With `forward`, the candidate's slice is that of the later nest.
-pub fn section(candidate: &Candidate, function: &report::Function, heads: [Location; 2], forward: bool) -> Section {
+/// `heads` are the two nests in `text`. With `forward`, the candidate's slice is that of the later nest.
+pub fn section(
+    candidate: &Candidate,
+    function: &report::Function,
+    text: &str,
+    heads: [Location; 2],
+    forward: bool,
+) -> Section {
     let names = [candidate.source, candidate.destination].map(|id| format!("nest {id}"));
-    let mut writer = Writer { candidate, names, marks: Vec::new(), notes: Vec::new() };
+    let mut writer = Writer { candidate, text, names, marks: Vec::new(), notes: Vec::new() };
     let headline = match (candidate.verdict, &candidate.repair) {
         (Verdict::Legal, _) => writer.legal(),
         (Verdict::Unknown, _) => writer.unknown(),
@@ -25,6 +31,7 @@ pub fn section(candidate: &Candidate, function: &report::Function, heads: [Locat
 
 struct Writer<'a> {
     candidate: &'a Candidate,
+    text: &'a str,
     names: [String; 2],
     marks: Vec<Mark>,
     notes: Vec<Note>,
@@ -47,7 +54,8 @@ impl Writer<'_> {
         let details = &self.candidate.details;
         for ((kind, at), name) in details.accesses.into_iter().flatten().zip(&self.names) {
             let verb = if kind == AccessKind::Write { "writes" } else { "reads" };
-            self.marks.push(Mark::new(at, format!("{name} {verb} {}", details.buffer), true));
+            let aside = self.other_name(at, &details.buffer);
+            self.marks.push(Mark::new(at, format!("{name} {verb} {}{aside}", details.buffer), true));
         }
     }
 
@@ -73,15 +81,18 @@ impl Writer<'_> {
     }
 
     fn unknown(&mut self) -> String {
-        let reason = self.candidate.reason.clone().unwrap_or_default();
         match &self.candidate.obstacle {
             Some(obstacle) => self.obstacle(obstacle),
             None => self.mark_accesses(),
         }
-        let text = "What happens there is not known before the program runs. Fusing might change the result, so the nests \
-                    stay as they are.";
+        let reason = match &self.candidate.obstacle {
+            Some(obstacle) => format!("{} may have to run between the nests", obstacle_name(obstacle)),
+            None => self.candidate.reason.clone().unwrap_or_default(),
+        };
+        let doubt = self.candidate.obstacle.as_ref().and_then(|obstacle| obstacle.doubt.as_deref());
+        let doubt = doubt.unwrap_or("what happens there is not known before the program runs");
         if self.candidate.obstacle.is_some() || self.candidate.witness.is_some() {
-            self.note("why", text.to_owned());
+            self.note("why", format!("Fusing might change the result, and that cannot be ruled out: {doubt}."));
         }
         reason
     }
@@ -101,7 +112,10 @@ impl Writer<'_> {
                 None => format!("sharing {} would change the result", self.shared()),
             };
         };
-        let meanings = repair.strategies.iter().filter_map(|strategy| self.meaning(*strategy, repair));
+        // A shift is made last.
+        let mut strategies = repair.strategies.clone();
+        strategies.sort_by_key(|strategy| *strategy == Strategy::Shift);
+        let meanings = strategies.into_iter().filter_map(|strategy| self.meaning(strategy, repair));
         let sentences: Vec<String> = [capitalized(&repair.text) + "."].into_iter().chain(meanings).collect();
         self.note("repair", sentences.join(" "));
         repair.text.clone()
@@ -109,13 +123,28 @@ impl Writer<'_> {
 
     fn mark_witness(&mut self, witness: &Witness, names: [&str; 2]) {
         for (end, (name, verb)) in names.into_iter().zip(witness.kind.verbs()).enumerate() {
-            let does = if witness.certain { format!("{verb}s") } else { format!("may {verb}") };
-            let label = format!("{name} {does} {}{}", witness.cell(), witness.iteration(end));
-            let mark = Mark::new(witness.ends[end].at, label, end == 1);
-            if !self.marks.iter().any(|other| (&other.span, &other.label) == (&mark.span, &mark.label)) {
+            let at = witness.ends[end].at;
+            let aside = match &witness.ends[end].callee {
+                Some(callee) => format!(", in its call of @{callee}"),
+                None => self.other_name(at, &witness.buffer).to_owned(),
+            };
+            let label =
+                format!("{name} {} {}{}{aside}", does(witness, end, verb), witness.cell(), witness.iteration(end));
+            let mark = Mark::new(at, label, end == 1);
+            let says_as_much =
+                |other: &Mark| other.span == mark.span && other.label.replace("overwrite", "write") == mark.label;
+            if !self.marks.iter().any(says_as_much) {
                 self.marks.push(mark);
             }
         }
+    }
+
+    /// An aside for an operation that reaches a buffer without naming it, as through a view.
+    fn other_name(&self, at: Location, buffer: &str) -> &'static str {
+        let spelled = self.text.get(at.span.range()).unwrap_or_default();
+        let mut words = spelled.split(|it: char| !it.is_alphanumeric() && !"%_.$#-".contains(it));
+        let is_memory = spelled.contains("memref<");
+        if is_memory && !words.any(|word| word == buffer) { ", under another name" } else { "" }
     }
 
     fn flip(&mut self, witness: &Witness) {
@@ -127,20 +156,19 @@ impl Writer<'_> {
             DependenceKind::Anti => format!("overwrite the element before {source} has read the old value"),
             DependenceKind::Output => format!("write first, and the element would end up with the value of {source}"),
         };
-        let later = if witness.certain { format!("{later}s") } else { format!("may {later}") };
+        let (earlier, later) = (does(witness, 0, earlier), does(witness, 1, later));
         let (first, second, when) = (witness.iteration(0), witness.iteration(1), witness.condition());
         let lead = if when.is_empty() { "As written".to_owned() } else { format!("As written, and{when}") };
         let text = format!(
-            "{lead}, {source} {earlier}s {cell}{first}, and later {destination} {later} it{second}. With {} shared, \
-             {destination} would get there first: it would {harm}.",
-            self.shared()
+            "{lead}, {source} {earlier} {cell}{first}, and later {destination} {later} it{second}. In a shared loop, \
+             {destination} would get there first: it would {harm}."
         );
         self.note("problem", text);
     }
 
     fn obstacle(&mut self, obstacle: &Obstacle) {
         let name = obstacle_name(obstacle);
-        let short = if obstacle.nest.is_some() { name.clone() } else { "this".to_owned() };
+        let short = if obstacle.nest.is_some() { name.clone() } else { format!("line {}", obstacle.line) };
         let [source, destination] = self.names.clone();
         let mut sentences = vec![format!("{} stands between the nests.", capitalized_nest(&name))];
         let ties = [(&obstacle.after_source, &source, 0), (&obstacle.before_destination, &destination, 1)];
@@ -157,10 +185,10 @@ impl Writer<'_> {
                 if obstacle.direct[side] { String::new() } else { format!(", and line {line} {relation} {nest}") };
             self.mark_witness(witness, if side == 0 { [&other, &short] } else { [&short, &other] });
             let ([earlier, later], cell) = (witness.kind.verbs(), witness.cell());
-            let does = |verb: &str| if witness.certain { format!("{verb}s") } else { format!("may {verb}") };
+            let (earlier, later) = (does(witness, 0, earlier), does(witness, 1, later));
             let tie = match side {
-                0 => format!("it {} {cell}, which {other} {earlier}s first", does(later)),
-                _ => format!("it {} {cell}, which {other} then {later}s", does(earlier)),
+                0 => format!("it {later} {cell}, which {other} {earlier} first"),
+                _ => format!("it {earlier} {cell}, which {other} {later} afterwards"),
             };
             sentences.push(format!("It cannot move {moves} {nest}: {tie}{}{aside}.", witness.condition()));
         }
@@ -187,9 +215,8 @@ impl Writer<'_> {
             }
             Some(_) => "None. It is not a loop nest, so it cannot join the fused loop either.".to_owned(),
             None => format!(
-                "None. No shift of these loops is enough, short of one that runs {destination} only when {source} is \
-                 through. No interchange or reversal helps and keeps each nest's own order of updates, and no part of \
-                 {source} can be recomputed by itself."
+                "None. To be late enough, {destination} would have to wait until {source} is through. No interchange or \
+                 reversal of loops mends that without changing a value, and no part of {source} can be recomputed by itself."
             ),
         }
     }
@@ -231,7 +258,10 @@ impl Writer<'_> {
             (_, true) => "must run before",
             (_, false) => "must run after",
         };
-        let slice = format!("The iteration {fixed} of {host} {relation} these iterations of {cut}: {needed}.");
+        let any = listed((0..candidate.destination_loops.len()).map(|at| format!("d{at}")));
+        let among = if candidate.tight { "these" } else { "some of these" };
+        let slice =
+            format!("For any {any}, the iteration {fixed} of {host} {relation} {among} iterations of {cut}: {needed}.");
         let ([depth, position], end) = (candidate.insert_point, if forward { "end" } else { "start" });
         let innermost = candidate.destination_loops.last().map_or("", String::as_str);
         let insert = format!(
@@ -240,6 +270,11 @@ impl Writer<'_> {
         self.note("slice", slice);
         self.note("insert point", insert);
     }
+}
+
+/// `writes`, or `may write` for an end that depends on data.
+fn does(witness: &Witness, end: usize, verb: &str) -> String {
+    if witness.ends[end].exact { format!("{verb}s") } else { format!("may {verb}") }
 }
 
 fn capitalized(text: &str) -> String {

@@ -23,6 +23,9 @@ pub struct Candidate {
     /// The slice: for each source loop, an inclusive lower and an exclusive upper bound on the iterations that one
     /// iteration `d0, d1, …` of the destination needs.
     pub bounds: Vec<[String; 2]>,
+    /// True if each bound is reached wherever that iteration needs anything of its loop. Otherwise the slice is made of
+    /// pieces that no one bound follows, and the bounds enclose them.
+    pub tight: bool,
     /// Whether the fused program is the same program.
     pub verdict: Verdict,
     /// Why the verdict is not `legal`.
@@ -119,6 +122,10 @@ pub(crate) struct WitnessEnd {
     /// The variables of the loops around it.
     pub loops: Vec<String>,
     pub at: Location,
+    /// It surely happens, at this element.
+    pub exact: bool,
+    /// The function that it stands in, if that is called.
+    pub callee: Option<String>,
 }
 
 /// A change to two nests after which they can share their loops.
@@ -162,6 +169,9 @@ pub struct Obstacle {
     /// For the source and the destination: whether it is tied to that nest itself, not through other operations.
     #[serde(skip)]
     pub(crate) direct: [bool; 2],
+    /// Why it is not known whether it is in the way.
+    #[serde(skip)]
+    pub(crate) doubt: Option<String>,
     #[serde(skip)]
     pub(crate) at: Location,
 }

@@ -19,6 +19,10 @@ fn coordinate(side: usize, axis: usize) -> VarId {
     primed(VarId(2 * side as u32 + axis as u32), 2)
 }
 
+fn is_coordinate(var: VarId) -> bool {
+    primed(var, 2) == var
+}
+
 fn coordinate_value(var: VarId, side: usize, at: [i64; 2]) -> Option<i64> {
     (0..2).find(|&axis| coordinate(side, axis) == var).map(|axis| at[axis])
 }
@@ -39,7 +43,7 @@ impl<'f, 'a, 'p> Projection<'f, 'a, 'p> {
     }
 
     pub fn fix(&self, index: &Index) -> Index {
-        index.substitute(&|var| self.values.get(&unprimed(var)).map(|&value| value.into()))
+        index.substitute(&|var| self.values.get(&unprimed(var)).filter(|_| !is_coordinate(var)).map(|&it| it.into()))
     }
 
     pub fn fixed(&self, condition: &Condition) -> Condition {
@@ -91,7 +95,7 @@ impl<'f, 'a, 'p> Projection<'f, 'a, 'p> {
     pub fn shadow(&self, condition: &Condition) -> Answer<Condition> {
         let condition = self.fixed(condition);
         let mut hidden = Vec::new();
-        condition.for_each_var(&mut |var| hidden.extend((primed(var, 2) != var).then_some(var)));
+        condition.for_each_var(&mut |var| hidden.extend((!is_coordinate(var)).then_some(var)));
         hidden.sort_unstable();
         hidden.dedup();
         self.solver.eliminate(&condition, &hidden)

@@ -8,6 +8,7 @@ mod slices;
 mod verdicts;
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::analysis::Analysis;
 use crate::report::Symbols;
@@ -29,32 +30,36 @@ fn number(name: &str, default: u64) -> u64 {
 fn generated_programs_agree_with_brute_force() {
     let (first, mut tally) = (number("FUSESCOPE_SEED", 0), Tally::new());
     let cases = number("FUSESCOPE_CASES", 300);
-    for seed in first..first + cases {
-        let text = generate::program(seed);
-        let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&text, seed, &mut tally)));
-        assert!(checked.is_ok(), "seed {seed}:\n{text}");
-    }
+    let fails = |&seed: &u64| {
+        let mut checking = String::new();
+        let checked = catch_unwind(AssertUnwindSafe(|| check(seed, &mut tally, &mut checking)));
+        checked.inspect_err(|_| eprintln!("seed {seed}: {checking}")).is_err()
+    };
+    let failed: Vec<u64> = (first..first + cases).filter(fails).collect();
+    assert!(failed.is_empty(), "seeds {failed:?} fail; the first is\n{}", generate::program(failed[0]));
     println!("{cases} programs: {tally:?}");
     for what in ["dependence", "legal", "witness", "obstacle", "rearrangement", "recomputation", "slice", "arrow"] {
         assert!(cases < 300 || tally.contains_key(what), "no {what} was checked");
     }
 }
 
-fn check(text: &str, seed: u64, tally: &mut Tally) {
+fn check(seed: u64, tally: &mut Tally, checking: &mut String) {
     let sizes = [("%n", seed % 9), ("%m", seed / 9 % 9)];
     let mut options = Options::default();
     options.params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let sizes: Symbols = sizes.iter().map(|(name, value)| (name.to_string(), *value as i64)).collect();
-    let analysis = Analysis::new("generated.mlir", text, &options);
+    let analysis = Analysis::new("generated.mlir", &generate::program(seed), &options);
     let function = analysis.functions.iter().position(|it| it.report.name == "generated").expect("it is read");
     let (program, report) = (analysis.program(function), &analysis.functions[function].report);
     let run = Run::new(program, &sizes);
     dependences::check(&run, report, tally);
     for candidate in &report.candidates {
+        *checking = serde_json::to_string(candidate).unwrap();
         verdicts::check(&run, candidate, tally);
         slices::check(&run, candidate, tally);
     }
     if let Some(candidate) = report.candidates.get(seed as usize % report.candidates.len().max(1)) {
+        *checking = serde_json::to_string(candidate).unwrap();
         pictures::check(&run, candidate, &analysis.spaces(function, candidate, None).unwrap(), tally);
     }
 }

@@ -39,16 +39,16 @@ pub fn check(run: &Run, candidate: &Candidate, spaces: &Spaces, tally: &mut Tall
                     .all(|(range, value)| range.zip(*value).is_none_or(|([min, max], it)| (min..=max).contains(&it)))
             })
         };
-        assert!(expected.len() > 2 || (is_listed(0, from, a) && is_listed(1, to, b)), "{spaces:#?}");
+        assert!(expected.len() > 2 || (is_listed(0, from, a) && is_listed(1, to, b)));
     }
     let drawn = spaces
         .arrows
         .iter()
         .map(|it| ((it.source, it.destination, it.kind, &spaces.buffers[it.buffer][..], it.exact), it.backward));
-    assert_eq!(drawn.collect::<BTreeMap<_, _>>(), expected, "{candidate:#?}");
+    assert_eq!(drawn.collect::<BTreeMap<_, _>>(), expected);
     for arrow in &spaces.arrows {
-        assert_eq!(arrow.backward_after, arrow.backward && spaces.repaired == Repaired::Unchanged, "{candidate:#?}");
+        assert_eq!(arrow.backward_after, arrow.backward && spaces.repaired == Repaired::Unchanged);
         count(tally, "arrow");
     }
-    assert_eq!(spaces.witness.is_some(), spaces.witness_points.is_some(), "{spaces:#?}");
+    assert_eq!(spaces.witness.is_some(), spaces.witness_points.is_some());
 }

@@ -25,20 +25,19 @@ pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
                 Some(position) => Some(fixed[position.parse::<usize>().unwrap()]),
                 None => run.sizes.get(name).copied().or(run.value(event, name)),
             };
-            evaluate(text, &value_of).unwrap_or_else(|| panic!("{text} has no value in {candidate:#?}"))
+            evaluate(text, &value_of).unwrap_or_else(|| panic!("{text} has no value"))
         };
         let loops = || candidate.source_loops.iter().zip(&candidate.bounds);
         for (name, [lower, upper]) in loops() {
             let values = || needed.iter().filter_map(|&event| Some((run.value(event, name)?, event)));
             let Some(((least, event), (most, _))) = values().min().zip(values().max()) else { continue };
             let reported = bound(event, lower)..bound(event, upper);
-            assert!(reported.start <= least && most < reported.end, "{name} at {fixed:?}: {candidate:#?}");
-            assert!(
-                has_strays || reported == (least..most + 1),
-                "{name} at {fixed:?} is {least}..={most}: {candidate:#?}"
-            );
+            assert!(reported.start <= least && most < reported.end, "{name} at {fixed:?}");
+            let step = run.loops(event).iter().find(|it| run.name(it.var) == name).map_or(1, |it| it.step);
+            let is_tight = reported.start == least && reported.end <= most + step;
+            assert!(is_tight || has_strays || !candidate.tight, "{name} at {fixed:?} is {least}..={most}");
         }
-        count(tally, "slice");
+        count(tally, if candidate.tight { "slice" } else { "enclosing slice" });
         if candidate.repair.as_ref().is_some_and(|repair| repair.text.starts_with("recompute")) {
             assert_eq!(candidate.repair.as_ref().unwrap().strategies, [Strategy::Recompute]);
             let holds = |event: usize| {
@@ -60,10 +59,6 @@ fn assert_stands_alone(run: &Run, candidate: &Candidate, holds: &dyn Fn(usize) -
     let reads: Vec<usize> = reads.into_iter().filter(|&event| holds(event)).collect();
     for meetings in run.meetings(&reads, &writes).chunk_by(|a, b| a[0] == b[0]) {
         let last = meetings.iter().filter(|[read, write]| write < read).map(|[_, write]| *write).max();
-        assert!(
-            last.is_some_and(holds),
-            "{:?} reads from outside its slice: {candidate:#?}",
-            run.iteration(meetings[0][0])
-        );
+        assert!(last.is_some_and(holds), "{:?} reads from outside its slice", run.iteration(meetings[0][0]));
     }
 }

@@ -45,7 +45,7 @@ impl<'r, 'p> Fusion<'r, 'p> {
 }
 
 pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
-    assert_eq!(candidate.reason.is_none(), candidate.verdict == Verdict::Legal, "{candidate:#?}");
+    assert_eq!(candidate.reason.is_none(), candidate.verdict == Verdict::Legal);
     assert!(
         candidate.verdict == Verdict::Unknown || candidate.witness.is_some() != (candidate.verdict == Verdict::Legal)
     );
@@ -68,7 +68,7 @@ pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
         let on_line =
             |line| (0..run.events.len()).filter(|&it| run.events[it].access.at.line == line).collect::<Vec<_>>();
         let meetings = run.meetings(&on_line(witness.source_line), &on_line(witness.destination_line));
-        assert!(meetings.iter().any(|&[a, b]| a < b && shows(&run, witness, [a, b])), "{candidate:#?}");
+        assert!(meetings.iter().any(|&[a, b]| a < b && shows(&run, witness, [a, b])));
         count(tally, "obstacle");
     }
     if let Some(witness) = candidate.witness.as_ref().filter(|_| !candidate.details.witness_is_tie) {
@@ -76,10 +76,10 @@ pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
         let fusion = Fusion::new(&run, candidate);
         let mut flipped = run.dependences(candidate.source, candidate.destination);
         flipped.retain(|&meeting| fusion.flips(meeting, &aligned));
-        assert!(flipped.iter().any(|&meeting| shows(&run, witness, meeting)), "{candidate:#?}");
+        assert!(flipped.iter().any(|&meeting| shows(&run, witness, meeting)));
         let least = flipped.iter().map(|&[a, b]| (!run.is_exact([a, b]), run.iteration(a), run.iteration(b))).min();
         let shown = (!witness.certain, &witness.source[..], &witness.destination[..]);
-        assert!(least == Some(shown) || !run.is_only_one(), "{least:?} comes before {candidate:#?}");
+        assert!(least == Some(shown) || !run.is_only_one(), "{least:?} comes first");
         count(tally, "witness");
     }
 }
@@ -100,14 +100,14 @@ fn assert_keeps_order(run: &Run, candidate: &Candidate, levels: &[Level]) {
     let (fusion, level) = (Fusion::new(run, candidate), run.level(candidate.source));
     let flipped =
         run.dependences(candidate.source, candidate.destination).into_iter().find(|&it| fusion.flips(it, levels));
-    assert!(flipped.is_none(), "{:?} flips in {candidate:#?}", flipped.map(|it| it.map(|event| run.iteration(event))));
+    assert!(flipped.is_none(), "{:?} flips", flipped.map(|it| it.map(|event| run.iteration(event))));
     for (side, nest) in [(SOURCE, candidate.source), (DESTINATION, candidate.destination)] {
         if levels.iter().zip(Level::aligned(levels.len())).all(|(a, b)| a.paces[side] == b.paces[side]) {
             continue;
         }
         for [a, b] in run.dependences(nest, nest).into_iter().filter(|[a, b]| a < b) {
             let [first, second] = [a, b].map(|event| fusion.time(side, event, levels));
-            assert!(first <= second, "nest {nest} at level {level} loses its own order in {candidate:#?}");
+            assert!(first <= second, "nest {nest} at level {level} loses its own order");
         }
     }
 }
@@ -125,7 +125,7 @@ fn assert_nothing_between(run: &Run, candidate: &Candidate) {
         let within = meetings.filter(|&[a, b]| run.iteration(a)[..source.level] == run.iteration(b)[..source.level]);
         within.map(|[event, _]| unit(event)).collect::<std::collections::BTreeSet<_>>()
     };
-    assert!(tied(candidate.source).is_disjoint(&tied(candidate.destination)), "{candidate:#?}");
+    assert!(tied(candidate.source).is_disjoint(&tied(candidate.destination)));
 }
 
 /// No shift of the outer loop alone keeps the order while two iterations of each nest still overlap.
@@ -143,6 +143,6 @@ fn assert_no_plain_shift(run: &Run, candidate: &Candidate, mut levels: Vec<Level
     for shift in 1..=source[1] - destination[0] {
         levels[0].shift = shift;
         let overlaps = source[0].max(destination[0] + shift) + stride <= source[1].min(destination[1] + shift);
-        assert!(!overlaps || dependences.iter().any(|&it| fusion.flips(it, &levels)), "shift {shift}: {candidate:#?}");
+        assert!(!overlaps || dependences.iter().any(|&it| fusion.flips(it, &levels)), "shift {shift}");
     }
 }
