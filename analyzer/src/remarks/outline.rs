@@ -9,22 +9,26 @@ use crate::ir::{
     ScalarType, Statement, Subscript, Value, VarId, VariableKind,
 };
 use crate::mlir::{AffineExpr, AffineOp, Operation, Tree, ValueId};
+use crate::range::ValueRanges;
 use crate::source::OpId;
 
 /// Its statements have accesses and no bodies. A loop or a guard that is not affine is left out with all that it holds.
 pub fn outline(tree: &Tree) -> Program {
-    let (program, indices, buffers) = Default::default();
-    let mut outliner = Outliner { tree, program, indices, buffers };
+    let (program, indices, buffers, limits) = Default::default();
+    let mut outliner = Outliner { tree, ranges: ValueRanges::of(tree), program, indices, buffers, limits };
     let body = outliner.block(tree.chunks.iter().flat_map(|chunk| &chunk.operations).copied());
     Program { body, ..outliner.program }
 }
 
 struct Outliner<'t> {
     tree: &'t Tree,
+    ranges: ValueRanges<'t>,
     program: Program,
     /// `None` for the result of a map that is not affine.
     indices: FxHashMap<ValueId, Option<Index>>,
     buffers: FxHashMap<ValueId, BufferId>,
+    /// What the range analysis knows of each symbol.
+    limits: FxHashMap<VarId, Condition>,
 }
 
 impl Outliner<'_> {
@@ -56,7 +60,16 @@ impl Outliner<'_> {
     }
 
     fn index(&mut self, value: ValueId) -> Option<Index> {
-        self.indices.get(&value).cloned().unwrap_or_else(|| Some(self.variable(value, VariableKind::Defined).into()))
+        if let Some(known) = self.indices.get(&value) {
+            return known.clone();
+        }
+        let symbol = self.variable(value, VariableKind::Defined);
+        let ends = self.ranges.get(value).map(|range| range.signed_ends().map(i32::try_from));
+        if let Some([Ok(min), Ok(max)]) = ends {
+            let (lower, upper) = (i64::from(min).into(), (i64::from(max) + 1).into());
+            self.limits.insert(symbol, Condition::within(&symbol.into(), &lower, &upper));
+        }
+        Some(symbol.into())
     }
 
     fn expression(&mut self, expr: &AffineExpr, inputs: (&[ValueId], &[ValueId])) -> Option<Index> {
@@ -150,10 +163,15 @@ impl Outliner<'_> {
             *subscript = subscript.take().map(|first| first + lane);
             lanes.push(Loop::new(lane, 0.into(), (*width)?.into(), Vec::new(), op.at, LoopOrigin::Lanes));
         }
+        let mut limits = Vec::new();
+        for subscript in subscripts.iter().flatten() {
+            subscript.for_each_var(&mut |var| limits.extend(self.limits.get(&var).cloned()));
+        }
         let subscripts = subscripts.into_iter().map(|it| it.map_or(Subscript::Computed(Value(0)), Subscript::Affine));
         let kind = if access.is_write { AccessKind::Write } else { AccessKind::Read };
         let access = Access { kind, buffer, subscripts: subscripts.collect(), when: None, at: op.at };
-        Some(nested(lanes, vec![Node::Statement(Statement::new(op.at, Vec::new(), vec![access], Vec::new()))]))
+        let then = nested(lanes, vec![Node::Statement(Statement::new(op.at, Vec::new(), vec![access], Vec::new()))]);
+        Some(vec![Node::If(Branch { condition: Condition::all(limits), then, otherwise: Vec::new(), at: op.at })])
     }
 }
 
