@@ -8,7 +8,7 @@ use fusescope_analyzer::fusion::{self, Choice, Decision, Plan, Settings, Target}
 use fusescope_analyzer::generate::{program, tensor_program};
 use fusescope_analyzer::interp::{self, Inputs, Outputs};
 use fusescope_analyzer::ir::{Id, Index, LoopMode, NestId, Node, Program, walk_mut};
-use fusescope_analyzer::raise;
+use fusescope_analyzer::raise::{self, Printed};
 
 use crate::llvm::{self, Call};
 use crate::support::{files, for_each_program, read, seeds, sizes};
@@ -47,7 +47,8 @@ impl Original {
     }
 
     fn print(&self, plan: &Plan) -> Result<String, String> {
-        raise::print(&self.document, &[(0, plan)]).map_err(|error| format!("printing: {}", error.message))
+        let Printed { text, warnings, .. } = raise::print(&self.document, &[(0, plan)]);
+        warnings.first().map_or(Ok(text), |warning| Err(format!("printing: {}", warning.message)))
     }
 
     /// Plans, and holds the plan to the original: as it is, with its parallel loops run backwards, and as printed.
