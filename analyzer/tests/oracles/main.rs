@@ -6,6 +6,7 @@ mod differences;
 mod fusing;
 mod interpreter;
 mod llvm;
+mod original;
 mod parity;
 mod ranges;
 mod support;
