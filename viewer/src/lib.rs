@@ -1,1 +1,52 @@
+//! The fusescope desktop viewer. It holds no analysis logic: it shows what the analyzer and the kernel generator say.
 
+#![forbid(unsafe_code)]
+
+mod app;
+mod code;
+mod paint;
+mod state;
+mod views;
+
+use std::path::PathBuf;
+
+use fusescope_analyzer::session::Session;
+
+#[doc(hidden)]
+pub use app::App;
+
+/// No window could be opened.
+#[derive(Debug)]
+pub struct Error(eframe::Error);
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "cannot open a window: {}\nThe viewer needs a display and a Vulkan, Metal or DirectX 12 driver. On Debian \
+             and Ubuntu: apt-get install libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 mesa-vulkan-drivers libvulkan1",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Shows the window until it is closed. Call it on the main thread.
+///
+/// Without a session it shows the start screen. `saved_at` is the `.ron` file that the session came from, if any.
+pub fn run(session: Option<Session>, saved_at: Option<PathBuf>) -> Result<(), Error> {
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).expect("the icon is a PNG");
+    let viewport = egui::ViewportBuilder::default()
+        .with_app_id("fusescope")
+        .with_icon(icon)
+        .with_inner_size([1440.0, 900.0])
+        .with_min_inner_size([960.0, 560.0]);
+    let create = |context: &eframe::CreationContext| {
+        let mut app = App::new(context);
+        session.into_iter().for_each(|session| app.open(&context.egui_ctx, session, saved_at.clone()));
+        Ok(Box::new(app) as Box<dyn eframe::App>)
+    };
+    eframe::run_native("fusescope", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))
+        .map_err(Error)
+}

@@ -41,8 +41,10 @@ pub struct View {
     pub nest: Option<usize>,
     /// Source, destination and depth.
     pub candidate: Option<(usize, usize, usize)>,
+    /// Whether the candidate's iterations are drawn after its repair.
+    pub repaired: bool,
     pub filter: String,
-    /// Groups that were folded or unfolded by hand, each by its first nest.
+    /// Groups that were folded or unfolded by hand, each by its last nest.
     pub flipped_groups: Vec<usize>,
     /// The graph's x, y and zoom.
     pub camera: Option<(f32, f32, f32)>,

@@ -1,0 +1,53 @@
+//! The bar along the bottom: work in progress, and what came of the last command.
+
+use std::time::Duration;
+
+use egui::{Frame, Margin, Panel, ProgressBar, RichText, Ui};
+
+use crate::paint::theme::Theme;
+use crate::paint::widgets;
+use crate::state::job::{Status, Work};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Notice {
+    pub text: String,
+    pub is_error: bool,
+}
+
+pub fn ui<'a>(ui: &mut Ui, work: impl Iterator<Item = (&'static str, &'a mut dyn Work)>, notice: &mut Option<Notice>) {
+    let theme = Theme::of(ui);
+    let fill = if notice.as_ref().is_some_and(|it| it.is_error) { theme.wash(theme.bad, 0.16) } else { theme.panel };
+    let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(10, 2));
+    Panel::bottom("status").frame(frame).resizable(false).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            work.for_each(|(name, work)| work_ui(ui, name, work));
+            let Some(Notice { text, is_error }) = notice else { return };
+            let text = RichText::new(text.as_str()).small().color(if *is_error { theme.text } else { theme.weak });
+            let is_dismissed = *is_error && ui.small_button("Dismiss").clicked();
+            widgets::one_line(ui, text);
+            notice.take_if(|_| is_dismissed);
+        });
+    });
+}
+
+fn work_ui(ui: &mut Ui, name: &str, work: &mut dyn Work) {
+    match work.status() {
+        Status::Busy(done) => {
+            ui.label(RichText::new(format!("{name}…")).small());
+            let bar = |done| ProgressBar::new(done).desired_width(120.0).desired_height(6.0).fill(Theme::of(ui).accent);
+            done.map(bar).into_iter().for_each(|bar| _ = ui.add(bar).accessible_name(name));
+            if ui.small_button("Cancel").clicked() {
+                work.cancel();
+            }
+            ui.ctx().request_repaint_after(PROGRESS_INTERVAL);
+        }
+        Status::Cancelled => {
+            ui.label(widgets::weak(format!("{name}: cancelled")).small());
+            if ui.small_button("Start again").clicked() {
+                work.reset();
+            }
+        }
+        Status::Idle | Status::Failed(_) => {}
+    }
+}

@@ -1,0 +1,121 @@
+//! The report's candidates and dependences, gathered by pair of nests.
+
+use std::cmp::Reverse;
+
+use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
+
+use super::view::Fusion;
+
+/// What became of a pair, the most notable last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// Apart, and fusing them would keep no data close.
+    Unrelated,
+    Fused,
+    Unknown,
+    Illegal,
+    /// It could fuse, and the plan leaves it apart.
+    Declined,
+}
+
+impl Fate {
+    pub fn is_refused(self) -> bool {
+        self > Self::Fused
+    }
+}
+
+pub struct Pair {
+    /// At the depth that says most: the plan's, or else the outermost.
+    pub fusion: Fusion,
+    pub fate: Fate,
+    /// What the source hands to the destination.
+    pub bytes: Option<u64>,
+    /// Positions among the report's dependences, in either direction.
+    pub dependences: Vec<usize>,
+    /// Among the refused pairs, from 0 for the costliest.
+    pub rank: Option<usize>,
+    /// Why it stays apart.
+    pub reason: Option<String>,
+}
+
+pub struct Pairs {
+    /// Sorted by source and destination.
+    pub all: Vec<Pair>,
+    refused: Vec<usize>,
+    /// For each nest, the pairs that it is in.
+    by_nest: Vec<Vec<usize>>,
+}
+
+impl Pairs {
+    pub fn new(report: &report::Function) -> Self {
+        let mut all: Vec<Pair> = report.pairs().map(|depths| Pair::new(report, depths)).collect();
+        let mut refused: Vec<usize> = (0..all.len()).filter(|&pair| all[pair].fate.is_refused()).collect();
+        refused.sort_by_key(|&pair| Reverse((all[pair].bytes, all[pair].fate)));
+        refused.iter().enumerate().for_each(|(rank, &pair)| all[pair].rank = Some(rank));
+        let mut by_nest = vec![Vec::new(); report.nests.len()];
+        for (position, pair) in all.iter().enumerate() {
+            pair.fusion.nests().into_iter().for_each(|nest| by_nest[nest].push(position));
+        }
+        Self { all, refused, by_nest }
+    }
+
+    pub fn find(&self, source: usize, destination: usize) -> Option<&Pair> {
+        let position = self.all.binary_search_by_key(&[source, destination], |pair| pair.fusion.nests());
+        position.ok().map(|position| &self.all[position])
+    }
+
+    /// The costliest first.
+    pub fn refused(&self) -> impl ExactSizeIterator<Item = &Pair> {
+        self.refused.iter().map(|&pair| &self.all[pair])
+    }
+
+    pub fn of_nest(&self, nest: usize) -> impl ExactSizeIterator<Item = &Pair> {
+        self.by_nest[nest].iter().map(|&pair| &self.all[pair])
+    }
+
+    /// The pair to show when a view needs one and none is selected.
+    pub fn most_telling(&self, nest: Option<usize>) -> Option<&Pair> {
+        let around = self.all.iter().filter(|pair| nest.is_none_or(|nest| pair.fusion.nests().contains(&nest)));
+        around.min_by_key(|pair| pair.precedence())
+    }
+}
+
+impl Pair {
+    fn new(report: &report::Function, depths: &[Candidate]) -> Self {
+        let (first, last) = (&depths[0], &depths[depths.len() - 1]);
+        let between = |ends: (usize, usize)| {
+            let position = |after: bool| {
+                let ends_of = |it: &report::Dependence| (it.source, it.destination);
+                report.dependences.partition_point(|it| ends_of(it) < ends || (after && ends_of(it) == ends))
+            };
+            position(false)..position(true)
+        };
+        let forward = between((first.source, first.destination));
+        let flows = || report.dependences[forward.clone()].iter().filter(|it| it.kind == DependenceKind::Flow);
+        let flows = || flows().filter(|it| it.carried_by.is_none());
+        let bytes = flows().try_fold(0_u64, |sum, it| Some(sum.saturating_add(it.bytes?)));
+        let outcome = first.plan.as_ref();
+        let fate = match first.verdict {
+            _ if outcome.is_some_and(|it| it.fused) => Fate::Fused,
+            _ if outcome.is_none() && flows().next().is_none() && first.verdict.is_possible() => Fate::Unrelated,
+            Verdict::Legal | Verdict::Repairable => Fate::Declined,
+            Verdict::Illegal => Fate::Illegal,
+            _ => Fate::Unknown,
+        };
+        let refusal = outcome.and_then(|it| it.refusal.clone());
+        let depth = outcome.map_or(0, |it| it.depth).clamp(first.depth, last.depth);
+        Self {
+            fusion: Fusion { source: first.source, destination: first.destination, depth },
+            fate,
+            bytes,
+            dependences: forward.clone().chain(between((first.destination, first.source))).collect(),
+            rank: None,
+            reason: if first.verdict.is_possible() { refusal } else { first.reason.clone() },
+        }
+    }
+
+    /// Least for the pair that deserves attention first.
+    pub fn precedence(&self) -> impl Ord + use<> {
+        (self.rank.unwrap_or(usize::MAX), Reverse((self.fate, self.bytes)))
+    }
+}

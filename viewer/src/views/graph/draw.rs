@@ -1,0 +1,212 @@
+//! Draws the visible part of a scene, in as much detail as the zoom can show.
+
+use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, pos2, vec2};
+
+use super::labels;
+use super::scene::{Edge, HEADER, Kind, Node, Scene};
+use crate::paint::drawing::{Dash, Drawing, Font};
+use crate::paint::format;
+use crate::paint::theme::{self, Theme};
+use crate::state::model::Subject;
+use crate::state::view::Selection;
+
+const TITLE: Font = Font::Bold(12.5);
+const DETAIL: Font = Font::Plain(11.0);
+/// The costliest refusals carry their rank.
+const RANKED: usize = 5;
+/// Below this zoom a box shows only its name, as large as fits.
+const DETAILED: f32 = 0.7;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hit {
+    Node(usize),
+    Edge(usize),
+}
+
+pub struct Look<'a> {
+    pub subject: &'a Subject,
+    pub theme: &'a Theme,
+    pub selection: Selection,
+    pub hovered: Option<Hit>,
+    /// During a search, the nests that match, sorted.
+    pub matches: Option<&'a [usize]>,
+}
+
+impl Look<'_> {
+    pub fn draw(&self, drawing: &mut Drawing, scene: &Scene) {
+        let visible = drawing.visible;
+        let nodes = || scene.nodes.iter().enumerate().filter(|(_, node)| visible.intersects(node.rect));
+        let edges = || scene.edges.iter().enumerate().filter(|(_, edge)| visible.intersects(edge.bounds));
+        nodes().for_each(|(index, node)| self.frame(drawing, node, self.hovered == Some(Hit::Node(index))));
+        let is_lit = |index: usize, edge: &Edge| self.hovered == Some(Hit::Edge(index)) || self.selects(edge);
+        edges().for_each(|(index, edge)| self.edge(drawing, edge, is_lit(index, edge)));
+        nodes().for_each(|(index, node)| self.card(drawing, node, self.hovered == Some(Hit::Node(index))));
+        edges().for_each(|(_, edge)| self.label(drawing, edge));
+        edges().for_each(|(_, edge)| self.rank(drawing, edge));
+    }
+
+    fn selects(&self, edge: &Edge) -> bool {
+        edge.fusions.iter().any(|fusion| match self.selection {
+            Selection::Nothing => false,
+            Selection::Nest(nest) => !edge.is_routed && fusion.nests().contains(&nest),
+            Selection::Fusion(selected) => selected.nests() == fusion.nests(),
+        })
+    }
+
+    fn hue(&self, node: &Node) -> Option<Color32> {
+        node.stands_for().iter().find_map(|&nest| self.theme.selected(self.selection, nest))
+    }
+
+    fn frame(&self, drawing: &mut Drawing, node: &Node, is_hovered: bool) {
+        let theme = self.theme;
+        let (title, hue) = match &node.kind {
+            Kind::Around(nest) => {
+                let head = self.subject.report().nests[*nest].loops.first();
+                let head = head.map(|it| format!("for {} ({})", it.variable, it.kind)).unwrap_or_default();
+                (format!("{nest}  {head}"), self.hue(node).unwrap_or(theme.weak))
+            }
+            Kind::Group { nests, folded: false } => (format!("▾ {} nests fused", nests.len()), theme.good),
+            _ => return,
+        };
+        let stroke = Stroke::new(1.2, theme.wash(hue, if is_hovered { 1.0 } else { 0.6 }));
+        drawing.rect(node.rect, 11.0, theme.wash(hue, 0.06), stroke);
+        let (font, at) = (Font::Bold(11.5), node.rect.min + vec2(12.0, HEADER / 2.0 + 1.0));
+        drawing.text(at, Align2::LEFT_CENTER, font.fit(&title, node.rect.width() - 24.0), font, hue);
+    }
+
+    fn card(&self, drawing: &mut Drawing, node: &Node, is_hovered: bool) {
+        let (theme, rect, nests) = (self.theme, node.rect, node.stands_for());
+        if nests.is_empty() || matches!(node.kind, Kind::Around(_)) {
+            return;
+        }
+        let is_match = self.matches.map(|all| nests.iter().any(|nest| all.binary_search(nest).is_ok()));
+        let fade = |colour| theme.wash(colour, if is_match == Some(false) { 0.3 } else { 1.0 });
+        let (fill, stroke) = match self.hue(node).or(is_match.and_then(|found| found.then_some(theme.text))) {
+            Some(hue) => (theme.wash(hue, 0.16), Stroke::new(2.0_f32.max(1.5 / drawing.zoom), hue)),
+            None if is_hovered => (theme.raised, Stroke::new(1.2, theme.text)),
+            None if nests.len() > 1 => {
+                (theme.wash(theme.good, 0.14), Stroke::new(1.2, fade(theme.wash(theme.good, 0.7))))
+            }
+            None => (theme.raised, Stroke::new(1.0, fade(theme.faint))),
+        };
+        drawing.rect(rect, 7.0, fade(fill), stroke);
+        let caption = |nest: usize| self.subject.caption(nest);
+        let main = nests.iter().copied().max_by_key(|&nest| caption(nest).is_landmark).unwrap_or_default();
+        if drawing.zoom < DETAILED {
+            return self.short_name(drawing, rect, &caption(main).name, fade(theme.text));
+        }
+        let nest = &self.subject.report().nests[main];
+        let lines = match nests {
+            [only] if self.subject.report().plan.removed.contains(only) => {
+                [format!("{only}  {}", caption(main).name), "dropped: never read".into(), caption(main).extent.clone()]
+            }
+            [only] => [
+                format!("{only}  {}", caption(main).name),
+                format!(
+                    "writes {}",
+                    if nest.writes.is_empty() { "nothing".into() } else { format::list(&nest.writes) }
+                ),
+                caption(main).extent.clone(),
+            ],
+            _ => [caption(main).name.clone(), format!("▸ {} nests fused", nests.len()), format::runs(nests)],
+        };
+        let second = if nests.len() > 1 { theme.good } else { theme.weak };
+        let styles = [(TITLE, theme.text, 15.0), (DETAIL, second, 33.0), (DETAIL, theme.weak, 48.0)];
+        for (line, (font, colour, y)) in lines.iter().zip(styles) {
+            let text = font.fit(line, rect.width() - 16.0);
+            drawing.text(rect.min + vec2(10.0, y), Align2::LEFT_CENTER, text, font, fade(colour));
+        }
+    }
+
+    fn short_name(&self, drawing: &mut Drawing, rect: Rect, name: &str, colour: Color32) {
+        let font = Font::Plain((10.5 / drawing.zoom).min(40.0));
+        if drawing.is_legible(font) {
+            let width = rect.width() - 8.0;
+            let first_word = name.split([',', '_']).next().unwrap_or(name);
+            let text = font.fit(if font.width(name) <= width { name } else { first_word }, width);
+            drawing.text(rect.center(), Align2::CENTER_CENTER, text, font, colour);
+        }
+    }
+
+    fn edge(&self, drawing: &mut Drawing, edge: &Edge, is_lit: bool) {
+        let (theme, hue) = (self.theme, self.theme.fate(edge.fate).1);
+        let is_ranked = edge.rank.is_some_and(|rank| rank < RANKED);
+        let strength = match (is_lit || is_ranked, edge.is_routed) {
+            (true, _) => 1.0,
+            (false, true) => 0.55 + 0.25 * edge.weight,
+            (false, false) => 0.14,
+        };
+        let least = if is_lit || is_ranked { 2.0 / drawing.zoom } else { 0.0 };
+        let width = if edge.is_routed { 1.2 + 2.2 * edge.weight } else { 1.0 }.max(least);
+        // From afar a curve needs few points, and dashes blur.
+        let stride = ((0.8 / drawing.zoom) as usize).clamp(1, 6);
+        let (last, rest) = (edge.points[edge.points.len() - 1], &edge.points[..edge.points.len() - 1]);
+        let points: Vec<Pos2> = rest.iter().copied().step_by(stride).chain([last]).collect();
+        if is_lit {
+            drawing.line(points.clone(), (width + 7.0 / drawing.zoom.max(0.3), theme.wash(hue, 0.25)), Dash::Solid);
+        }
+        let stroke = Stroke::new(width, theme.wash(hue, strength));
+        if drawing.zoom < 0.15 || !(edge.is_routed || is_lit) {
+            return drawing.line(points, stroke, Dash::Solid);
+        }
+        // Each further kind of dependence runs beside the first.
+        for (position, &kind) in edge.kinds.iter().enumerate() {
+            let dash = theme::dependence(kind).1;
+            if position == 0 {
+                drawing.arrow(points.clone(), stroke, dash);
+            } else if drawing.zoom >= DETAILED {
+                let aside = vec2(0.0, width / 2.0 + 3.5 * position as f32);
+                drawing.line(points.iter().map(|&at| at + aside).collect(), (1.2, stroke.color), dash);
+            }
+        }
+    }
+
+    fn label(&self, drawing: &mut Drawing, edge: &Edge) {
+        let Some(rect) = edge.label.filter(|_| drawing.zoom >= DETAILED) else { return };
+        let (theme, font) = (self.theme, labels::FONT);
+        drawing.rect(rect, 5.0, theme.canvas, (1.0, theme.wash(theme.fate(edge.fate).1, 0.45)));
+        let first = pos2(rect.center().x, rect.top() + 8.5);
+        drawing.text(first, Align2::CENTER_CENTER, font.fit(&edge.buffers, labels::WIDEST), font, theme.text);
+        if let Some(bytes) = edge.bytes {
+            let second = first + vec2(0.0, 13.0);
+            drawing.text(second, Align2::CENTER_CENTER, format::bytes(bytes), Font::Plain(10.5), theme.weak);
+        }
+    }
+
+    fn rank(&self, drawing: &mut Drawing, edge: &Edge) {
+        let Some(rank) = edge.rank.filter(|&rank| rank < RANKED) else { return };
+        let scale = (1.0 / drawing.zoom).max(1.0);
+        let at = match edge.label.filter(|_| drawing.zoom >= DETAILED) {
+            Some(label) => label.center_top() - vec2(0.0, 7.0 * scale),
+            None => labels::along(&edge.points, 0.5),
+        };
+        let badge = Rect::from_center_size(at, Vec2::new(21.0, 14.0) * scale);
+        drawing.rect(badge, 7.0 * scale, self.theme.fate(edge.fate).1, Stroke::NONE);
+        drawing.text(at, Align2::CENTER_CENTER, format!("#{}", rank + 1), Font::Bold(10.0 * scale), self.theme.on_hue);
+    }
+}
+
+/// What lies under a point of the scene. `reach` is how near an edge must be.
+pub fn hit(scene: &Scene, at: Pos2, reach: f32) -> Option<Hit> {
+    let node = scene.nodes.iter().rposition(|node| match node.kind {
+        Kind::Around(_) | Kind::Group { folded: false, .. } => {
+            node.rect.with_max_y(node.rect.top() + HEADER).contains(at)
+        }
+        _ => node.rect.contains(at),
+    });
+    let distance = |edge: &Edge| match edge.label {
+        Some(label) if label.contains(at) => 0.0,
+        _ => edge.points.windows(2).map(|ends| to_segment(at, ends[0], ends[1])).fold(f32::MAX, f32::min),
+    };
+    let edge = || {
+        let near = scene.edges.iter().enumerate().filter(|(_, edge)| edge.is_routed && edge.bounds.contains(at));
+        let near = near.map(|(index, edge)| (index, distance(edge))).filter(|&(_, distance)| distance < reach);
+        near.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| Hit::Edge(index))
+    };
+    node.map(Hit::Node).or_else(edge)
+}
+
+fn to_segment(at: Pos2, from: Pos2, to: Pos2) -> f32 {
+    let part = (at - from).dot(to - from) / (to - from).length_sq().max(f32::EPSILON);
+    at.distance(from.lerp(to, part.clamp(0.0, 1.0)))
+}

@@ -1,0 +1,229 @@
+//! The graph of nests, with the plan's groups and its refusals.
+
+mod draw;
+mod labels;
+mod layered;
+mod scene;
+mod tooltip;
+
+use std::collections::BTreeSet;
+
+use egui::{CursorIcon, Key, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
+use fusescope_analyzer::report::DependenceKind;
+
+use super::View;
+use crate::paint::camera::Camera;
+use crate::paint::drawing::{Dash, Drawing};
+use crate::paint::theme::{self, Theme};
+use crate::paint::{format, widgets};
+use crate::state::job::{Job, Watch, Work};
+use crate::state::memo::Memo;
+use crate::state::model::Subject;
+use crate::state::pairs::Fate;
+use crate::state::view::{Selection, ViewState};
+use crate::state::workspace::Workspace;
+use draw::{Hit, Look};
+use scene::{Kind, Scene};
+
+/// A panel's size counts in steps this large, so that resizing it seldom lays the graph out again.
+const ROOM_STEP: f32 = 80.0;
+/// Screen readers hear of each box only while there are this few.
+const MOST_ANNOUNCED: usize = 64;
+
+#[derive(Default)]
+pub struct GraphView {
+    scene: Job<(Subject, BTreeSet<usize>, egui::Vec2), Scene>,
+    search: String,
+    matches: Memo<(Subject, String), Vec<usize>>,
+    /// The selection that was last brought on screen.
+    followed: Option<Selection>,
+    /// A nest to zoom in on, once the scene is up to date.
+    focus: Option<usize>,
+}
+
+impl View for GraphView {
+    fn ui(&mut self, ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
+        let view = &mut workspace.view;
+        let mut zoom = None;
+        widgets::toolbar(ui, "graph tools", Theme::of(ui).canvas, |ui| zoom = self.tools_ui(ui, view, subject));
+        legend_ui(ui);
+        let room = ((ui.available_size() / ROOM_STEP).round() * ROOM_STEP).max(vec2(400.0, 240.0));
+        self.scene.request(ui.ctx(), (subject.clone(), view.flipped.clone(), room), || {
+            let (subject, flipped) = (subject.clone(), view.flipped.clone());
+            move |_: &Watch| Ok(Scene::new(&subject, &flipped, room))
+        });
+        if subject.report().nests.is_empty() {
+            return widgets::placeholder(ui, "No loop nests", "This function has no loops or linalg operations.");
+        }
+        let (screen, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
+        response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Graph of nests"));
+        self.follow(view, screen);
+        let Some(((shown, ..), scene)) = self.scene.latest() else { return };
+        let before = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds(), screen));
+        let camera = zoom.map_or(before, |factor| before.zoomed(factor, before.centre)).steered(ui, &response);
+        if camera != before {
+            view.camera = Some(camera);
+        }
+        let to_screen = camera.to_screen(screen);
+        let pointer = response.hover_pos().filter(|_| !response.dragged() && shown == subject);
+        let hovered = pointer.and_then(|at| draw::hit(scene, to_screen.inverse() * at, 7.0 / camera.zoom));
+        let matches = matches(&mut self.matches, shown, &self.search);
+        let look = Look { subject: shown, theme: Theme::of(ui), selection: view.selection, hovered, matches };
+        let mut drawing = Drawing::new(to_screen.inverse() * screen, camera.zoom);
+        look.draw(&mut drawing, scene);
+        announce(ui, scene, &drawing, to_screen);
+        drawing.paint(&ui.painter_at(screen), to_screen);
+        self.focus = respond(response, view, shown, scene, hovered).or(self.focus);
+    }
+
+    fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing> {
+        let ((subject, ..), scene) = self.scene.latest()?;
+        let mut drawing = Drawing::new(scene.bounds().expand(32.0), 1.0);
+        Look { subject, theme, selection: workspace.view.selection, hovered: None, matches: None }
+            .draw(&mut drawing, scene);
+        Some(drawing)
+    }
+
+    fn work(&mut self) -> (&'static str, &mut dyn Work) {
+        ("Laying out the graph", &mut self.scene)
+    }
+}
+
+impl GraphView {
+    /// Returns a factor to zoom by.
+    fn tools_ui(&mut self, ui: &mut Ui, view: &mut ViewState, subject: &Subject) -> Option<f32> {
+        let field = widgets::search_field(ui, &mut self.search, "Find a nest or buffer", 170.0);
+        if let Some(found) = matches(&mut self.matches, subject, &self.search) {
+            ui.label(widgets::weak(format::plural(found.len(), "nest")));
+            let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+            if !found.is_empty() && (ui.button("Next").clicked() || entered) {
+                let after = view.selection.nests().first().map_or(0, |now| found.partition_point(|nest| nest <= now));
+                let next = found[after % found.len()];
+                view.select(Selection::Nest(next));
+                self.focus = Some(next);
+                field.request_focus();
+            }
+        }
+        let mut zoom = None;
+        widgets::right_aligned(ui, |ui| {
+            if ui.button("Fit").on_hover_text("Drag to pan, and scroll to zoom").clicked() {
+                view.camera = None;
+            }
+            for (sign, name, factor) in [("+", "Zoom in", 1.5), ("−", "Zoom out", 1.0 / 1.5)] {
+                zoom = ui.button(sign).accessible_name(name).on_hover_text(name).clicked().then_some(factor).or(zoom);
+            }
+            for (name, folded) in [("Unfold all", false), ("Fold all", true)] {
+                if ui.button(name).clicked() {
+                    let flips = folded != scene::folds_by_default(subject);
+                    view.flipped = (0..subject.report().nests.len()).filter(|_| flips).collect();
+                    view.camera = None;
+                }
+            }
+        });
+        zoom
+    }
+
+    /// Brings a selection that was made elsewhere on screen, large enough to read.
+    fn follow(&mut self, view: &mut ViewState, screen: Rect) {
+        let Some(scene) = self.scene.current() else { return };
+        let is_new = self.followed.replace(view.selection).is_some_and(|old| old.nests() != view.selection.nests());
+        let nests =
+            self.focus.take().map_or_else(|| if is_new { view.selection.nests() } else { vec![] }, |it| vec![it]);
+        let rect_of = |nest: &usize| scene.nodes.iter().find(|node| node.stands_for().contains(nest)).map(|it| it.rect);
+        let Some(wanted) = nests.iter().filter_map(rect_of).reduce(Rect::union) else { return };
+        let camera = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds(), screen));
+        let readable = Camera::fitting(wanted.expand(40.0), screen).zoom.min(0.9);
+        if camera.zoom < readable.min(0.5) || !screen.contains_rect(camera.to_screen(screen) * wanted) {
+            view.camera = Some(Camera::new(wanted.center(), readable));
+        }
+    }
+}
+
+/// Returns a nest that should stay on screen.
+fn respond(
+    response: Response,
+    view: &mut ViewState,
+    subject: &Subject,
+    scene: &Scene,
+    hit: Option<Hit>,
+) -> Option<usize> {
+    let clicked = response.clicked();
+    let Some(hit) = hit else {
+        if clicked {
+            view.select(Selection::Nothing);
+        }
+        return None;
+    };
+    response
+        .on_hover_cursor(CursorIcon::PointingHand)
+        .on_hover_ui_at_pointer(|ui| tooltip::ui(ui, subject, scene, hit));
+    match hit {
+        _ if !clicked => {}
+        Hit::Edge(edge) => view.select(Selection::Fusion(scene.edges[edge].fusions[0])),
+        Hit::Node(node) => match &scene.nodes[node].kind {
+            &(Kind::Nest(nest) | Kind::Around(nest)) => view.select(Selection::Nest(nest)),
+            Kind::Group { nests, .. } => {
+                let last = *nests.last()?;
+                if !view.flipped.remove(&last) {
+                    view.flipped.insert(last);
+                }
+                return Some(nests[nests.len() / 2]);
+            }
+        },
+    }
+    None
+}
+
+/// `None` without a search.
+fn matches<'a>(
+    memo: &'a mut Memo<(Subject, String), Vec<usize>>,
+    subject: &Subject,
+    search: &str,
+) -> Option<&'a [usize]> {
+    let search = Some(search.trim().to_lowercase()).filter(|search| !search.is_empty())?;
+    let find = || {
+        let nests = 0..subject.report().nests.len();
+        match search.parse::<usize>() {
+            Ok(id) => nests.filter(|&nest| nest == id).collect(),
+            Err(_) => nests.filter(|&nest| subject.caption(nest).words.contains(&search)).collect(),
+        }
+    };
+    Some(memo.get((subject.clone(), search.clone()), find))
+}
+
+fn announce(ui: &Ui, scene: &Scene, drawing: &Drawing, to_screen: egui::emath::TSTransform) {
+    let nodes = scene.nodes.iter().filter(|node| drawing.shows(node.rect)).map(|node| {
+        let name = match &node.kind {
+            Kind::Nest(nest) | Kind::Around(nest) => format!("Box of nest {nest}"),
+            Kind::Group { nests, .. } => format!("Group of nests {}", format::runs(nests)),
+        };
+        (node.rect.with_max_y(node.rect.top() + scene::HEADER), name)
+    });
+    let edges = scene.edges.iter().filter_map(|edge| {
+        let (rect, fusion) = (edge.label.filter(|&rect| drawing.shows(rect))?, edge.fusions[0]);
+        Some((rect, format!("Edge from nest {} to nest {}", fusion.source, fusion.destination)))
+    });
+    let parts: Vec<_> = nodes.chain(edges).take(MOST_ANNOUNCED + 1).collect();
+    for (position, (rect, name)) in parts.iter().enumerate().filter(|_| parts.len() <= MOST_ANNOUNCED) {
+        let part = ui.interact(to_screen * *rect, ui.scope_id().with(("part", position)), Sense::hover());
+        part.widget_info(|| WidgetInfo::labeled(Role::Label, true, name));
+    }
+}
+
+fn legend_ui(ui: &mut Ui) {
+    let theme = Theme::of(ui);
+    widgets::footer(ui, "graph legend", |ui| {
+        let fates = [
+            (Fate::Fused, "fused"),
+            (Fate::Declined, "could fuse, left apart"),
+            (Fate::Illegal, "illegal"),
+            (Fate::Unknown, "unknown"),
+        ];
+        fates.into_iter().for_each(|(fate, name)| widgets::line_key(ui, theme.fate(fate).1, Dash::Solid, name));
+        ui.add_space(12.0);
+        for (name, dash) in [DependenceKind::Flow, DependenceKind::Anti, DependenceKind::Output].map(theme::dependence)
+        {
+            widgets::line_key(ui, theme.weak, dash, name);
+        }
+    });
+}

@@ -1,0 +1,206 @@
+//! Where the nests, the groups and their edges go.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use egui::{Pos2, Rect, Vec2, pos2, vec2};
+use fusescope_analyzer::report::DependenceKind;
+
+use super::labels;
+use super::layered::{self, Shape};
+use crate::paint::format;
+use crate::state::model::Subject;
+use crate::state::pairs::{Fate, Pair};
+use crate::state::view::Fusion;
+
+pub const NEST: Vec2 = vec2(140.0, 62.0);
+pub const HEADER: f32 = 26.0;
+const PADDING: f32 = 12.0;
+const GAP: f32 = 100.0;
+/// Groups start folded in a function with more nests than this.
+const MOST_UNFOLDED: usize = 16;
+
+#[derive(Default)]
+pub struct Scene {
+    /// A box comes before those inside it.
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    pub size: Vec2,
+}
+
+pub struct Node {
+    pub rect: Rect,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Nest(usize),
+    /// A nest with nests inside.
+    Around(usize),
+    /// Nests that the plan fuses, sorted.
+    Group {
+        nests: Vec<usize>,
+        folded: bool,
+    },
+}
+
+impl Node {
+    /// The nests for which this is the innermost box.
+    pub fn stands_for(&self) -> &[usize] {
+        match &self.kind {
+            Kind::Nest(nest) | Kind::Around(nest) => std::slice::from_ref(nest),
+            Kind::Group { nests, folded: true } => nests,
+            Kind::Group { .. } => &[],
+        }
+    }
+}
+
+/// All the dependences from one box to another.
+pub struct Edge {
+    pub points: Vec<Pos2>,
+    pub bounds: Rect,
+    /// False for an edge that spans too much to be routed around the boxes.
+    pub is_routed: bool,
+    /// The most telling first.
+    pub fusions: Vec<Fusion>,
+    pub fate: Fate,
+    pub rank: Option<usize>,
+    pub kinds: BTreeSet<DependenceKind>,
+    pub buffers: String,
+    pub bytes: Option<u64>,
+    /// From 0 to 1, by its bytes against those of the heaviest edge.
+    pub weight: f32,
+    pub label: Option<Rect>,
+}
+
+pub fn folds_by_default(subject: &Subject) -> bool {
+    subject.report().nests.len() > MOST_UNFOLDED
+}
+
+impl Scene {
+    /// `flipped` holds the last nest of each group that is not folded as it is by default.
+    pub fn new(subject: &Subject, flipped: &BTreeSet<usize>, room: Vec2) -> Self {
+        let report = subject.report();
+        let mut groups: BTreeMap<Option<usize>, Vec<Vec<usize>>> = BTreeMap::new();
+        let ungrouped = (0..report.nests.len()).filter(|&nest| subject.group(nest).is_none()).map(|nest| vec![nest]);
+        for mut group in report.plan.groups.iter().chain(&report.plan.inner).cloned().chain(ungrouped) {
+            group.sort_by_key(|&nest| (report.nests[nest].parent, nest));
+            for siblings in group.chunk_by(|&a, &b| report.nests[a].parent == report.nests[b].parent) {
+                groups.entry(report.nests[siblings[0]].parent).or_default().push(siblings.to_vec());
+            }
+        }
+        let shape = Shape { gap: GAP, fold_beyond: 1.2 * room.x, aspect: room.x / room.y };
+        let mut scene = Builder { subject, flipped, groups, shape }.block(None);
+        let heaviest = scene.edges.iter().filter_map(|edge| edge.bytes).max().unwrap_or(0).max(1);
+        for edge in &mut scene.edges {
+            edge.bounds = Rect::from_points(&edge.points).expand(GAP / 2.0);
+            edge.weight = (edge.bytes.unwrap_or(0) as f32 / heaviest as f32).sqrt();
+        }
+        labels::place(&mut scene);
+        scene
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect::from_min_size(Pos2::ZERO, self.size)
+    }
+
+    fn single(size: Vec2, kind: Kind) -> Self {
+        Self { nodes: vec![Node { rect: Rect::from_min_size(Pos2::ZERO, size), kind }], edges: Vec::new(), size }
+    }
+
+    fn insert(&mut self, mut inner: Self, corner: Pos2) {
+        inner.nodes.iter_mut().for_each(|node| node.rect = node.rect.translate(corner.to_vec2()));
+        inner.edges.iter_mut().flat_map(|edge| &mut edge.points).for_each(|point| *point += corner.to_vec2());
+        self.nodes.append(&mut inner.nodes);
+        self.edges.append(&mut inner.edges);
+    }
+
+    fn framed(self, kind: Kind) -> Self {
+        let mut frame = Self::single(self.size + vec2(2.0 * PADDING, HEADER + PADDING), kind);
+        frame.insert(self, pos2(PADDING, HEADER));
+        frame
+    }
+}
+
+struct Builder<'a> {
+    subject: &'a Subject,
+    flipped: &'a BTreeSet<usize>,
+    /// By the nest around them.
+    groups: BTreeMap<Option<usize>, Vec<Vec<usize>>>,
+    shape: Shape,
+}
+
+impl Builder<'_> {
+    fn block(&self, parent: Option<usize>) -> Scene {
+        let groups = self.groups.get(&parent).map_or(&[][..], Vec::as_slice);
+        self.join(groups.iter().map(|nests| (&nests[..], self.group(nests))).collect())
+    }
+
+    fn group(&self, nests: &[usize]) -> Scene {
+        let [.., _, last] = nests else { return self.nest(nests[0]) };
+        let folded = folds_by_default(self.subject) != self.flipped.contains(last);
+        let kind = Kind::Group { nests: nests.to_vec(), folded };
+        if folded {
+            return Scene::single(NEST, kind);
+        }
+        self.join(nests.chunks(1).map(|nest| (nest, self.nest(nest[0]))).collect()).framed(kind)
+    }
+
+    fn nest(&self, nest: usize) -> Scene {
+        match self.groups.contains_key(&Some(nest)) {
+            true => self.block(Some(nest)).framed(Kind::Around(nest)),
+            false => Scene::single(NEST, Kind::Nest(nest)),
+        }
+    }
+
+    /// Lays out boxes, each with the nests that it holds. A recomputed nest is in several.
+    fn join(&self, parts: Vec<(&[usize], Scene)>) -> Scene {
+        let mut homes = BTreeMap::new();
+        for (part, (nests, _)) in parts.iter().enumerate() {
+            nests.iter().for_each(|&nest| _ = homes.entry(nest).or_insert(part));
+        }
+        let mut arrows: BTreeMap<(usize, usize), Vec<&Pair>> = BTreeMap::new();
+        for (head, (nests, _)) in parts.iter().enumerate() {
+            for pair in nests.iter().flat_map(|&nest| self.subject.pairs().of_nest(nest)) {
+                let comes_in = nests.binary_search(&pair.fusion.source).is_err() && !pair.dependences.is_empty();
+                if let Some(&tail) = homes.get(&pair.fusion.source).filter(|_| comes_in) {
+                    arrows.entry((tail, head)).or_default().push(pair);
+                }
+            }
+        }
+        let sizes: Vec<Vec2> = parts.iter().map(|(_, part)| part.size).collect();
+        let layout = layered::lay_out(&sizes, &arrows.keys().copied().collect::<Vec<_>>(), &self.shape);
+        let mut scene = Scene { size: layout.size, ..Scene::default() };
+        parts.into_iter().zip(&layout.boxes).for_each(|((_, part), rect)| scene.insert(part, rect.min));
+        for (((tail, head), pairs), route) in arrows.into_iter().zip(layout.routes) {
+            let (from, to) = (layout.boxes[tail], layout.boxes[head]);
+            let is_routed = route.is_some();
+            let points = route.unwrap_or_else(|| vec![from.clamp(to.center()), to.clamp(from.center())]);
+            scene.edges.push(self.edge(pairs, points, is_routed));
+        }
+        scene
+    }
+
+    fn edge(&self, mut pairs: Vec<&Pair>, points: Vec<Pos2>, is_routed: bool) -> Edge {
+        pairs.sort_by_key(|pair| pair.precedence());
+        let dependences = pairs.iter().flat_map(|pair| &pair.dependences);
+        let dependences = dependences.map(|&position| &self.subject.report().dependences[position]);
+        let mut sizes = BTreeMap::new();
+        for dependence in dependences.clone() {
+            let size = sizes.entry(&dependence.buffer).or_insert(dependence.bytes);
+            *size = dependence.bytes.max(*size);
+        }
+        Edge {
+            points,
+            bounds: Rect::NOTHING,
+            is_routed,
+            fusions: pairs.iter().map(|pair| pair.fusion).collect(),
+            fate: pairs[0].fate,
+            rank: pairs[0].rank,
+            kinds: dependences.map(|it| it.kind).collect(),
+            buffers: format::list(sizes.keys()),
+            bytes: sizes.values().try_fold(0_u64, |sum, bytes| Some(sum.saturating_add((*bytes)?))),
+            weight: 0.0,
+            label: None,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The views of one function. Each draws afresh from the workspace, and keeps only what it has laid out.
+
+mod depth;
+pub mod graph;
+pub mod inspector;
+pub mod loops;
+pub mod panes;
+pub mod run;
+pub mod spaces;
+pub mod table;
+
+use egui::Color32;
+
+use crate::paint::drawing::Drawing;
+use crate::paint::theme::Theme;
+use crate::state::job::Work;
+use crate::state::model::Subject;
+use crate::state::pairs::Fate;
+use crate::state::view::Selection;
+use crate::state::workspace::Workspace;
+
+/// What stands behind one tab.
+pub trait View {
+    fn ui(&mut self, ui: &mut egui::Ui, workspace: &mut Workspace, subject: &Subject);
+    /// All of the view, for export; `None` while it has nothing to show.
+    fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing>;
+    /// Its work off the UI thread, and a word for that.
+    fn work(&mut self) -> (&'static str, &mut dyn Work);
+}
+
+impl Theme {
+    /// The sign, word and colour of what became of a pair.
+    fn fate(&self, fate: Fate) -> (&'static str, Color32) {
+        match fate {
+            Fate::Unrelated => ("apart", self.weak),
+            Fate::Fused => ("✓ fused", self.good),
+            Fate::Unknown => ("? unknown", self.keyword),
+            Fate::Illegal => ("✗ illegal", self.bad),
+            Fate::Declined => ("○ left apart", self.caution),
+        }
+    }
+
+    /// The colour of a nest that is selected.
+    fn selected(&self, selection: Selection, nest: usize) -> Option<Color32> {
+        match selection {
+            Selection::Nest(selected) if selected == nest => Some(self.accent),
+            Selection::Fusion(fusion) if fusion.source == nest => Some(self.source),
+            Selection::Fusion(fusion) if fusion.destination == nest => Some(self.destination),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The iterations of a pair of nests, in the order in which fusion would run them.
+
+mod draw;
+mod elements;
+mod placement;
+mod window;
+
+use std::sync::Arc;
+
+use egui::containers::menu::{MenuButton, MenuConfig};
+use egui::{Color32, PopupCloseBehavior, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
+use fusescope_analyzer::space::{Repaired, Spaces, Window};
+
+use super::{View, depth};
+use crate::paint::drawing::{Dash, Drawing};
+use crate::paint::theme::Theme;
+use crate::paint::{format, widgets};
+use crate::state::job::{Job, Status, Watch, Work};
+use crate::state::memo::Memo;
+use crate::state::model::Subject;
+use crate::state::view::{Fusion, Selection};
+use crate::state::workspace::Workspace;
+use draw::Picture;
+use elements::Elements;
+use placement::Placement;
+
+const REPAIR_SECONDS: f32 = 0.6;
+
+type Key = (Subject, Fusion, Option<[Window; 2]>);
+
+#[derive(Default)]
+pub struct SpacesView {
+    spaces: Job<Key, Arc<Spaces>>,
+    /// The windows that the user has picked, and for which nests.
+    windows: ([usize; 2], Option<[Window; 2]>),
+    elements: Memo<(Key, (usize, usize)), Elements>,
+    /// What is left of a drag after whole cells.
+    dragged: Vec2,
+}
+
+/// One frame of the picture.
+struct Moment<'a> {
+    key: &'a Key,
+    spaces: &'a Spaces,
+    /// From 0, as the loops stand, to 1, repaired.
+    repair: f32,
+    room: Rect,
+}
+
+impl Moment<'_> {
+    fn placement(&self) -> Placement {
+        let (subject, fusion, _) = self.key;
+        let depth = fusion.depth - subject.report().nests[fusion.source].level;
+        let room = self.room.with_max_x(self.room.right() - elements::WIDTH - 8.0);
+        let [before, after] = [false, true].map(|repaired| Placement::new(self.spaces, depth, repaired, room));
+        before.towards(after, self.repair)
+    }
+
+    /// Where nothing is hovered, the witness is in focus, or else the first point that needs anything.
+    fn usual_focus(&self) -> Option<(usize, usize)> {
+        let first = self.spaces.arrows.first().map(|arrow| arrow.destination);
+        let any = (!self.spaces.grids[1].points.is_empty()).then_some(0);
+        self.spaces.witness_points.map(|[_, destination]| destination).or(first).or(any).map(|point| (1, point))
+    }
+
+    fn elements(&self, focus: (usize, usize)) -> Elements {
+        Elements::new(&self.key.0, self.spaces, self.key.1.nests(), focus)
+    }
+
+    fn draw(&self, placement: &Placement, focus: Option<((usize, usize), &Elements)>, theme: &Theme) -> Drawing {
+        let mut drawing = Drawing::new(self.room, 1.0);
+        let (spaces, nests, repaired) = (self.spaces, self.key.1.nests(), self.repair >= 0.5);
+        Picture { spaces, placement, nests, repaired, focus: focus.map(|it| it.0), theme }.draw(&mut drawing);
+        if let Some(((side, _), elements)) = focus {
+            let room = self.room.shrink(8.0);
+            let room = room.with_min_x(room.right() - elements::WIDTH);
+            elements.draw(&mut drawing, room, [theme.source, theme.destination][side], theme);
+        }
+        drawing
+    }
+}
+
+impl View for SpacesView {
+    fn ui(&mut self, ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
+        let Some(fusion) = workspace.view.selection.fusion() else { return offer_ui(ui, workspace, subject) };
+        if self.windows.0 != fusion.nests() {
+            self.windows = (fusion.nests(), None);
+        }
+        let windows = self.windows.1;
+        self.spaces.request(ui.ctx(), (subject.clone(), fusion, windows), || {
+            let subject = subject.clone();
+            move |_: &Watch| {
+                let candidate = subject.candidate(fusion).ok_or("these nests are not a candidate")?;
+                subject.analysis().spaces(subject.function, candidate, windows).map(Arc::new)
+            }
+        });
+        let latest = self.spaces.latest().filter(|((_, shown, _), _)| shown.nests() == fusion.nests());
+        let latest = latest.map(|(key, spaces)| (key.clone(), spaces.clone()));
+        widgets::toolbar(ui, "space tools", Theme::of(ui).canvas, |ui| {
+            depth::slider_ui(ui, workspace, subject, fusion);
+            latest.iter().for_each(|(_, spaces)| self.tools_ui(ui, spaces, &mut workspace.view.repaired));
+        });
+        if let Status::Failed(why) = self.spaces.status() {
+            return widgets::placeholder(ui, "These iterations cannot be drawn", &format::sentence(&why));
+        }
+        let Some((key, spaces)) = latest else { return };
+        let repaired = workspace.view.repaired && spaces.repaired != Repaired::Unchanged;
+        legend_ui(ui, &spaces);
+        verdict_ui(ui, &spaces, repaired);
+        let (room, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
+        let ease = egui::emath::easing::cubic_in_out;
+        let repair = ui.ctx().animate_bool_with_time_and_easing(
+            response.id.with(fusion.nests()),
+            repaired,
+            REPAIR_SECONDS,
+            ease,
+        );
+        let moment = Moment { key: &key, spaces: &spaces, repair, room };
+        let placement = moment.placement();
+        self.pan(&response, &spaces, placement.cell);
+        let focus = response.hover_pos().and_then(|at| placement.nearest(at)).or(moment.usual_focus());
+        let focus = focus.map(|focus| (focus, self.elements.get((key.clone(), focus), || moment.elements(focus))));
+        response.widget_info(|| WidgetInfo {
+            current_text_value: focus.map(|(_, elements)| elements.summary()),
+            ..WidgetInfo::labeled(Role::Image, true, "Iteration spaces")
+        });
+        moment.draw(&placement, focus, Theme::of(ui)).paint(&ui.painter_at(room), Default::default());
+    }
+
+    fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing> {
+        let (key, spaces) = self.spaces.latest().filter(|_| workspace.view.selection.fusion().is_some())?;
+        let repair = f32::from(workspace.view.repaired && spaces.repaired != Repaired::Unchanged);
+        let moment = Moment { key, spaces, repair, room: Rect::from_min_size(Default::default(), vec2(1100.0, 460.0)) };
+        let elements = moment.usual_focus().map(|focus| (focus, moment.elements(focus)));
+        Some(moment.draw(&moment.placement(), elements.as_ref().map(|(focus, it)| (*focus, it)), theme))
+    }
+
+    fn work(&mut self) -> (&'static str, &mut dyn Work) {
+        ("Listing iterations", &mut self.spaces)
+    }
+}
+
+impl SpacesView {
+    fn tools_ui(&mut self, ui: &mut Ui, spaces: &Spaces, repaired: &mut bool) {
+        if spaces.repaired != Repaired::Unchanged {
+            ui.add_space(8.0);
+            let choices = [(false, "As the loops stand"), (true, "Repaired")];
+            *repaired = widgets::choice(ui, *repaired, &choices).unwrap_or(*repaired);
+        }
+        widgets::right_aligned(ui, |ui| {
+            let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+            let (nests, windows) = &mut self.windows;
+            MenuButton::new("Axes and window").config(config).ui(ui, |ui| window::ui(ui, spaces, *nests, windows));
+            if !spaces.values.is_empty() {
+                let values = spaces.values.iter().map(|(name, value)| format!("{name} = {value}"));
+                widgets::one_line(ui, widgets::weak(format!("at {}", format::list(values))));
+            }
+        });
+    }
+
+    fn pan(&mut self, response: &Response, spaces: &Spaces, cell: Vec2) {
+        self.dragged = if response.dragged() { self.dragged - response.drag_delta() } else { Vec2::ZERO };
+        let cells = [(self.dragged.y / cell.y) as i64, (self.dragged.x / cell.x) as i64];
+        if cells != [0, 0] && self.spaces.current().is_some() {
+            self.dragged -= vec2(cells[1] as f32, cells[0] as f32) * cell;
+            self.windows.1 = Some(window::panned(spaces, cells));
+            response.ctx.request_repaint();
+        }
+    }
+}
+
+fn offer_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
+    let nest = workspace.view.selection.nests().first().copied();
+    let Some(pair) = subject.pairs().most_telling(nest).or(subject.pairs().most_telling(None)) else {
+        return widgets::placeholder(ui, "No pair of nests", "No two nests of this function touch the same data.");
+    };
+    widgets::placeholder(ui, "Select a pair of nests", "Click an edge of the graph, or a row of the candidates.");
+    ui.vertical_centered(|ui| {
+        if widgets::primary(ui, &format!("Show nests {} and {}", pair.fusion.source, pair.fusion.destination)).clicked()
+        {
+            workspace.view.select(Selection::Fusion(pair.fusion));
+        }
+    });
+}
+
+fn verdict_ui(ui: &mut Ui, spaces: &Spaces, repaired: bool) {
+    let theme = Theme::of(ui);
+    let backward = spaces.arrows.iter().filter(|arrow| draw::is_backward(arrow, repaired)).count();
+    let (text, hue) = match backward {
+        0 if spaces.arrows.is_empty() => ("No arrow joins the points of these windows.".to_owned(), theme.weak),
+        0 if repaired && spaces.repaired == Repaired::Recomputed => (
+            "✓ No arrow is broken: each point computes what it needs again, just before it runs.".to_owned(),
+            theme.good,
+        ),
+        0 => ("✓ Every arrow here points forward.".to_owned(), theme.good),
+        1 => ("✗ 1 arrow here points backward: its head would run before its tail.".to_owned(), theme.bad),
+        _ => (format!("✗ {backward} arrows here point backward: the head would run before the tail."), theme.bad),
+    };
+    let frame = egui::Frame::new().inner_margin(egui::Margin { left: 12, right: 12, top: 6, bottom: 0 });
+    frame.show(ui, |ui| widgets::one_line(ui, widgets::strong(text).color(hue)));
+}
+
+fn legend_ui(ui: &mut Ui, spaces: &Spaces) {
+    let theme = Theme::of(ui);
+    widgets::footer(ui, "space legend", |ui| {
+        widgets::line_key(ui, theme.good, Dash::Solid, "order kept");
+        widgets::line_key(ui, theme.bad, Dash::Solid, "order broken");
+        if spaces.witness_points.is_some() {
+            widgets::key(ui, "witness", 14.0, |drawing, rect| {
+                draw::point(drawing, 0, rect.center(), 6.0, Color32::TRANSPARENT, Stroke::new(1.6, theme.bad));
+            });
+        }
+        let order = match spaces.grids.iter().all(|grid| grid.window.rows.is_none()) {
+            true => "Fused, points run from left to right.",
+            false => "Fused, points run in reading order, row by row.",
+        };
+        ui.label(widgets::weak(format!("{order} Hover over a point; drag to move the window.")).small());
+    });
+}
