@@ -9,6 +9,9 @@ pub mod bounds;
 pub mod compare;
 
 #[doc(hidden)]
+pub mod contraction;
+
+#[doc(hidden)]
 pub mod dependence;
 
 #[doc(hidden)]

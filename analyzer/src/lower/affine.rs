@@ -36,7 +36,9 @@ impl<'a> Lowering<'a> {
             AffineExpr::Dim(position) => return inputs.0.get(*position).copied().ok_or_else(missing),
             AffineExpr::Symbol(position) => return inputs.1.get(*position).copied().ok_or_else(missing),
             AffineExpr::Constant(value) => return Ok(self.ir.index(*value)),
-            AffineExpr::Binary(op, left, right) => (*op, self.expression(left, inputs)?, self.expression(right, inputs)?),
+            AffineExpr::Binary(op, left, right) => {
+                (*op, self.expression(left, inputs)?, self.expression(right, inputs)?)
+            }
         };
         let ir = &mut self.ir;
         let exact = match (op, ir.as_affine(left), ir.as_affine(right), ir.as_integer(right)) {
@@ -83,7 +85,7 @@ impl<'a> Lowering<'a> {
         let ([memref], operands) = leading(op)?;
         let subscripts = self.affine_subscripts(op, operands)?;
         if op.name.ends_with("vector_load") {
-            let vector = self.load_vector(result(op)?, memref, &subscripts, None)?;
+            let vector = self.load_vector(result(op)?, memref, &subscripts)?;
             return self.give(op, vector);
         }
         let element = self.element_of(memref, &subscripts)?;
@@ -94,7 +96,7 @@ impl<'a> Lowering<'a> {
         let ([value, memref], operands) = leading(op)?;
         let (view, subscripts) = (self.memory(memref)?, self.affine_subscripts(op, operands)?);
         if op.name.ends_with("vector_store") {
-            return self.store_vector(value, &view, &subscripts, None);
+            return self.store_vector(value, memref, &subscripts);
         }
         self.set_element(&view, &subscripts, value)
     }
@@ -120,7 +122,8 @@ impl<'a> Lowering<'a> {
         let counts = [lower.len(), upper.len(), steps.len()];
         require(counts == [block.arguments.len(); 3], "its bounds and steps do not match its loop variables")?;
         let reducing = |kind: &Attribute| atomic_kind(kind).flatten();
-        let kinds: Vec<BinaryOp> = attribute(op, "reductions", |kinds| kinds.as_array()?.iter().map(reducing).collect())?;
+        let kinds: Vec<BinaryOp> =
+            attribute(op, "reductions", |kinds| kinds.as_array()?.iter().map(reducing).collect())?;
         require(kinds.len() == op.results.len(), "its reductions do not match its results")?;
         let mut registers = Vec::new();
         for (kind, result) in kinds.iter().zip(&op.results) {

@@ -127,7 +127,9 @@ impl Elementwise {
     fn accepts(self, operands: &[ScalarType], result: ScalarType) -> bool {
         use UnaryOp::*;
         match (self, operands) {
-            (Self::Unary(op), &[a]) => a.is_float() != matches!(op, AbsI | CountLeadingZeros | CountTrailingZeros | CountOnes),
+            (Self::Unary(op), &[a]) => {
+                a.is_float() != matches!(op, AbsI | CountLeadingZeros | CountTrailingZeros | CountOnes)
+            }
             (Self::Binary(BinaryOp::FPowI), &[a, b]) => a.is_float() && !b.is_float(),
             (Self::Binary(op) | Self::Exact(op), &[a, b]) => a == b && a.is_float() == takes_floats(op),
             (Self::Cast(op), &[a]) => match op {
@@ -163,7 +165,11 @@ impl Lowering<'_> {
     }
 
     /// Gives the result of an operation that works on one element of each operand at a time.
-    pub fn elementwise(&mut self, op: &Operation, function: impl Fn(&mut Self, &[Scalar]) -> Lowered<Scalar>) -> Lowered {
+    pub fn elementwise(
+        &mut self,
+        op: &Operation,
+        function: impl Fn(&mut Self, &[Scalar]) -> Lowered<Scalar>,
+    ) -> Lowered {
         let value = result(op)?;
         if self.is(value, Container::MemRef) {
             return Err(unmodelled("it chooses between buffers"));

@@ -18,7 +18,13 @@ pub enum Slot {
 
 impl<'a> Lowering<'a> {
     /// Opens a loop of the source, and gives its variable a meaning.
-    pub fn enter_counted(&mut self, counter: ValueId, bounds: [Index; 2], step: i64, origin: LoopOrigin) -> Lowered<OpenLoop> {
+    pub fn enter_counted(
+        &mut self,
+        counter: ValueId,
+        bounds: [Index; 2],
+        step: i64,
+        origin: LoopOrigin,
+    ) -> Lowered<OpenLoop> {
         let ty = self.element(counter)?;
         require(!ty.is_float() && ty.bits() > 1, "its loop variable is not an integer")?;
         let open = self.enter_loop(self.name(counter), bounds, step, origin)?;
@@ -141,7 +147,8 @@ impl<'a> Lowering<'a> {
             let yielded = &this.block(body(op, usize::from(!is_then))?)?.operands;
             if is_then {
                 let pairs = op.results.iter().zip(yielded);
-                slots = pairs.map(|(result, value)| this.slot_outside(level, *result, *value)).collect::<Lowered<_>>()?;
+                slots =
+                    pairs.map(|(result, value)| this.slot_outside(level, *result, *value)).collect::<Lowered<_>>()?;
             }
             this.hand_over(&slots, &[], yielded)
         })?;

@@ -83,7 +83,8 @@ impl<'a> Lowering<'a> {
                 // What has no rank is taken as one row.
                 for (dimension, declared) in ty.shape().unwrap_or(&[None]).iter().enumerate() {
                     let kind = VariableKind::Extent(buffer, dimension);
-                    let extent = declared.map_or_else(|| self.ir.extent(&extent_name(name, dimension), kind).into(), Index::from);
+                    let extent = declared
+                        .map_or_else(|| self.ir.extent(&extent_name(name, dimension), kind).into(), Index::from);
                     self.ir.program.buffers[buffer].shape.push(extent);
                 }
                 self.origins.buffers.insert(buffer, argument);
@@ -121,7 +122,10 @@ impl<'a> Lowering<'a> {
             self.ir.roll_back(&checkpoint);
             let stand_in = self.share(value);
             let name = self.name(value);
-            (stand_in.unwrap_or_else(|| self.ir.buffer(name, ScalarType::Int(8), Vec::new(), BufferKind::Foreign)), Vec::new())
+            (
+                stand_in.unwrap_or_else(|| self.ir.buffer(name, ScalarType::Int(8), Vec::new(), BufferKind::Foreign)),
+                Vec::new(),
+            )
         });
         self.ir.program.buffers[buffer].live_out = true;
         self.ir.program.results.push(Output { buffer, shape });
@@ -202,7 +206,8 @@ impl<'a> Lowering<'a> {
     /// Whether a function's body only computes scalars from scalars.
     fn is_pure(&self, block: &Block) -> bool {
         let are_scalars = |values: &[ValueId]| values.iter().all(|value| self.tree.type_of(*value).scalar().is_some());
-        let is_plain = |op: &Operation| is_terminator(op) || &*op.name == "arith.constant" || Elementwise::of(op).is_ok();
+        let is_plain =
+            |op: &Operation| is_terminator(op) || &*op.name == "arith.constant" || Elementwise::of(op).is_ok();
         let mut operations = block.operations.iter().map(|op| &self.tree[*op]);
         are_scalars(&block.arguments) && operations.all(|op| is_plain(op) && are_scalars(&op.results))
     }
@@ -255,7 +260,14 @@ impl<'a> Lowering<'a> {
 
     /// Where a call's result is found in the block at `level`. Buffers from `first_own` on are the callee's; one that
     /// becomes the result is added to `lifted`, since it must outlive the call.
-    fn returned(&mut self, level: usize, first_own: usize, result: ValueId, value: ValueId, lifted: &mut Vec<BufferId>) -> Lowered<Slot> {
+    fn returned(
+        &mut self,
+        level: usize,
+        first_own: usize,
+        result: ValueId,
+        value: ValueId,
+        lifted: &mut Vec<BufferId>,
+    ) -> Lowered<Slot> {
         if let Ok(view) = self.view(value)
             && let Some(buffer) = view.buffer()
             && self.ir.view_level(&view) <= level

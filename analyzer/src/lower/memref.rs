@@ -87,7 +87,8 @@ impl<'a> Lowering<'a> {
         let contents = match global.attribute("initial_value") {
             Some(Attribute::Elements(elements)) => self.tree.contents(global.id(), elements),
             Some(_) => {
-                let zeros = Elements { ty: self.tree.type_of(value).clone(), data: ElementsData::Splat(Number::Integer(0)) };
+                let zeros =
+                    Elements { ty: self.tree.type_of(value).clone(), data: ElementsData::Splat(Number::Integer(0)) };
                 self.tree.contents(global.id(), &zeros)
             }
             None => {
@@ -105,7 +106,8 @@ impl<'a> Lowering<'a> {
     /// Its offset and strides count from the start of the base buffer, whatever view the operand is.
     fn reinterpret_cast(&mut self, op: &Operation) -> Lowered {
         let base = self.memory(leading::<1>(op)?.0[0])?.buffer().filter(|base| self.is_row_major(*base));
-        let base = self.ir.view(base.ok_or_else(|| unmodelled("its base buffer's layout is not known to be row-major"))?);
+        let base =
+            self.ir.view(base.ok_or_else(|| unmodelled("its base buffer's layout is not known to be row-major"))?);
         let slice = self.slice(op, 1)?;
         let [offset] = slice.offsets[..] else { return Err(senseless("static_offsets")) };
         require(slice.sizes.len() == slice.strides.len(), "its sizes do not match its strides")?;

@@ -9,7 +9,8 @@ mod bufferization;
 mod build;
 mod carried;
 mod func;
-pub mod linalg;
+mod guards;
+mod linalg;
 mod memref;
 mod nests;
 mod opaque;
@@ -23,6 +24,9 @@ mod usage;
 mod vector;
 
 use rustc_hash::FxHashMap;
+
+pub use linalg::{Indexing, Structure};
+pub use vector::Contractions;
 
 use crate::diagnostic::Diagnostic;
 use crate::document::Function;
@@ -102,8 +106,6 @@ struct Lowering<'a> {
     inlining_left: usize,
     /// What `linalg.index` gives.
     iteration: Vec<Scalar>,
-    /// The mask of the `vector.mask` around the current operation.
-    mask: Option<build::View>,
     /// The current operation is part of another, which must be opaque if this one is.
     is_inseparable: bool,
     origins: Origins,
@@ -128,7 +130,6 @@ impl<'a> Lowering<'a> {
             outermost: function.id(),
             inlining_left: budget,
             iteration: Vec::new(),
-            mask: None,
             is_inseparable: false,
             origins: Origins::default(),
             coordinates: Vec::new(),
@@ -203,7 +204,9 @@ impl Refusal {
     fn within(self, inner: &Operation) -> Self {
         let cause = |reason| format!("it holds `{}` (line {}), and {reason}", inner.name, inner.at.line);
         match self {
-            Self::Unmodelled(reason) | Self::Malformed(reason) if reason.starts_with("it holds `") => unmodelled(reason),
+            Self::Unmodelled(reason) | Self::Malformed(reason) if reason.starts_with("it holds `") => {
+                unmodelled(reason)
+            }
             Self::Unmodelled(reason) => Self::Unmodelled(cause(reason)),
             Self::Malformed(reason) => Self::Malformed(cause(reason)),
         }

@@ -19,7 +19,13 @@ impl OpenLoop {
 }
 
 impl Lowering<'_> {
-    pub fn enter_loop(&mut self, name: &str, [lower, upper]: [Index; 2], step: i64, origin: LoopOrigin) -> Lowered<OpenLoop> {
+    pub fn enter_loop(
+        &mut self,
+        name: &str,
+        [lower, upper]: [Index; 2],
+        step: i64,
+        origin: LoopOrigin,
+    ) -> Lowered<OpenLoop> {
         require(step > 0, "its step is not positive")?;
         require(!(&upper - &lower).is_overflowed(), "its bounds overflow 64 bits")?;
         if self.ir.level() >= DEEPEST {
@@ -104,15 +110,20 @@ impl Lowering<'_> {
 
     /// New storage for a value.
     pub fn storage(&mut self, value: ValueId, element: ScalarType, shape: Vec<Index>) -> View {
-        let is_vector = self.is(value, Container::Vector);
-        let kind = if is_vector { BufferKind::Register } else { BufferKind::Local };
-        let buffer = self.ir.allocate(self.name(value), element, shape, kind);
-        if !is_vector {
-            self.origins.buffers.insert(buffer, value);
+        if self.is(value, Container::Vector) {
+            return self.vector_register(value, element, shape);
         }
+        let buffer = self.ir.allocate(self.name(value), element, shape, BufferKind::Local);
+        self.origins.buffers.insert(buffer, value);
         if !self.is(value, Container::MemRef) {
             self.temporaries.insert(buffer, Position::default());
         }
+        self.ir.view(buffer)
+    }
+
+    pub fn vector_register(&mut self, value: ValueId, element: ScalarType, shape: Vec<Index>) -> View {
+        let buffer = self.ir.allocate(self.name(value), element, shape, BufferKind::Register);
+        self.temporaries.insert(buffer, Position::default());
         self.ir.view(buffer)
     }
 
@@ -134,7 +145,8 @@ impl Lowering<'_> {
             return Ok(self.ir.lanes(lanes, element, shape));
         }
         let target = self.storage(value, element, shape);
-        let fill = |this: &mut Self, at: &[Scalar]| checked(this, at).map(|computed| this.ir.write(&target, at, computed));
+        let fill =
+            |this: &mut Self, at: &[Scalar]| checked(this, at).map(|computed| this.ir.write(&target, at, computed));
         if is_vector { self.each_lane(&target.shape, fill) } else { self.sweep(&target.shape, fill) }?;
         Ok(target)
     }

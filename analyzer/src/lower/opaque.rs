@@ -69,7 +69,9 @@ fn is_bounded(tree: &Tree, op: &Operation) -> bool {
     match dialect {
         _ if op.syntax == Syntax::Broken || op.operands.iter().any(holds_memrefs) => false,
         _ if matches!(name, "get_global" | "extract_aligned_pointer_as_index" | "custom_call" | "custom") => false,
-        "affine" | "arith" | "bufferization" | "cf" | "complex" | "index" | "linalg" | "math" | "memref" | "scf" => true,
+        "affine" | "arith" | "bufferization" | "cf" | "complex" | "index" | "linalg" | "math" | "memref" | "scf" => {
+            true
+        }
         "shape" | "tensor" | "ub" | "vector" | "tosa" | "stablehlo" | "chlo" | "mhlo" => true,
         "gpu" => name.ends_with("_id") || name.ends_with("_dim") || matches!(name, "terminator" | "alloc" | "dealloc"),
         _ => false,
@@ -98,7 +100,14 @@ impl Lowering<'_> {
     }
 
     /// `uses` has each value that it uses, and whether it may write through that value.
-    pub fn opaque_node(&mut self, op: &Operation, reason: String, uses: &[(ValueId, bool)], is_bounded: bool, results: &[ValueId]) {
+    pub fn opaque_node(
+        &mut self,
+        op: &Operation,
+        reason: String,
+        uses: &[(ValueId, bool)],
+        is_bounded: bool,
+        results: &[ValueId],
+    ) {
         let mut node = Opaque { name: op.name.to_string(), reason, reads: Vec::new(), writes: Vec::new(), at: op.at };
         let mut memories = Vec::new();
         for &(value, may_write) in uses {
@@ -168,9 +177,16 @@ impl Lowering<'_> {
         is_array.then(|| self.ir.buffer(self.name(value), ScalarType::Int(8), Vec::new(), BufferKind::Foreign))
     }
 
-    fn foreign_extent(&mut self, result: ValueId, dimension: usize, node: &mut Opaque, definitions: &mut Vec<Define>) -> Index {
+    fn foreign_extent(
+        &mut self,
+        result: ValueId,
+        dimension: usize,
+        node: &mut Opaque,
+        definitions: &mut Vec<Define>,
+    ) -> Index {
         let name = super::func::extent_name(self.name(result), dimension);
-        let (from, symbol) = (self.ir.allocate_register(&name, ScalarType::Index), self.ir.extent(&name, VariableKind::Defined));
+        let (from, symbol) =
+            (self.ir.allocate_register(&name, ScalarType::Index), self.ir.extent(&name, VariableKind::Defined));
         self.ir.program.buffers[from].fixed = true;
         self.origins.extents.insert(from, (result, dimension));
         node.writes.push(from);
@@ -189,12 +205,19 @@ impl Lowering<'_> {
                 exposure.overlaps.extend(exposure.returned.map(|returned| (returned, global)));
             }
         }
-        let mut escaped: Vec<(OpId, BufferId)> = exposure.escaped.iter().map(|(buffer, since)| (*since, *buffer)).collect();
+        let mut escaped: Vec<(OpId, BufferId)> =
+            exposure.escaped.iter().map(|(buffer, since)| (*since, *buffer)).collect();
         escaped.sort_unstable();
         escaped.iter().for_each(|(_, buffer)| keep_alive(program, *buffer));
         assign_classes(program, &exposure.overlaps);
         let mut body = std::mem::take(&mut program.body);
-        let mut reach = Reach { program, unbounded: &exposure.unbounded, known: Vec::new(), classes: FxHashSet::default(), made: FxHashSet::default() };
+        let mut reach = Reach {
+            program,
+            unbounded: &exposure.unbounded,
+            known: Vec::new(),
+            classes: FxHashSet::default(),
+            made: FxHashSet::default(),
+        };
         let mut escaped = escaped.into_iter().peekable();
         for (node, owner) in body.iter_mut().zip(&self.origins.top_level) {
             while let Some((_, buffer)) = escaped.next_if(|(since, _)| since <= owner) {
@@ -237,7 +260,9 @@ fn assign_classes(program: &mut Program, overlaps: &[(BufferId, BufferId)]) {
         live.extend(program.buffers[*member].live_out.then_some(class));
     }
     for member in members {
-        if live.contains(&program.storage_class(member)) && !matches!(program.buffers[member].kind, BufferKind::Argument(_)) {
+        if live.contains(&program.storage_class(member))
+            && !matches!(program.buffers[member].kind, BufferKind::Argument(_))
+        {
             keep_alive(program, member);
         }
     }
@@ -266,7 +291,9 @@ impl Reach<'_> {
             match node {
                 Node::Allocate(buffer) => _ = self.made.insert(*buffer),
                 Node::Opaque(opaque) if self.unbounded.contains(&opaque.at.op) => {
-                    let exists = |buffer: &&BufferId| !self.program.buffers[**buffer].is_allocated() || self.made.contains(buffer);
+                    let exists = |buffer: &&BufferId| {
+                        !self.program.buffers[**buffer].is_allocated() || self.made.contains(buffer)
+                    };
                     opaque.reads.extend(self.known.iter().filter(exists));
                     opaque.writes.extend(self.known.iter().filter(exists));
                 }

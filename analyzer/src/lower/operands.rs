@@ -170,7 +170,8 @@ impl From<View> for Item {
 }
 
 fn agree(declared: &[Option<i64>], view: &View) -> bool {
-    let agrees = |(declared, actual): (&Option<i64>, &Index)| declared.zip(actual.as_constant()).is_none_or(|(a, b)| a == b);
+    let agrees =
+        |(declared, actual): (&Option<i64>, &Index)| declared.zip(actual.as_constant()).is_none_or(|(a, b)| a == b);
     declared.len() == view.rank() && declared.iter().zip(&view.shape).all(agrees)
 }
 
@@ -247,7 +248,8 @@ pub fn dimension(op: &Operation, name: &str, rank: usize) -> Lowered<usize> {
 /// Different dimensions below `rank`.
 pub fn dimensions(op: &Operation, name: &str, rank: usize) -> Lowered<Vec<usize>> {
     let mut is_free = vec![true; rank];
-    let mut take = |entry: i64| usize::try_from(entry).ok().filter(|at| is_free.get_mut(*at).is_some_and(std::mem::take));
+    let mut take =
+        |entry: i64| usize::try_from(entry).ok().filter(|at| is_free.get_mut(*at).is_some_and(std::mem::take));
     integers(op, name)?.into_iter().map(|entry| take(entry).ok_or_else(|| senseless(name))).collect()
 }
 

@@ -64,7 +64,11 @@ impl<'a> Lowering<'a> {
         self.carried_body(op, block, &slots, vec![open])
     }
 
-    fn enter_parallel(&mut self, counters: &[ValueId], [lower, upper, steps]: [Vec<Scalar>; 3]) -> Lowered<Vec<OpenLoop>> {
+    fn enter_parallel(
+        &mut self,
+        counters: &[ValueId],
+        [lower, upper, steps]: [Vec<Scalar>; 3],
+    ) -> Lowered<Vec<OpenLoop>> {
         let counts = [lower.len(), upper.len(), steps.len()];
         require(counts == [counters.len(); 3], "its bounds and steps do not match its loop variables")?;
         let loops = counters.iter().enumerate().map(|(position, counter)| {

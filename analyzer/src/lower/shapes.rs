@@ -54,7 +54,10 @@ impl Lowering<'_> {
     fn shape_cast(&mut self, op: &Operation) -> Lowered {
         let [source] = operands(op)?;
         let view = self.view(source)?;
-        require(self.tree.type_of(source).container() == self.tree.type_of(result(op)?).container(), "it changes kind")?;
+        require(
+            self.tree.type_of(source).container() == self.tree.type_of(result(op)?).container(),
+            "it changes kind",
+        )?;
         match self.tree.type_of(result(op)?).shape() {
             // An unranked argument is a buffer of rank 1.
             Some(shape) if shape.len() != view.rank() && self.declared_shape(source).is_err() => self.reshape(op),
@@ -84,7 +87,8 @@ impl Lowering<'_> {
     }
 
     pub fn same_elements(&mut self, view: &View, shape: Vec<Index>) -> Lowered<View> {
-        let count = |shape: &[Index]| shape.iter().try_fold(1, |count: i64, next| count.checked_mul(next.as_constant()?));
+        let count =
+            |shape: &[Index]| shape.iter().try_fold(1, |count: i64, next| count.checked_mul(next.as_constant()?));
         let is_even = count(&view.shape).zip(count(&shape)).is_none_or(|(old, new)| old == new);
         require(is_even, "it changes the number of elements")?;
         Ok(self.ir.reshaped(view, shape))
@@ -139,7 +143,13 @@ impl Lowering<'_> {
         self.sizes(&extents)
     }
 
-    fn give_regrouped(&mut self, op: &Operation, view: &View, shape: Vec<Index>, groups: Vec<(usize, usize)>) -> Lowered {
+    fn give_regrouped(
+        &mut self,
+        op: &Operation,
+        view: &View,
+        shape: Vec<Index>,
+        groups: Vec<(usize, usize)>,
+    ) -> Lowered {
         let is_constant = view.shape.iter().chain(&shape).all(|extent| extent.as_constant().is_some());
         let regrouped = match is_constant || groups.is_empty() {
             true => self.same_elements(view, shape)?,
@@ -164,10 +174,12 @@ impl Lowering<'_> {
         let ranks = [slice.offsets.len(), slice.sizes.len(), slice.strides.len()];
         require(ranks == [parent.rank(); 3], "its offsets, sizes and strides do not match its operand's rank")?;
         let declared = self.declared_shape(value)?;
-        let (mut next, mut surplus) = (0, parent.rank().checked_sub(declared.len()).ok_or_else(|| malformed("it adds dimensions"))?);
+        let (mut next, mut surplus) =
+            (0, parent.rank().checked_sub(declared.len()).ok_or_else(|| malformed("it adds dimensions"))?);
         let mut kept = Vec::new();
         for size in &slice.sizes {
-            let is_dropped = surplus > 0 && self.ir.as_integer(*size) == Some(1) && declared.get(next) != Some(&Some(1));
+            let is_dropped =
+                surplus > 0 && self.ir.as_integer(*size) == Some(1) && declared.get(next) != Some(&Some(1));
             kept.push((!is_dropped).then_some(next));
             if is_dropped { surplus -= 1 } else { next += 1 }
         }
@@ -178,7 +190,8 @@ impl Lowering<'_> {
     /// The slice of `parent`, with the rank of `value`.
     pub fn sliced(&mut self, parent: &View, slice: &Slice, value: ValueId) -> Lowered<View> {
         let kept = self.kept_dimensions(slice, parent, value)?;
-        let sizes: Vec<Scalar> = slice.sizes.iter().zip(&kept).filter_map(|(size, kept)| kept.and(Some(*size))).collect();
+        let sizes: Vec<Scalar> =
+            slice.sizes.iter().zip(&kept).filter_map(|(size, kept)| kept.and(Some(*size))).collect();
         let axes = kept.iter().zip(&slice.offsets).zip(&slice.strides).map(|((kept, offset), stride)| Axis {
             offset: *offset,
             strides: kept.map(|position| (position, *stride)).into_iter().collect(),
@@ -229,7 +242,8 @@ impl Lowering<'_> {
             return Err(malformed(format!("its operands have the extents {first} and {second} where they must agree")));
         }
         let extent = |index: &Index| {
-            let var = index.as_var().filter(|var| matches!(self.ir.program.variables[*var].kind, VariableKind::Extent(..)));
+            let var =
+                index.as_var().filter(|var| matches!(self.ir.program.variables[*var].kind, VariableKind::Extent(..)));
             var.map(|var| self.first_equal_extent(var))
         };
         if let (Some(first), Some(second), 0) = (extent(first), extent(second), self.ir.level())

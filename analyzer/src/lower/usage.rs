@@ -18,8 +18,8 @@ pub struct Uses {
     pub count: u32,
     /// For a shaped value. A use in a loop around which the value is defined lasts to the end of the loop.
     pub last: Position,
-    /// For a memref: something may write through it, or through a view of it.
-    pub may_write: bool,
+    /// For a memref: the last time that something may write through it, or through a view of it.
+    pub last_write: Option<Position>,
 }
 
 pub struct Usage {
@@ -47,12 +47,21 @@ impl Usage {
             let mut uses = self.of(*value);
             uses.count += 1;
             if let Some(container) = tree.type_of(*value).container() {
-                uses.last = uses.last.max(self.lasts_until(tree, user, *value));
-                uses.may_write |= container == Container::MemRef
-                    && match is_view(user) {
-                        true => user.results.iter().any(|view| self.of(*view).may_write),
-                        false => !only_reads(user, position),
-                    };
+                let until = self.lasts_until(tree, user, *value);
+                let write = match container {
+                    Container::MemRef if is_view(user) => user
+                        .results
+                        .iter()
+                        .filter_map(|view| self.of(*view).last_write)
+                        .max()
+                        .map(|last| last.max(until)),
+                    Container::MemRef if only_reads(user, position) => None,
+                    // A result or a yield may hand the memref on.
+                    Container::MemRef if user.results.is_empty() && user.dialect() != "scf" => Some(until),
+                    Container::MemRef => Some(Position(OpId(u32::MAX), true)),
+                    _ => None,
+                };
+                (uses.last, uses.last_write) = (uses.last.max(until), uses.last_write.max(write));
             }
             self.values[value.0 as usize] = uses;
         }
@@ -94,17 +103,29 @@ impl Usage {
 /// Whether the operation only gives another way to reach a memref's elements.
 pub fn is_view(op: &Operation) -> bool {
     let name = op.name.strip_prefix("memref.").unwrap_or_default();
-    matches!(name, "subview" | "view" | "transpose" | "reshape" | "expand_shape" | "collapse_shape" | "assume_alignment")
-        || name.ends_with("cast")
+    matches!(
+        name,
+        "subview" | "view" | "transpose" | "reshape" | "expand_shape" | "collapse_shape" | "assume_alignment"
+    ) || name.ends_with("cast")
 }
 
 /// Whether the operation surely does not write through its operand at this position.
 pub fn only_reads(op: &Operation, position: usize) -> bool {
     match &*op.name {
         _ if !op.is_understood() => false,
-        "memref.load" | "memref.dim" | "memref.rank" | "memref.prefetch" | "affine.load" | "affine.vector_load"
-        | "affine.prefetch" | "vector.load" | "vector.maskedload" | "vector.gather" | "vector.transfer_read"
-        | "bufferization.to_tensor" | "bufferization.clone" => true,
+        "memref.load"
+        | "memref.dim"
+        | "memref.rank"
+        | "memref.prefetch"
+        | "affine.load"
+        | "affine.vector_load"
+        | "affine.prefetch"
+        | "vector.load"
+        | "vector.maskedload"
+        | "vector.gather"
+        | "vector.transfer_read"
+        | "bufferization.to_tensor"
+        | "bufferization.clone" => true,
         "memref.copy" => position == 0,
         _ if op.dialect() == "linalg" => super::linalg::input_count(op).is_some_and(|inputs| position < inputs),
         _ => false,

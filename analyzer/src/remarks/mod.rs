@@ -4,6 +4,7 @@ mod accesses;
 mod blockers;
 mod bounds;
 mod dependences;
+mod maps;
 mod outline;
 mod ranges;
 mod slices;
@@ -76,6 +77,7 @@ pub fn remarks(kind: Kind, document: &Document, budget: u64) -> Vec<Remark> {
         Kind::Slices => slices::remarks(document, &solver),
         Kind::Bounds => bounds::remarks(document, &solver),
         Kind::Ranges => ranges::remarks(document),
-        Kind::Maps | Kind::Contractions => Vec::new(),
+        Kind::Maps => maps::linalg(document),
+        Kind::Contractions => maps::contractions(document),
     }
 }

@@ -47,7 +47,9 @@ impl Builder {
         while let Some(block) = blocks.pop() {
             for piece in block {
                 match piece {
-                    Piece::Work(value) => live[value.0 as usize] = self[*value].is_kept || self.registers.contains_key(value),
+                    Piece::Work(value) => {
+                        live[value.0 as usize] = self[*value].is_kept || self.registers.contains_key(value)
+                    }
                     Piece::Node(_, inner) => blocks.extend(inner.iter().map(Vec::as_slice)),
                 }
             }
@@ -149,7 +151,8 @@ impl Builder {
                     nodes.push(*node);
                 }
                 Cut::Statement(work) => {
-                    nodes.extend(work.iter().filter_map(|value| self.registers.get(value)).copied().map(Node::Allocate));
+                    nodes
+                        .extend(work.iter().filter_map(|value| self.registers.get(value)).copied().map(Node::Allocate));
                     nodes.push(Node::Statement(Writer::statement(self, &work)));
                 }
             }

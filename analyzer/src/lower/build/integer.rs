@@ -165,21 +165,6 @@ impl Builder {
         }
     }
 
-    /// The condition as an `i1`.
-    pub fn holds(&mut self, condition: &Condition) -> Scalar {
-        let (parts, join) = match condition {
-            Condition::AtLeastZero(index) | Condition::Zero(index) => {
-                let predicate = if matches!(condition, Condition::Zero(_)) { IntPredicate::Eq } else { IntPredicate::Sge };
-                let (value, zero) = (self.index(index), self.index(0));
-                return self.compare(predicate, value, zero);
-            }
-            Condition::All(parts) => (parts, BinaryOp::And),
-            Condition::Any(parts) => (parts, BinaryOp::Or),
-        };
-        let parts: Vec<Scalar> = parts.iter().map(|part| self.holds(part)).collect();
-        parts.into_iter().reduce(|a, b| self.binary(join, a, b)).unwrap_or_else(|| self.truth(condition.is_true()))
-    }
-
     /// An integer as a bound or a size, with symbols for its parts that are not affine.
     pub fn bound(&mut self, value: Scalar) -> Index {
         self.with_symbols(value, &|_, _| true).unwrap_or_else(|| self.define(value).into())

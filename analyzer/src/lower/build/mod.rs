@@ -15,9 +15,7 @@ use rustc_hash::FxHashMap;
 pub use scalar::Scalar;
 pub use view::{Axis, Source, View};
 
-use crate::ir::{
-    Buffer, BufferId, BufferKind, Define, Index, Node, Program, ScalarType, Table, VarId, VariableKind,
-};
+use crate::ir::{Buffer, BufferId, BufferKind, Define, Index, Node, Program, ScalarType, Table, VarId, VariableKind};
 use crate::source::{Location, OpId};
 use interval::Interval;
 use scalar::{Expression, Term};

@@ -23,6 +23,8 @@ pub enum Source {
     Splat(Scalar),
     /// The elements of a short vector, as a source of rank 1.
     Lanes(Rc<[Scalar]>),
+    /// True where each coordinate is below its end.
+    Mask(Rc<[Scalar]>),
 }
 
 /// One coordinate of a parent: `offset + Σ stride · the child's coordinate at a position`.
@@ -58,10 +60,6 @@ impl View {
         self.steps.len()
     }
 
-    pub fn constant_shape(&self) -> Option<Vec<i64>> {
-        self.shape.iter().map(Index::as_constant).collect()
-    }
-
     /// A view of this one, whose coordinates `axes` gives.
     pub fn mapped(&self, shape: Vec<Index>, axes: Vec<Axis>) -> View {
         self.through(Step::Linear(axes), shape)
@@ -89,6 +87,13 @@ impl Builder {
         let (source, count) = (Source::Lanes(lanes.as_slice().into()), vec![Index::from(lanes.len() as i64)]);
         let flat = View { source, element, shape: count, steps: Vec::new(), is_whole: true };
         self.reshaped(&flat, shape)
+    }
+
+    /// There must be one end for each dimension, or one if there is none.
+    pub fn mask(&mut self, ends: Vec<Scalar>, shape: Vec<Index>) -> View {
+        let (source, element) = (Source::Mask(ends.into()), ScalarType::BOOL);
+        let mask = View { source, element, shape, steps: Vec::new(), is_whole: false };
+        if mask.rank() == 0 { mask.mapped(Vec::new(), vec![self.axis(0, None)]) } else { mask }
     }
 
     /// Whether nothing has given it a value.
@@ -179,6 +184,13 @@ impl Builder {
             Source::Buffer(buffer) => self.load(*buffer, coordinates),
             Source::Splat(value) => *value,
             Source::Lanes(lanes) => self.pick(lanes, coordinates[0], view.element),
+            Source::Mask(ends) => {
+                let within = coordinates.iter().zip(ends.iter()).fold(None, |all, (coordinate, end)| {
+                    let is_below = self.compare(IntPredicate::Slt, *coordinate, *end);
+                    Some(self.both(all, is_below))
+                });
+                within.unwrap_or_else(|| self.truth(true))
+            }
         }
     }
 
@@ -208,7 +220,7 @@ impl Builder {
         let mut values = match &view.source {
             Source::Buffer(_) => Vec::new(),
             Source::Splat(value) => vec![*value],
-            Source::Lanes(lanes) => lanes.to_vec(),
+            Source::Lanes(values) | Source::Mask(values) => values.to_vec(),
         };
         let mut extents: Vec<&Index> = view.shape.iter().collect();
         for step in &view.steps {
@@ -237,8 +249,11 @@ fn matching_groups(old: &[Index], new: &[Index]) -> Option<Vec<(usize, usize)>> 
         } else if group == (0, 0) {
             let (mut old_size, mut new_size) = (1i64, 1i64);
             while group == (0, 0) || old_size != new_size {
-                let (shape, count, size) =
-                    if old_size <= new_size { (old, &mut group.0, &mut old_size) } else { (new, &mut group.1, &mut new_size) };
+                let (shape, count, size) = if old_size <= new_size {
+                    (old, &mut group.0, &mut old_size)
+                } else {
+                    (new, &mut group.1, &mut new_size)
+                };
                 *size = size.checked_mul(shape.get(*count)?.as_constant()?)?;
                 *count += 1;
             }
