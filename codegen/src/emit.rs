@@ -1,10 +1,17 @@
 //! From a plan to files.
 
+use fusescope_analyzer::bounds;
 use fusescope_analyzer::fusion::Plan;
-use fusescope_analyzer::ir::Program;
+use fusescope_analyzer::ir::{Node, Program, walk};
+use fusescope_analyzer::poly::{DEFAULT_BUDGET, Solver};
 
 use crate::manifest::Manifest;
-use crate::{Backend, Error, Tuning};
+use crate::manifest::build::{Built, build};
+use crate::print::launcher::Launcher;
+use crate::print::namer::identifier;
+use crate::rewrite::Draft;
+use crate::target::Target;
+use crate::{Backend, Error, Tuning, map, print};
 
 /// How to write kernels. Start from [`EmitOptions::default`] and set the fields that you need.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,6 +54,44 @@ impl Bundle {
 
 /// Writes the kernels of `plan`, which was made from `program` for the `gpu` target.
 #[doc(hidden)]
-pub fn emit(program: &Program, _plan: &Plan, _backend: Backend, _options: &EmitOptions) -> Result<Bundle, Error> {
-    Err(Error::refused(program.at, "kernels are not written yet"))
+pub fn emit(program: &Program, plan: &Plan, backend: Backend, options: &EmitOptions) -> Result<Bundle, Error> {
+    check(program)?;
+    write(&plan.fused, backend, options)
+}
+
+/// Refuses what no kernel can do.
+pub(crate) fn check(program: &Program) -> Result<(), Error> {
+    let mut opaque = None;
+    walk(&program.body, &mut |node| {
+        if let Node::Opaque(found) = node {
+            opaque.get_or_insert(found);
+        }
+    });
+    if let Some(opaque) = opaque {
+        return Err(Error::refused(opaque.at, format!("no kernel can run '{}': {}", opaque.name, opaque.reason)));
+    }
+    match bounds::check(program, &Solver::new(DEFAULT_BUDGET)).first() {
+        Some(violation) => Err(Error::refused(violation.at, violation.message(program))),
+        None => Ok(()),
+    }
+}
+
+/// The kernels of a fused program, whose original has passed [`check`].
+pub(crate) fn write(fused: &Program, backend: Backend, options: &EmitOptions) -> Result<Bundle, Error> {
+    let target = Target { backend, shape: options.shape.unwrap_or(Tuning::CARD) };
+    let stem = identifier(options.stem.as_ref().unwrap_or(&fused.name));
+    let (mut draft, body) = Draft::new(fused, options.exact);
+    let steps = map::steps(&mut draft, &target, body);
+    let Built { manifest, kernels, constants, mut namer } = build(&draft, &target, &stem, &steps)?;
+    let mut source = print::source(&manifest, &kernels);
+    let json = serde_json::to_string_pretty(&manifest).expect("a manifest is plain data") + "\n";
+    let mut others = vec![(format!("{stem}.json"), json)];
+    if backend == Backend::Cuda {
+        let launcher = Launcher::new(&manifest, &stem, &mut namer);
+        source += &launcher.source();
+        others.push((format!("{stem}.h"), launcher.header()));
+    }
+    let texts = std::iter::once((manifest.source.clone(), source)).chain(others);
+    let files = texts.map(|(name, text)| File { name, contents: text.into_bytes() }).chain(constants).collect();
+    Ok(Bundle { files, manifest })
 }

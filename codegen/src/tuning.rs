@@ -27,8 +27,19 @@ impl Tuning {
     /// For OpenCL on a CPU.
     pub const CPU: Self = Self { threads: 1, vector: 64, strip: 256, tile: [128, 64, 128], registers: [4, 16] };
 
+    /// This shape for a device that has, or does best with, at most so many threads in a work-group.
+    pub(crate) fn within(self, threads: u64) -> Self {
+        let most = 1 << threads.clamp(1, 1024).ilog2();
+        if most >= self.threads { self } else { Self { threads: most, tile: [64, 64, 16], ..self } }
+    }
+
     pub(crate) fn is_serial(&self) -> bool {
         self.threads == 1
+    }
+
+    /// With a tile of one point, no threads work together on a contraction or a row.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.tile == [1; 3]
     }
 
     /// The shapes that `--tune` tries, this one first.

@@ -1,7 +1,11 @@
 //! Everything that a host needs to launch a function's kernels. The runtimes read nothing else.
 
+mod buffers;
+pub(crate) mod build;
 mod formula;
+pub(crate) mod symbols;
 
+use fusescope_analyzer::ir::ScalarType;
 use serde::{Deserialize, Serialize};
 
 pub use formula::Formula;
@@ -26,6 +30,21 @@ pub struct Manifest {
     pub results: Vec<Output>,
     pub kernels: Vec<Kernel>,
     pub steps: Vec<Step>,
+}
+
+/// Each name that a manifest uses is declared in it.
+impl Manifest {
+    pub(crate) fn buffer(&self, name: &str) -> &Buffer {
+        self.buffers.iter().find(|buffer| buffer.name == name).expect("the buffer is declared")
+    }
+
+    pub(crate) fn scalar(&self, name: &str) -> &Scalar {
+        self.scalars.iter().find(|scalar| scalar.name == name).expect("the scalar is declared")
+    }
+
+    pub(crate) fn kernel(&self, name: &str) -> &Kernel {
+        self.kernels.iter().find(|kernel| kernel.name == name).expect("the kernel is declared")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,6 +77,22 @@ pub enum ScalarOrigin {
     },
     /// Set by a [`Step::Loop`] or a [`Step::Read`].
     Step,
+}
+
+impl ScalarOrigin {
+    pub(crate) fn argument(self) -> Option<usize> {
+        match self {
+            Self::Argument { argument } | Self::Extent { argument, .. } => Some(argument),
+            Self::Step => None,
+        }
+    }
+}
+
+/// The type that a manifest spells so.
+pub(crate) fn scalar_type(name: &str) -> ScalarType {
+    let floats = [ScalarType::F16, ScalarType::BF16, ScalarType::F32, ScalarType::F64];
+    let integer = name.strip_prefix('i').and_then(|bits| bits.parse().ok()).map(ScalarType::Int);
+    floats.into_iter().find(|ty| ty.to_string() == name).or(integer).unwrap_or(ScalarType::Index)
 }
 
 /// A dense, row-major array in device memory.
@@ -139,9 +174,6 @@ pub enum Step {
         kernel: String,
         /// The number of work-groups, along x.
         groups: Formula,
-        /// At most how many loop iterations one thread runs. Only WGSL has it.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        iterations: Option<Formula>,
     },
     /// Runs `steps` with `scalar` at 0, 1, … below `count`.
     Loop { scalar: String, count: Formula, steps: Vec<Step> },
