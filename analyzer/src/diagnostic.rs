@@ -71,7 +71,8 @@ impl Diagnostic {
 
     /// `FILE:LINE:COLUMN: severity: message`, then the line of `text` with the place marked. No newline ends it.
     pub fn render(&self, file: &str, text: &str, colour: bool) -> String {
-        let heading = format!("{file}:{}:{}: {}", self.line, self.column, self.severity);
+        let heading =
+            format!("{}:{}:{}: {}", crate::report::words::printable(file), self.line, self.column, self.severity);
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
