@@ -13,7 +13,7 @@ use crate::report;
 
 /// The settings of an analysis. Start from [`Options::default`] and set the fields that you need.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// The kind of machine to plan for.
@@ -128,6 +128,7 @@ impl Resolved {
 
 /// What a user wants of two nests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Decision {
     /// The function that it is about; `None` for every function that has such nests.

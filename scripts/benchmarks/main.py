@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, native, pipelines, quality
+from . import analysis, batch, native, pipelines, quality, viewer
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
@@ -25,6 +25,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "polybench": ("Compiled PolyBench", native.polybench),
     "batch": ("Many files", batch.jobs),
     "memory": ("Memory over many files", batch.memory),
+    "viewer": ("Viewer", viewer.section),
 }
 
 

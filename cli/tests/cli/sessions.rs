@@ -29,6 +29,14 @@ fn a_session_of_version_1_still_means_the_same() {
 }
 
 #[test]
+fn the_sample_session_agrees_with_its_source() {
+    let desk = Desk::with(&["harris"]);
+    desk.write("two.ron", include_str!("../../../samples/harris_in_two.ron"));
+    assert_eq!(desk.run("fuse two.ron").exits(0).err, "");
+    assert_eq!(desk.groups("two.ron"), "[[0,1,2,3,4],[5,6,7,8]]");
+}
+
+#[test]
 fn a_session_gives_the_same_report_after_its_source_is_deleted() {
     let desk = saved("--forbid 0,1 --target gpu");
     let before = desk.run("analyze pointwise.mlir --forbid 0,1 --target gpu --format json").exits(0).out;
@@ -86,6 +94,7 @@ fn a_newer_or_damaged_session_is_named_and_never_overwritten() {
         (good.replace("version: 1,", "version: 3,"), "format version 3"),
         (good[..good.len() / 2].to_owned(), "damaged at line"),
         (good.replace("source:", "sauce:"), "sauce"),
+        (good.replace("may_alias:", "may_alais:"), "may_alais"),
         ("[".repeat(100_000), "damaged at line 1"),
     ] {
         desk.write("work.ron", &text);
