@@ -1,1 +1,137 @@
-fn main() {}
+//! Times frames with 2,000 nests loaded, and the way of a model to the screen.
+//!
+//! A frame is the UI thread's CPU time for input, widgets and tessellation at 1920×1080: all but the GPU's work.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use cpu_time::{ProcessTime, ThreadTime};
+use eframe::App as _;
+use egui::{Event, Key, Modifiers, Pos2, RawInput, Rect, pos2, vec2};
+use fusescope_analyzer::Options;
+use fusescope_analyzer::session::Session;
+use fusescope_viewer::App;
+
+const NESTS: usize = 2000;
+const FRAMES: usize = 200;
+const MODEL: &str = "../../shared/corpus/models/linalg/resnet50.mlir";
+const MIDDLE: Pos2 = pos2(700.0, 400.0);
+
+struct Window {
+    ctx: egui::Context,
+    app: App,
+    frames: u32,
+}
+
+impl Window {
+    fn open(session: Session) -> Self {
+        let ctx = egui::Context::default();
+        let mut app = App::new(&eframe::CreationContext::_new_kittest(ctx.clone()));
+        app.open(&ctx, session, None);
+        let mut window = Self { ctx, app, frames: 0 };
+        window.settle(Vec::new());
+        window
+    }
+
+    /// Returns the CPU time, and whether the window wants another frame.
+    fn frame(&mut self, events: Vec<Event>) -> (Duration, bool) {
+        self.frames += 1;
+        let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1920.0, 1080.0)));
+        let input = RawInput { screen_rect, events, time: Some(f64::from(self.frames) / 60.0), ..RawInput::default() };
+        let start = ThreadTime::now();
+        let mut output = self.ctx.run_ui(input, |ui| self.app.ui(ui, &mut eframe::Frame::_new_kittest()));
+        std::hint::black_box(self.ctx.tessellate(output.shapes, output.pixels_per_point));
+        output.textures_delta.clear();
+        (start.elapsed(), output.viewport_output.values().any(|it| it.repaint_delay < Duration::MAX))
+    }
+
+    fn settle(&mut self, mut events: Vec<Event>) {
+        while self.frame(std::mem::take(&mut events)).1 || self.app.is_busy() {
+            std::thread::sleep(Duration::from_millis(if self.app.is_busy() { 16 } else { 0 }));
+        }
+    }
+
+    fn press(&mut self, modifiers: Modifiers, key: Key) {
+        let event = |pressed| Event::Key { key, physical_key: None, pressed, repeat: false, modifiers };
+        self.settle(vec![event(true), event(false)]);
+    }
+
+    /// The pointer moves in every frame, with `extra`.
+    fn measure(&mut self, name: &str, extra: impl Fn(usize) -> Option<Event>) {
+        let events = |frame: usize| {
+            let at = MIDDLE + vec2((frame * 7 % 400) as f32 - 200.0, (frame * 3 % 160) as f32 - 80.0);
+            [Event::PointerMoved(at)].into_iter().chain(extra(frame)).collect()
+        };
+        let mut times: Vec<f64> = (0..FRAMES).map(|frame| self.frame(events(frame)).0.as_secs_f64() * 1e3).collect();
+        times.sort_by(f64::total_cmp);
+        println!("| {name} | {:.2} | {:.2} | {:.2} |", times[FRAMES / 2], times[FRAMES * 95 / 100], times[FRAMES - 1]);
+    }
+}
+
+/// A chain in which every fourth nest is a sum that the next cannot fuse with, and a skip connection passes it.
+fn program() -> String {
+    let mut text = String::from("func.func @chain(%t0: memref<256xf32>, %sum: memref<f32>, %out: memref<256xf32>) {\n");
+    let mut last = 0;
+    for nest in 1..=NESTS {
+        let target = if nest == NESTS { "%out".to_owned() } else { format!("%t{nest}") };
+        let (other, store) = match nest % 4 {
+            2 => ("%sum[] : memref<f32>".to_owned(), "%sum[] : memref<f32>".to_owned()),
+            3 => ("%sum[] : memref<f32>".to_owned(), format!("{target}[%i] : memref<256xf32>")),
+            _ => (
+                format!("%t{}[%i] : memref<256xf32>", nest.saturating_sub(4)),
+                format!("{target}[%i] : memref<256xf32>"),
+            ),
+        };
+        if nest % 4 != 2 && nest != NESTS {
+            text += &format!("  {target} = memref.alloc() : memref<256xf32>\n");
+        }
+        text += &format!(
+            "  affine.for %i = 0 to 256 {{\n    %a = affine.load %t{last}[%i] : memref<256xf32>\n    \
+             %b = affine.load {other}\n    %c = arith.addf %a, %b : f32\n    affine.store %c, {store}\n  }}\n"
+        );
+        last = if nest % 4 == 2 { last } else { nest };
+    }
+    text + "  return\n}\n"
+}
+
+fn frames() {
+    println!("| view, with {NESTS} nests | median frame, ms | 95th percentile | slowest |\n|---|---:|---:|---:|");
+    let wheel = |frame: usize| {
+        let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
+        let delta = vec2(0.0, if frame < FRAMES / 2 { -40.0 } else { 40.0 });
+        Some(Event::MouseWheel { unit, delta, phase, source: Default::default(), modifiers: Modifiers::NONE })
+    };
+    let zoom = |frame: usize| Some(Event::Zoom(if frame < FRAMES / 2 { 1.03 } else { 1.0 / 1.03 }));
+    let mut session = Session::new(None, program(), Options::default());
+    Window::open(session.clone()).measure("graph, groups folded", |_| None);
+    session.view.flipped_groups = (0..NESTS).collect();
+    let mut window = Window::open(session);
+    window.measure("graph, all unfolded", |_| None);
+    window.measure("graph, all unfolded, zooming in and out", zoom);
+    for (key, name) in [(Key::Num2, "loops, scrolling"), (Key::Num4, "candidates, scrolling")] {
+        window.press(Modifiers::COMMAND, key);
+        window.measure(name, wheel);
+    }
+    window.press(Modifiers::COMMAND, Key::Num3);
+    window.measure("iterations, hovering", |_| None);
+}
+
+fn first_sight() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(MODEL);
+    let (wall, cpu) = (Instant::now(), ProcessTime::now());
+    let Ok(session) = Session::load(&path) else {
+        return eprintln!("{} is absent, so it is not timed", path.display());
+    };
+    let mut window = Window::open(session);
+    let (wall, cpu) = (wall.elapsed().as_secs_f64(), cpu.elapsed().as_secs_f64());
+    let repaints = (0..FRAMES).filter(|_| window.frame(Vec::new()).1).count();
+    println!(
+        "\n| file | graph and kernels on screen after, s | CPU of all threads, s | repaints asked for when idle |"
+    );
+    println!("|---|---:|---:|---:|\n| resnet50 | {wall:.2} | {cpu:.2} | {repaints} |");
+}
+
+fn main() {
+    frames();
+    first_sight();
+}

@@ -41,8 +41,8 @@ pub struct View {
     pub nest: Option<usize>,
     /// Source, destination and depth.
     pub candidate: Option<(usize, usize, usize)>,
-    /// Whether the candidate's iterations are drawn after its repair.
-    pub repaired: bool,
+    /// Whether the candidate's iterations are drawn after its repair; `None` to follow the plan.
+    pub repaired: Option<bool>,
     pub filter: String,
     /// Groups that were folded or unfolded by hand, each by its last nest.
     pub flipped_groups: Vec<usize>,

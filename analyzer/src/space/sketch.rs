@@ -12,7 +12,7 @@ use crate::poly::Answer;
 use crate::report::{Candidate, DependenceKind, Strategy};
 
 /// The rows and columns of a window that nobody has sized.
-const USUAL_SIZE: [usize; 2] = [8, 12];
+const USUAL_SIZE: [usize; 2] = [7, 8];
 
 pub fn sketch(
     projection: &Projection,
@@ -69,7 +69,7 @@ fn usual_window(loops: &[Axis], depth: usize) -> Window {
         [columns] => (None, columns),
         [] => (None, 0),
     };
-    let size = if rows.is_some() { USUAL_SIZE } else { [1, LARGEST_WINDOW] };
+    let size = if rows.is_some() { USUAL_SIZE } else { [1, 2 * USUAL_SIZE[1]] };
     within(Window { rows, columns, origin: [i64::MIN; 2], size }, loops)
 }
 

@@ -137,7 +137,8 @@ impl eframe::App for App {
         let workspace = self.desk.as_mut().map(|desk| &mut desk.workspace);
         Menu { workspace, recent: &self.files.recent, commands: &mut commands }.ui(ui);
         let loading: (_, &mut dyn Work) = ("Reading the file", &mut self.files.loading);
-        status::ui(ui, self.desk.iter_mut().flat_map(Desk::work).chain([loading]), &mut self.notice);
+        let hint = self.desk.as_ref().map_or("", |desk| status::hint(desk.workspace.view.tab));
+        status::ui(ui, self.desk.iter_mut().flat_map(Desk::work).chain([loading]), &mut self.notice, hint);
         match &mut self.desk {
             Some(desk) => desk.ui(ui, &mut commands),
             None => start::ui(ui, &self.files.recent, &mut commands),

@@ -7,6 +7,7 @@ use egui::{Frame, Margin, Panel, ProgressBar, RichText, Ui};
 use crate::paint::theme::Theme;
 use crate::paint::widgets;
 use crate::state::job::{Status, Work};
+use crate::state::view::Tab;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -15,16 +16,40 @@ pub struct Notice {
     pub is_error: bool,
 }
 
-pub fn ui<'a>(ui: &mut Ui, work: impl Iterator<Item = (&'static str, &'a mut dyn Work)>, notice: &mut Option<Notice>) {
+pub fn hint(tab: Tab) -> &'static str {
+    match tab {
+        Tab::Graph => "Click a nest, or an edge to see why it does or does not fuse. Drag to pan, and scroll to zoom.",
+        Tab::Loops => "A slice is the part of the earlier nest that one iteration of the later nest needs.",
+        Tab::Iterations => "Hover over a point to see what it needs and touches. Drag to see other iterations.",
+        Tab::Candidates => {
+            "A candidate is a pair of nests at one depth. Click a row to explain it, or a heading to sort."
+        }
+        Tab::Run => "Kernels follow the plan for a GPU, with your pins and forbids.",
+    }
+}
+
+/// `hint` shows while there is nothing else to say.
+pub fn ui<'a>(
+    ui: &mut Ui,
+    work: impl Iterator<Item = (&'static str, &'a mut dyn Work)>,
+    notice: &mut Option<Notice>,
+    hint: &str,
+) {
     let theme = Theme::of(ui);
     let fill = if notice.as_ref().is_some_and(|it| it.is_error) { theme.wash(theme.bad, 0.16) } else { theme.panel };
     let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(10, 2));
     Panel::bottom("status").frame(frame).resizable(false).show(ui, |ui| {
         ui.horizontal(|ui| {
             work.for_each(|(name, work)| work_ui(ui, name, work));
-            let Some(Notice { text, is_error }) = notice else { return };
+            let Some(Notice { text, is_error }) = notice else {
+                if ui.min_rect().width() < 1.0 {
+                    widgets::one_line(ui, widgets::weak(hint).small());
+                }
+                return;
+            };
             let text = RichText::new(text.as_str()).small().color(if *is_error { theme.text } else { theme.weak });
-            let is_dismissed = *is_error && ui.small_button("Dismiss").clicked();
+            let is_clicked = ui.input(|input| input.pointer.any_pressed());
+            let is_dismissed = if !*is_error { is_clicked } else { ui.small_button("Dismiss").clicked() };
             widgets::one_line(ui, text);
             notice.take_if(|_| is_dismissed);
         });

@@ -11,6 +11,7 @@ use crate::state::text::Text;
 
 /// Columns after the longest line, where a remark's message can be scrolled to.
 const SPARE_COLUMNS: usize = 60;
+const MOST_IN_TOOLTIP: usize = 4;
 const TOP_MARGIN: f32 = 4.0;
 
 pub enum Content<'a> {
@@ -99,6 +100,12 @@ impl CodePane {
                 current_text_value: Some(painted.clone()),
                 ..WidgetInfo::labeled(Role::MultilineTextInput, true, name)
             });
+            let line = response.hover_pos().map(|at| grid.place(at).0);
+            let here = decorations.remarks.iter().filter(|it| Some(text.line_at(it.span.start)) == line);
+            let messages: Vec<&str> = here.map(|it| it.message).take(MOST_IN_TOOLTIP).collect();
+            if !messages.is_empty() {
+                response.clone().on_hover_text_at_pointer(messages.join("\n"));
+            }
             response.clicked().then(|| text.line_at(self.caret.head))
         });
         shown.inner

@@ -7,11 +7,13 @@ use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, TextForm
 
 use super::caret::{self, Caret};
 use super::highlight::{self, Language};
-use crate::paint::format;
+use crate::paint::drawing::Font;
 use crate::paint::theme::{self, Theme};
 use crate::state::text::Text;
 
 pub const ROW: f32 = 17.0;
+/// With less room than this after its line, a remark has only its tooltip.
+const LEAST_CAPTION: f32 = 130.0;
 
 /// Lines that belong together, such as those of one nest.
 #[derive(Clone, Debug)]
@@ -149,8 +151,11 @@ impl Rows<'_> {
             if !captioned.contains(&line) {
                 captioned.push(line);
                 let at = self.grid.position((line, caret::columns(self.text.line(line)) + 2)) + vec2(0.0, ROW / 2.0);
-                let message = format!("← {}", format::elide(remark.message, 160));
-                painter.text(at, Align2::LEFT_CENTER, message, FontId::proportional(theme::SMALL), remark.colour);
+                let (font, room) = (Font::Plain(theme::SMALL), self.grid.body.right() - at.x - 8.0);
+                if room > LEAST_CAPTION {
+                    let message = font.fit(&format!("← {}", remark.message), room);
+                    painter.text(at, Align2::LEFT_CENTER, message, FontId::proportional(font.size()), remark.colour);
+                }
             }
         }
     }

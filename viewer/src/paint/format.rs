@@ -49,6 +49,13 @@ pub fn sentence(clause: &str) -> String {
     format!("{}{rest}{}", first.to_uppercase(), if clause.ends_with('.') { "" } else { "." })
 }
 
+/// Keeps such as `%i = 1` on one line.
+pub fn unbroken(text: &str) -> String {
+    ["=", "<=", "<", "+"]
+        .iter()
+        .fold(text.to_owned(), |text, sign| text.replace(&format!(" {sign} "), &format!("\u{a0}{sign}\u{a0}")))
+}
+
 /// A message after its line, which is 0 if it has none.
 pub fn placed(line: u32, message: &str) -> String {
     if line == 0 { message.to_owned() } else { format!("Line {line}: {message}") }

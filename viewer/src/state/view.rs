@@ -103,8 +103,8 @@ pub struct ViewState {
     pub tab: Tab,
     pub output: Output,
     pub selection: Selection,
-    /// Whether the iteration spaces are drawn after the repair.
-    pub repaired: bool,
+    /// Whether the iteration spaces are drawn after the repair; `None` to draw what the plan does.
+    pub repaired: Option<bool>,
     /// Of the table of candidates.
     pub filter: String,
     /// Groups that were folded or unfolded by hand, each by its last nest.
@@ -115,7 +115,7 @@ pub struct ViewState {
 
 impl ViewState {
     pub fn select(&mut self, selection: Selection) {
-        self.repaired &= selection.nests() == self.selection.nests();
+        self.repaired.take_if(|_| selection.nests() != self.selection.nests());
         self.selection = selection;
     }
 
@@ -164,7 +164,7 @@ mod tests {
             tab: Tab::Iterations,
             output: Output::Mlir,
             selection: Selection::Fusion(Fusion { source: 1, destination: 4, depth: 2 }),
-            repaired: true,
+            repaired: Some(true),
             filter: "shift".into(),
             flipped: [3, 9].into(),
             camera: Some(Camera::new(egui::pos2(4.0, -2.5), 0.5)),

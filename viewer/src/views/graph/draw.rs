@@ -8,9 +8,11 @@ use crate::paint::drawing::{Dash, Drawing, Font};
 use crate::paint::format;
 use crate::paint::theme::{self, Theme};
 use crate::state::model::Subject;
+use crate::state::pairs::Fate;
 use crate::state::view::Selection;
 
-const TITLE: Font = Font::Bold(12.5);
+const TITLE: Font = Font::Bold(12.0);
+const NAME: Font = Font::Plain(12.0);
 const DETAIL: Font = Font::Plain(11.0);
 /// The costliest refusals carry their rank.
 const RANKED: usize = 5;
@@ -63,7 +65,7 @@ impl Look<'_> {
             Kind::Around(nest) => {
                 let head = self.subject.report().nests[*nest].loops.first();
                 let head = head.map(|it| format!("for {} ({})", it.variable, it.kind)).unwrap_or_default();
-                (format!("{nest}  {head}"), self.hue(node).unwrap_or(theme.weak))
+                (format!("Nest {nest}: {head}"), self.hue(node).unwrap_or(theme.weak))
             }
             Kind::Group { nests, folded: false } => (format!("▾ {} nests fused", nests.len()), theme.good),
             _ => return,
@@ -95,26 +97,26 @@ impl Look<'_> {
         if drawing.zoom < DETAILED {
             return self.short_name(drawing, rect, &caption(main).name, fade(theme.text));
         }
-        let nest = &self.subject.report().nests[main];
-        let lines = match nests {
+        let writes = &self.subject.report().nests[main].writes;
+        let (title, hue, detail) = match nests {
             [only] if self.subject.report().plan.removed.contains(only) => {
-                [format!("{only}  {}", caption(main).name), "dropped: never read".into(), caption(main).extent.clone()]
+                (format!("Nest {only}"), theme.weak, "dropped: never read".to_owned())
             }
-            [only] => [
-                format!("{only}  {}", caption(main).name),
-                format!(
-                    "writes {}",
-                    if nest.writes.is_empty() { "nothing".into() } else { format::list(&nest.writes) }
-                ),
-                caption(main).extent.clone(),
-            ],
-            _ => [caption(main).name.clone(), format!("▸ {} nests fused", nests.len()), format::runs(nests)],
+            [only] if writes.is_empty() => (format!("Nest {only}"), theme.text, String::new()),
+            [only] => (format!("Nest {only}"), theme.text, format!("writes {}", format::list(writes))),
+            _ => (format!("▸ {} nests fused", nests.len()), theme.good, format::runs(nests)),
         };
-        let second = if nests.len() > 1 { theme.good } else { theme.weak };
-        let styles = [(TITLE, theme.text, 15.0), (DETAIL, second, 33.0), (DETAIL, theme.weak, 48.0)];
-        for (line, (font, colour, y)) in lines.iter().zip(styles) {
-            let text = font.fit(line, rect.width() - 16.0);
-            drawing.text(rect.min + vec2(10.0, y), Align2::LEFT_CENTER, text, font, fade(colour));
+        let (width, extent) = (rect.width() - 18.0, &caption(main).extent);
+        if TITLE.width(&title) + DETAIL.width(extent) < width {
+            drawing.text(rect.right_top() + vec2(-9.0, 15.0), Align2::RIGHT_CENTER, extent, DETAIL, fade(theme.weak));
+        }
+        let lines = [
+            (&title, TITLE, hue, 15.0),
+            (&caption(main).name, NAME, theme.text, 33.0),
+            (&detail, DETAIL, theme.weak, 49.0),
+        ];
+        for (line, font, colour, y) in lines {
+            drawing.text(rect.min + vec2(10.0, y), Align2::LEFT_CENTER, font.fit(line, width), font, fade(colour));
         }
     }
 
@@ -167,10 +169,10 @@ impl Look<'_> {
         drawing.rect(rect, 5.0, theme.canvas, (1.0, theme.wash(theme.fate(edge.fate).1, 0.45)));
         let first = pos2(rect.center().x, rect.top() + 8.5);
         drawing.text(first, Align2::CENTER_CENTER, font.fit(&edge.buffers, labels::WIDEST), font, theme.text);
-        if let Some(bytes) = edge.bytes {
-            let second = first + vec2(0.0, 13.0);
-            drawing.text(second, Align2::CENTER_CENTER, format::bytes(bytes), Font::Plain(10.5), theme.weak);
-        }
+        let (word, hue) = theme.fate(edge.fate);
+        let sign = word.split(' ').next().filter(|_| edge.fate != Fate::Unrelated).unwrap_or_default();
+        let second = format!("{sign} {}", edge.bytes.map(format::bytes).unwrap_or_default());
+        drawing.text(first + vec2(0.0, 13.0), Align2::CENTER_CENTER, second.trim(), Font::Plain(10.5), hue);
     }
 
     fn rank(&self, drawing: &mut Drawing, edge: &Edge) {

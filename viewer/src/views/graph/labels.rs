@@ -9,7 +9,7 @@ use crate::paint::drawing::Font;
 
 pub const FONT: Font = Font::Code(10.5);
 pub const WIDEST: f32 = 66.0;
-const LINE: f32 = 13.0;
+const HEIGHT: f32 = 30.0;
 const CELL: f32 = 256.0;
 
 /// The rectangles that are taken, under each cell that they touch.
@@ -41,8 +41,7 @@ pub fn place(scene: &mut Scene) {
     let mut edges: Vec<_> = scene.edges.iter_mut().filter(|edge| edge.is_routed).collect();
     edges.sort_by_key(|edge| edge.rank.unwrap_or(usize::MAX));
     for edge in edges {
-        let lines = if edge.bytes.is_some() { 2.0 } else { 1.0 };
-        let size: Vec2 = vec2(FONT.width(&edge.buffers).clamp(54.0, WIDEST) + 6.0, lines * LINE + 4.0);
+        let size: Vec2 = vec2(FONT.width(&edge.buffers).clamp(58.0, WIDEST) + 6.0, HEIGHT);
         let tries = [0.47, 0.38, 0.6, 0.27, 0.72, 0.15, 0.85];
         let mut places = tries.into_iter().map(|part| Rect::from_center_size(along(&edge.points, part), size));
         edge.label = places.find(|&rect| taken.is_free(rect));

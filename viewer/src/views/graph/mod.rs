@@ -106,7 +106,7 @@ impl GraphView {
         }
         let mut zoom = None;
         widgets::right_aligned(ui, |ui| {
-            if ui.button("Fit").on_hover_text("Drag to pan, and scroll to zoom").clicked() {
+            if ui.button("Fit").clicked() {
                 view.camera = None;
             }
             for (sign, name, factor) in [("+", "Zoom in", 1.5), ("−", "Zoom out", 1.0 / 1.5)] {
@@ -214,10 +214,10 @@ fn legend_ui(ui: &mut Ui) {
     let theme = Theme::of(ui);
     widgets::footer(ui, "graph legend", |ui| {
         let fates = [
-            (Fate::Fused, "fused"),
-            (Fate::Declined, "could fuse, left apart"),
-            (Fate::Illegal, "illegal"),
-            (Fate::Unknown, "unknown"),
+            (Fate::Fused, "✓ fused"),
+            (Fate::Declined, "○ could fuse, left apart"),
+            (Fate::Illegal, "✗ illegal"),
+            (Fate::Unknown, "? unknown"),
         ];
         fates.into_iter().for_each(|(fate, name)| widgets::line_key(ui, theme.fate(fate).1, Dash::Solid, name));
         ui.add_space(12.0);

@@ -92,7 +92,7 @@ fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: imp
 
 /// Returns the line if it is clicked.
 fn line_ui(ui: &mut Ui, line: u32, text: &str, hue: egui::Color32) -> Option<u32> {
-    let text = egui::RichText::new(format::placed(line, text)).color(hue);
+    let text = egui::RichText::new(format::unbroken(&format::placed(line, text))).color(hue);
     let response = ui.add(egui::Label::new(text).wrap().sense(egui::Sense::click()));
     (line > 0 && response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()).then_some(line)
 }

@@ -51,7 +51,8 @@ fn summary_ui(ui: &mut Ui, report: &report::Function) {
     let most = before.max(after).max(1) as f32;
     for (name, bytes, hue) in [("before", before, theme.faint), ("after", after, theme.good)] {
         ui.horizontal(|ui| {
-            ui.add_sized([42.0, 18.0], egui::Label::new(widgets::weak(name)));
+            let width = ui.label(widgets::weak(name)).rect.width();
+            ui.add_space((42.0 - width).max(0.0));
             let size = vec2((ui.available_width() - 76.0).max(8.0), 10.0);
             let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
             ui.painter().rect_filled(Rect::from_min_size(rect.min, size * vec2(bytes as f32 / most, 1.0)), 3.0, hue);

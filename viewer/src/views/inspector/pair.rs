@@ -28,7 +28,7 @@ pub fn ui(
 ) -> Option<u32> {
     let (candidate, section, theme) = (subject.candidate(fusion)?, explanation.sections.first()?, Theme::of(ui));
     title_ui(ui, workspace, subject, fusion);
-    explanation.plan.iter().for_each(|note| _ = widgets::prose(ui, &note.text));
+    explanation.plan.iter().for_each(|note| _ = widgets::prose(ui, format::unbroken(&note.text)));
     decision_ui(ui, workspace, subject, fusion);
     ui.separator();
     depths_ui(ui, workspace, subject, fusion);
@@ -41,7 +41,7 @@ pub fn ui(
     }
     for Note { topic, text, .. } in &section.notes {
         widgets::section(ui, &topic.to_uppercase());
-        widgets::prose(ui, text);
+        widgets::prose(ui, format::unbroken(text));
     }
     clicked
 }
@@ -107,12 +107,20 @@ fn actions_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion:
     }
     ui.horizontal_wrapped(|ui| {
         if candidate.witness.is_some() && ui.button("Show witness").clicked() {
-            (workspace.view.tab, workspace.view.repaired) = (Tab::Iterations, false);
+            (workspace.view.tab, workspace.view.repaired) = (Tab::Iterations, Some(false));
         }
+        let is_made = candidate.plan.as_ref().is_some_and(|it| it.fused && it.depth >= fusion.depth);
         let hint = "Pins the fusion at this depth, and shows the repaired order";
-        if candidate.repair.is_some() && widgets::primary(ui, "Apply repair").on_hover_text(hint).clicked() {
-            workspace.pin(subject, fusion);
-            (workspace.view.tab, workspace.view.repaired) = (Tab::Iterations, true);
+        let shown = match candidate.repair {
+            None => return,
+            Some(_) if is_made => ui.button("Show repair"),
+            Some(_) => widgets::primary(ui, "Apply repair").on_hover_text(hint),
+        };
+        if shown.clicked() {
+            (workspace.view.tab, workspace.view.repaired) = (Tab::Iterations, Some(true));
+            if !is_made {
+                workspace.pin(subject, fusion);
+            }
         }
     });
 }

@@ -7,7 +7,7 @@ use super::placement::{Arrangement, Placement};
 use crate::paint::drawing::{Dash, Drawing, Font, curve};
 use crate::paint::theme::{self, Theme};
 
-const TICK: Font = Font::Code(10.5);
+const TICK: Font = Font::Plain(11.0);
 const NAME: Font = Font::Bold(11.5);
 /// With more arrows than this, only those of the point in focus are drawn.
 const MOST_ARROWS: usize = 100;

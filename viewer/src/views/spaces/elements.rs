@@ -3,7 +3,7 @@
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, vec2};
 use fusescope_analyzer::space::{Spaces, Touched};
 
-use crate::paint::drawing::{Drawing, Font};
+use crate::paint::drawing::{Dash, Drawing, Font};
 use crate::paint::format;
 use crate::paint::theme::Theme;
 use crate::state::model::Subject;
@@ -13,7 +13,7 @@ const CELL: f32 = 9.0;
 /// Rows and columns.
 const PATCH: [i64; 2] = [4, 20];
 const LINE: f32 = 15.0;
-const CODE: Font = Font::Code(11.0);
+const CODE: Font = Font::Code(11.5);
 const MOST_LINES: usize = 3;
 
 /// What is said of the point in focus.
@@ -64,8 +64,8 @@ impl Elements {
     }
 
     pub fn draw(&self, drawing: &mut Drawing, room: Rect, hue: Color32, theme: &Theme) {
-        drawing.rect(room, 7.0, theme.panel, (1.0, theme.border));
-        let mut at = room.min + vec2(12.0, 10.0);
+        drawing.line(vec![room.left_top(), room.left_bottom()], (1.0, theme.border), Dash::Solid);
+        let mut at = room.min + vec2(12.0, 0.0);
         let line = |drawing: &mut Drawing, at: &mut Pos2, text: &str, font: Font, colour| {
             drawing.text(*at, Align2::LEFT_TOP, font.fit(text, room.width() - 20.0), font, colour);
             at.y += LINE;

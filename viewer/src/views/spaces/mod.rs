@@ -18,7 +18,8 @@ use crate::paint::{format, widgets};
 use crate::state::job::{Job, Status, Watch, Work};
 use crate::state::memo::Memo;
 use crate::state::model::Subject;
-use crate::state::view::{Fusion, Selection};
+use crate::state::pairs::Fate;
+use crate::state::view::{Fusion, Selection, ViewState};
 use crate::state::workspace::Workspace;
 use draw::Picture;
 use elements::Elements;
@@ -98,14 +99,14 @@ impl View for SpacesView {
         let latest = latest.map(|(key, spaces)| (key.clone(), spaces.clone()));
         widgets::toolbar(ui, "space tools", Theme::of(ui).canvas, |ui| {
             depth::slider_ui(ui, workspace, subject, fusion);
-            latest.iter().for_each(|(_, spaces)| self.tools_ui(ui, spaces, &mut workspace.view.repaired));
+            latest.iter().for_each(|(_, spaces)| self.tools_ui(ui, spaces, subject, &mut workspace.view));
         });
         if let Status::Failed(why) = self.spaces.status() {
             return widgets::placeholder(ui, "These iterations cannot be drawn", &format::sentence(&why));
         }
         let Some((key, spaces)) = latest else { return };
-        let repaired = workspace.view.repaired && spaces.repaired != Repaired::Unchanged;
-        legend_ui(ui, &spaces);
+        let repaired = is_repaired(&workspace.view, subject, &spaces);
+        legend_ui(ui, &spaces, fusion.nests());
         verdict_ui(ui, &spaces, repaired);
         let (room, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         let ease = egui::emath::easing::cubic_in_out;
@@ -129,7 +130,7 @@ impl View for SpacesView {
 
     fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing> {
         let (key, spaces) = self.spaces.latest().filter(|_| workspace.view.selection.fusion().is_some())?;
-        let repair = f32::from(workspace.view.repaired && spaces.repaired != Repaired::Unchanged);
+        let repair = f32::from(is_repaired(&workspace.view, &key.0, spaces));
         let moment = Moment { key, spaces, repair, room: Rect::from_min_size(Default::default(), vec2(1100.0, 460.0)) };
         let elements = moment.usual_focus().map(|focus| (focus, moment.elements(focus)));
         Some(moment.draw(&moment.placement(), elements.as_ref().map(|(focus, it)| (*focus, it)), theme))
@@ -141,11 +142,11 @@ impl View for SpacesView {
 }
 
 impl SpacesView {
-    fn tools_ui(&mut self, ui: &mut Ui, spaces: &Spaces, repaired: &mut bool) {
+    fn tools_ui(&mut self, ui: &mut Ui, spaces: &Spaces, subject: &Subject, view: &mut ViewState) {
         if spaces.repaired != Repaired::Unchanged {
             ui.add_space(8.0);
             let choices = [(false, "As the loops stand"), (true, "Repaired")];
-            *repaired = widgets::choice(ui, *repaired, &choices).unwrap_or(*repaired);
+            view.repaired = widgets::choice(ui, is_repaired(view, subject, spaces), &choices).or(view.repaired);
         }
         widgets::right_aligned(ui, |ui| {
             let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
@@ -169,6 +170,11 @@ impl SpacesView {
     }
 }
 
+fn is_repaired(view: &ViewState, subject: &Subject, spaces: &Spaces) -> bool {
+    let pair = view.selection.fusion().and_then(|it| subject.pairs().find(it.source, it.destination));
+    spaces.repaired != Repaired::Unchanged && view.repaired.unwrap_or(pair.is_some_and(|it| it.fate == Fate::Fused))
+}
+
 fn offer_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
     let nest = workspace.view.selection.nests().first().copied();
     let Some(pair) = subject.pairs().most_telling(nest).or(subject.pairs().most_telling(None)) else {
@@ -186,34 +192,38 @@ fn offer_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
 fn verdict_ui(ui: &mut Ui, spaces: &Spaces, repaired: bool) {
     let theme = Theme::of(ui);
     let backward = spaces.arrows.iter().filter(|arrow| draw::is_backward(arrow, repaired)).count();
+    let how = if repaired { "After the repair" } else { "Fused as the loops stand" };
     let (text, hue) = match backward {
         0 if spaces.arrows.is_empty() => ("No arrow joins the points of these windows.".to_owned(), theme.weak),
-        0 if repaired && spaces.repaired == Repaired::Recomputed => (
-            "✓ No arrow is broken: each point computes what it needs again, just before it runs.".to_owned(),
-            theme.good,
-        ),
-        0 => ("✓ Every arrow here points forward.".to_owned(), theme.good),
-        1 => ("✗ 1 arrow here points backward: its head would run before its tail.".to_owned(), theme.bad),
-        _ => (format!("✗ {backward} arrows here point backward: the head would run before the tail."), theme.bad),
+        0 if repaired && spaces.repaired == Repaired::Recomputed => {
+            (format!("✓ {how}, each point computes what it needs again, just before it runs."), theme.good)
+        }
+        0 => (format!("✓ {how}, every arrow here points forward in time."), theme.good),
+        _ => (format!("✗ {how}, {} here would point backward in time.", format::plural(backward, "arrow")), theme.bad),
     };
     let frame = egui::Frame::new().inner_margin(egui::Margin { left: 12, right: 12, top: 6, bottom: 0 });
     frame.show(ui, |ui| widgets::one_line(ui, widgets::strong(text).color(hue)));
 }
 
-fn legend_ui(ui: &mut Ui, spaces: &Spaces) {
+fn legend_ui(ui: &mut Ui, spaces: &Spaces, nests: [usize; 2]) {
     let theme = Theme::of(ui);
     widgets::footer(ui, "space legend", |ui| {
-        widgets::line_key(ui, theme.good, Dash::Solid, "order kept");
-        widgets::line_key(ui, theme.bad, Dash::Solid, "order broken");
+        for (side, hue) in [theme.source, theme.destination].into_iter().enumerate() {
+            widgets::key(ui, &format!("iteration of nest {}", nests[side]), 9.0, |drawing, rect| {
+                draw::point(drawing, side, rect.center(), 4.5, hue, Stroke::NONE);
+            });
+        }
+        widgets::line_key(ui, theme.good, Dash::Solid, "dependence kept");
+        widgets::line_key(ui, theme.bad, Dash::Solid, "broken");
         if spaces.witness_points.is_some() {
             widgets::key(ui, "witness", 14.0, |drawing, rect| {
                 draw::point(drawing, 0, rect.center(), 6.0, Color32::TRANSPARENT, Stroke::new(1.6, theme.bad));
             });
         }
         let order = match spaces.grids.iter().all(|grid| grid.window.rows.is_none()) {
-            true => "Fused, points run from left to right.",
-            false => "Fused, points run in reading order, row by row.",
+            true => "Time runs from left to right.",
+            false => "Time runs in reading order: along each row, then down.",
         };
-        ui.label(widgets::weak(format!("{order} Hover over a point; drag to move the window.")).small());
+        ui.label(widgets::weak(order).small());
     });
 }

@@ -57,7 +57,7 @@ fn pick(window: &mut Window, axis: usize, picked: Option<usize>) {
     }
     axes[axis] = picked;
     if let [rows, Some(columns)] = axes {
-        *window = Window { rows, columns, origin: [0, 0], size: [if rows.is_some() { 8 } else { 1 }, 12] };
+        *window = Window { rows, columns, origin: [0, 0], size: [if rows.is_some() { 7 } else { 1 }, 8] };
     }
 }
 
