@@ -23,7 +23,7 @@ mod tensor;
 mod usage;
 mod vector;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use linalg::{Indexing, Structure};
 pub use vector::Contractions;
@@ -109,6 +109,9 @@ struct Lowering<'a> {
     /// The current operation is part of another, which must be opaque if this one is.
     is_inseparable: bool,
     origins: Origins,
+    /// The values whose operands have been shared too, and how many of those are under way.
+    shared: FxHashSet<ValueId>,
+    depth_of_sharing: usize,
     /// The variables in which [`Origins`] describes views.
     coordinates: Vec<VarId>,
     warnings: Vec<Diagnostic>,
@@ -132,6 +135,8 @@ impl<'a> Lowering<'a> {
             iteration: Vec::new(),
             is_inseparable: false,
             origins: Origins::default(),
+            shared: FxHashSet::default(),
+            depth_of_sharing: 0,
             coordinates: Vec::new(),
             warnings: Vec::new(),
         }

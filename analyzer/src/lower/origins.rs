@@ -1,10 +1,11 @@
 //! Records what values stand for, so that the program can be printed around the operations that stay as they are.
 
-use super::Lowering;
 use super::build::{Scalar, Source, View};
 use super::operands::Item;
+use super::usage::is_view;
+use super::{DEEPEST, Lowering};
 use crate::ir::{BufferId, Index, VariableKind};
-use crate::mlir::ValueId;
+use crate::mlir::{Operation, ValueId};
 use crate::raise::Meaning;
 
 impl Lowering<'_> {
@@ -17,8 +18,23 @@ impl Lowering<'_> {
             Item::Other(stand_in) => stand_in,
         };
         self.describe(value);
+        self.share_sources(value);
         self.ir.program.buffers[buffer?].fixed = true;
         buffer
+    }
+
+    /// A view of a memref, and a value without a meaning, are printed as the operations that made them.
+    fn share_sources(&mut self, value: ValueId) {
+        let is_quoted = |op: &&Operation| match self.item(value) {
+            Item::Other(_) => false,
+            _ => is_view(op) || !self.origins.values.contains_key(&value) && op.regions.is_empty(),
+        };
+        let Some(op) = self.tree.producer(value).filter(is_quoted) else { return };
+        if self.depth_of_sharing < DEEPEST && self.shared.insert(value) {
+            self.depth_of_sharing += 1;
+            op.operands.iter().for_each(|operand| _ = self.share(*operand));
+            self.depth_of_sharing -= 1;
+        }
     }
 
     /// Gives a buffer to a value that has none, as far out as the value exists, unless it is a constant.

@@ -15,6 +15,9 @@ use crate::mlir::{Container, Operation, Shaped, Type, ValueId};
 const STACK_BUFFER: i64 = 32 << 10;
 const STACK_TOTAL: i64 = 256 << 10;
 
+/// More elements than any address space holds.
+const ENDLESS: i64 = 1 << 48;
+
 /// Lets MLIR's deallocation passes, which refuse any other `dealloc`, run on the output.
 const MANUAL: &str = "bufferization.manual_deallocation";
 
@@ -109,7 +112,10 @@ impl<'a> Raiser<'a> {
             return Ok(known);
         }
         if let Some(memref) = self.origin(buffer).filter(|value| is_memref(self.tree.type_of(*value))) {
-            self.tree.type_of(memref).shape().ok_or_else(|| format!("{} has no rank", self.tree[memref].name))?;
+            if self.tree.type_of(memref).shape().is_none() {
+                let row = self.as_row(memref)?;
+                return Ok(self.out.remember(PROLOGUE, key, row));
+            }
             if self.out.recall(&Key::Value(memref, 0)).is_some() || !self.program.buffers[buffer].is_allocated() {
                 return self.value(memref);
             }
@@ -126,6 +132,17 @@ impl<'a> Raiser<'a> {
             self.fill(buffer, &memory, &held)?;
         }
         Ok(self.out.remember(level, key, memory))
+    }
+
+    /// An argument without a rank is a pointer to one row, whose end nothing needs.
+    fn as_row(&mut self, argument: ValueId) -> Raised<Typed> {
+        let Typed { name, ty } = self.value(argument)?;
+        let unranked = ty.as_shaped().filter(|_| !self.survey.has_strided_cast);
+        let unranked = unranked.ok_or_else(|| format!("{name} has no rank, and may have a layout"))?;
+        let row = Type::from(Shaped { shape: Some(vec![None]), ..unranked.clone() });
+        let size = self.index(&ENDLESS.into())?;
+        let cast = format!("memref.reinterpret_cast {name} to offset: [0], sizes: [{size}], strides: [1] : {ty} to {row}");
+        Ok(Typed { name: self.out.define_at(PROLOGUE, &format!("{name}_row"), &cast), ty: row })
     }
 
     fn read_only(&mut self, buffer: BufferId, tensor: &Typed) -> Raised<Typed> {

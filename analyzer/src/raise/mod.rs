@@ -96,9 +96,6 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program) -> Raised<Body> {
     let block = tree[function.program.at.op].body(0).ok_or("its body is not one block")?;
     let (first, last) = block.operations.first().zip(block.operations.last()).ok_or("its body is empty")?;
     let (first, last) = (&tree[*first], &tree[*last]);
-    if !last.name.ends_with(".return") {
-        return Err(format!("it ends in `{}`", last.name));
-    }
     // The blanks before the first operation are replaced too, and set the indentation.
     let before = &tree.text()[..first.extent.start as usize];
     let kept = before.trim_end_matches([' ', '\t']);

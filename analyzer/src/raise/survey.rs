@@ -12,7 +12,7 @@ use super::writer::Key;
 use super::{Meaning, Origins};
 use crate::document::Function;
 use crate::ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, VariableKind, walk, walk_mut};
-use crate::mlir::{Attribute, Definition, NESTING_LIMIT, Operation, Tree, ValueId};
+use crate::mlir::{Attribute, Definition, Layout, NESTING_LIMIT, Operation, Tree, ValueId};
 use crate::source::OpId;
 
 pub struct Survey<'a> {
@@ -27,6 +27,10 @@ pub struct Survey<'a> {
     pub ambient: FxHashMap<Key, ValueId>,
     /// The allocations that the source frees, and whether it always does.
     pub freed: FxHashMap<ValueId, bool>,
+    /// A memref without a rank is cast to one with a layout.
+    pub has_strided_cast: bool,
+    /// For each operation around fused multiply-adds, whether they are all `vector.fma`.
+    multiply_adds: FxHashMap<Option<OpId>, bool>,
     /// The operations that stand in the program as calls or opaque nodes.
     anchors: FxHashSet<OpId>,
     /// For each value that was asked about, the length of the chain of operations that computes it again.
@@ -113,9 +117,10 @@ impl<'a> Survey<'a> {
     pub fn new(tree: &'a Tree, function: &'a Function, fused: &'a Program) -> Self {
         let (original, origins) = (&function.program, &function.origins);
         let facts = fused.buffers.iter().map(|(_, it)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() });
-        let (steps, ambient, freed, anchors, chains) = Default::default();
+        let (steps, ambient, freed, has_strided_cast, multiply_adds, anchors, chains) = Default::default();
+        let facts = facts.collect();
         let mut survey =
-            Self { tree, origins, original, fused, steps, facts: facts.collect(), ambient, freed, anchors, chains };
+            Self { tree, origins, original, fused, steps, facts, ambient, freed, has_strided_cast, multiply_adds, anchors, chains };
         walk(&original.body, &mut |node| survey.anchors.extend(anchor_of(node)));
         tree.walk(original.at.op, &mut |op| survey.note(op));
         let mut body = fused.body.clone();
@@ -145,7 +150,20 @@ impl<'a> Survey<'a> {
         matches!(entry.kind, BufferKind::Register) && entry.shape.is_empty()
     }
 
+    /// Whether a statement's fused multiply-adds were `vector.fma`, which LLVM may round twice, unlike `math.fma`.
+    pub fn has_vector_fma(&self, statement: OpId) -> bool {
+        let own = self.multiply_adds.get(&self.tree[statement].parent).copied();
+        own.unwrap_or_else(|| !self.multiply_adds.is_empty() && self.multiply_adds.values().all(|is_vector| *is_vector))
+    }
+
     fn note(&mut self, op: &Operation) {
+        if matches!(&*op.name, "vector.fma" | "math.fma") {
+            *self.multiply_adds.entry(op.parent).or_insert(true) &= op.dialect() == "vector";
+        }
+        if let ("memref.cast", [from], [to]) = (&*op.name, &op.operands[..], &op.results[..]) {
+            let has_layout = self.tree.type_of(*to).as_shaped().is_some_and(|to| to.layout != Layout::Identity);
+            self.has_strided_cast |= has_layout && self.tree.type_of(*from).shape().is_none();
+        }
         if let ("memref.dealloc", Some(mut memref)) = (&*op.name, op.operands.first().copied()) {
             let is_view = |view: &&Operation| view.dialect() == "memref" && !view.name.contains("alloc");
             while let Some(base) = self.tree.producer(memref).filter(is_view).and_then(|view| view.operands.first())
@@ -382,7 +400,12 @@ impl<'a> Survey<'a> {
                 self.steps.push(Step { work: Work::Assert(op), nodes: 0..0 });
             }
         }
+        let terminator = function.children().last();
         for (position, node) in body.into_iter().enumerate() {
+            // A terminator that is not modelled still comes last.
+            if anchor_of(&node) == terminator {
+                continue;
+            }
             let is_kept = kept.last().is_some_and(|(range, _)| range.contains(&position));
             if is_kept && !matches!(node, Node::Allocate(_)) {
                 // Allocations among its nodes become steps before it, so its own number is not yet known.

@@ -2,7 +2,7 @@
 
 use super::indices::Operand;
 use super::statements::Position;
-use super::writer::{PROLOGUE, TOP, Typed};
+use super::writer::{PROLOGUE, Typed};
 use super::{Meaning, Raised, Raiser};
 use crate::ir::{BufferId, CastOp, Index, ScalarType, VarId};
 use crate::mlir::printer::list;
@@ -147,13 +147,18 @@ impl Raiser<'_> {
 
     /// The operands of the function's terminator.
     pub(super) fn returned(&mut self, terminator: &Operation) -> Raised<Vec<(ValueId, String)>> {
-        debug_assert_eq!(self.out.level(), TOP);
-        let pairs = terminator.operands.iter().zip(&self.program.results).map(|(value, output)| {
+        let pairs = terminator.operands.iter().enumerate().map(|(position, value)| {
             // What has no buffer of its own, or only part of one, was copied into the result's.
-            let is_copied = self.origins.values.get(value).and_then(Meaning::buffer) != Some(output.buffer)
-                && self.program.buffers[output.buffer].is_allocated()
-                && !is_memref(self.tree.type_of(*value));
-            Ok((*value, if is_copied { self.whole(output.buffer, *value)? } else { self.value(*value)?.name }))
+            let copy = self.program.results.get(position).map(|output| output.buffer).filter(|buffer| {
+                self.origins.values.get(value).and_then(Meaning::buffer) != Some(*buffer)
+                    && self.program.buffers[*buffer].is_allocated()
+                    && !is_memref(self.tree.type_of(*value))
+            });
+            let name = match copy {
+                Some(buffer) => self.whole(buffer, *value)?,
+                None => self.value(*value)?.name,
+            };
+            Ok((*value, name))
         });
         pairs.collect()
     }
