@@ -109,7 +109,7 @@ struct Lowering<'a> {
     /// The current operation is part of another, which must be opaque if this one is.
     is_inseparable: bool,
     origins: Origins,
-    /// The values whose operands have been shared too, and how many of those are under way.
+    /// The values that one sharing has led to, and how many of them are under way.
     shared: FxHashSet<ValueId>,
     depth_of_sharing: usize,
     /// The variables in which [`Origins`] describes views.

@@ -35,6 +35,9 @@ impl Lowering<'_> {
             op.operands.iter().for_each(|operand| _ = self.share(*operand));
             self.depth_of_sharing -= 1;
         }
+        if self.depth_of_sharing == 0 {
+            self.shared.clear();
+        }
     }
 
     /// Gives a buffer to a value that has none, as far out as the value exists, unless it is a constant.
