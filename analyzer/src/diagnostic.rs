@@ -90,7 +90,7 @@ impl Diagnostic {
         let start = text.floor_char_boundary(self.span.start as usize);
         let before = &text[text.floor_char_boundary(start.saturating_sub(CONTEXT))..start];
         let after = &text[start..text.floor_char_boundary(start + CONTEXT)];
-        let before = before.rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
+        let before = before.rsplit(['\n', '\r', '\u{feff}']).next().unwrap_or_default();
         let after = after.split(['\r', '\n']).next().unwrap_or_default();
         let marked = after.floor_char_boundary(self.span.range().len());
         (&text[start - before.len()..start + after.len()], before.len()..before.len() + marked)

@@ -1,4 +1,8 @@
 //! Reading MLIR, and printing it back.
 
 mod corpus;
+mod errors;
+mod limits;
+mod raising;
+mod spellings;
 mod support;

@@ -4,6 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::ir::{Node, Program, walk};
+
 pub fn shared() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")
 }
@@ -38,4 +41,49 @@ pub fn mlir_opt(text: &str, flags: &[&str]) -> Option<Result<String, String>> {
     let output = output.inspect_err(|_| eprintln!("skipped: mlir-opt-22 is absent")).ok()?;
     let printed = |bytes| String::from_utf8_lossy(bytes).into_owned();
     Some(if output.status.success() { Ok(printed(&output.stdout)) } else { Err(printed(&output.stderr)) })
+}
+
+/// Fails if the text has errors.
+pub fn read(name: &str, text: &str) -> Document {
+    let document = Document::read(text, false);
+    let errors = document.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    let errors: Vec<_> = errors.map(|error| error.render(name, text, false)).collect();
+    assert!(errors.is_empty(), "{}", errors.join("\n"));
+    document
+}
+
+/// Each function's program, without names and places.
+pub fn outlines(document: &Document) -> Vec<String> {
+    let outline = |program: &Program| {
+        let buffers = program.buffers.iter().map(|(_, it)| (it.element, &it.shape, it.live_out, it.alias_class));
+        let mut lines = vec![format!("@{} {:?} {:?}", program.name, buffers.collect::<Vec<_>>(), program.results)];
+        walk(&program.body, &mut |node| {
+            let sizes = node.blocks().map(<[_]>::len);
+            lines.push(match node {
+                Node::Loop(it) => format!("{:?}", (it.var, &it.lower, &it.upper, it.step, it.nest, sizes)),
+                Node::If(branch) => format!("{:?}", (&branch.condition, sizes)),
+                Node::Statement(statement) => {
+                    let accesses = statement.accesses.iter().map(|it| (it.buffer, &it.subscripts, it.when));
+                    format!("{:?}", (&statement.body, accesses.collect::<Vec<_>>(), &statement.indices))
+                }
+                Node::Allocate(buffer) => format!("{buffer:?}"),
+                Node::Define(define) => format!("{:?}", (define.symbol, define.from)),
+                Node::Call(call) => format!("{:?}", (&call.callee, sizes)),
+                Node::Opaque(opaque) => format!("{:?}", (&opaque.name, &opaque.reads, &opaque.writes)),
+            });
+        });
+        lines.join("\n")
+    };
+    document.functions.iter().map(|function| outline(&function.program)).collect()
+}
+
+/// Fails at the first line in which two documents' programs differ.
+pub fn assert_same_programs(what: &str, expected: &Document, actual: &Document) {
+    let (expected, actual) = (outlines(expected), outlines(actual));
+    assert_eq!(expected.len(), actual.len(), "{what}: the number of functions");
+    for (expected, actual) in expected.iter().zip(&actual) {
+        let name = expected.split(' ').next().unwrap();
+        expected.lines().zip(actual.lines()).for_each(|(old, new)| assert_eq!(old, new, "{what}: {name}"));
+        assert_eq!(expected.len(), actual.len(), "{what}: {name}");
+    }
 }

@@ -1,7 +1,7 @@
 //! Splits a file into chunks, and reads what stands at the top of one.
 
 use super::operations::Parent;
-use super::{Parsed, Parser, span};
+use super::{Parsed, Parser, line_end, span};
 use crate::diagnostic::Diagnostic;
 use crate::mlir::lexer::{Kind, tokens, unquote};
 use crate::mlir::tree::Update;
@@ -17,7 +17,7 @@ fn banner(line: &str) -> Option<&str> {
 pub(super) fn split(text: &str, updates: &mut Vec<Update>) -> Vec<Span> {
     let mut chunks = Vec::new();
     let (mut start, mut position) = (0, 0);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(line_end(text)) {
         let content = line.trim_start_matches('\u{feff}').trim();
         let end = position + line.len();
         if content == "// -----" {

@@ -140,7 +140,7 @@ impl<'a> Parser<'a> {
             position += 1;
             match (byte, bytes.get(position)) {
                 (b'-', Some(b'>')) | (b'<', Some(b'=')) => position += 1,
-                (b'/', Some(b'/')) => position += self.source[position..].find('\n').unwrap_or(0),
+                (b'/', Some(b'/')) => position += self.source[position..].find(['\n', '\r']).unwrap_or(0),
                 (b'"', _) => position += string_length(&self.source[position..]).unwrap_or(0),
                 (b'<' | b'(' | b'[' | b'{', _) if self.depth + open.len() >= NESTING_LIMIT => {
                     return Err(self.too_deep(span(position - 1, position)));

@@ -61,7 +61,7 @@ struct Lines(Vec<u32>);
 impl Lines {
     fn new(text: &str) -> Self {
         let first = text.len() - text.trim_start_matches('\u{feff}').len();
-        let starts = text.match_indices('\n').map(|(position, _)| position + 1);
+        let starts = text.match_indices(line_end(text)).map(|(position, _)| position + 1);
         Self(std::iter::once(first).chain(starts).map(|start| start as u32).collect())
     }
 
@@ -69,6 +69,11 @@ impl Lines {
         let line = self.0.partition_point(|start| *start <= span.start).max(1);
         Location { op, span, line: line as u32, column: span.start.saturating_sub(self.0[line - 1]) + 1 }
     }
+}
+
+/// The last character of each line: a carriage return only in a file without line feeds.
+fn line_end(text: &str) -> char {
+    if text.contains('\n') { '\n' } else { '\r' }
 }
 
 fn span(start: usize, end: usize) -> Span {
