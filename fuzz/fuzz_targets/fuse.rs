@@ -1,0 +1,13 @@
+//! Whatever is read without an error is fused into text that is read without an error.
+
+#![no_main]
+
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::{Options, fuse};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Some(output) = fuse(text, &Options::default()).text {
+        let again = Document::read(&output, false);
+        assert!(!again.has_errors(), "{:?}\n{output}", again.diagnostics);
+    }
+});
