@@ -3,7 +3,7 @@
 use fusescope_analyzer::mlir::parse;
 
 use crate::raising::{Rewritten, rewritten};
-use crate::support::{assert_same_programs, files, mlir_opt, read, shared};
+use crate::support::{assert_same_programs, files, mlir_opt, read, run_mlir_opt, shared};
 
 #[test]
 fn every_file_is_read_without_an_error() {
@@ -14,35 +14,35 @@ fn every_file_is_read_without_an_error() {
     assert!(errors.is_empty(), "{}", errors.join("\n"));
 }
 
-/// Every file but most of PolyBench, whose kernels are all spelled alike.
-fn varied_files() -> Vec<(String, String)> {
-    let mut all = files(&shared().join("corpus"));
-    all.retain(|(name, _)| !name.contains("polybench") || name.contains("adi"));
-    all
+/// The files that `mlir-opt-22` can read as one, with a chunk or more for each. PolyBench's are all spelled alike.
+fn joined(is_wanted: impl Fn(&str) -> bool) -> String {
+    let all = files(&shared().join("corpus")).into_iter();
+    let wanted = all.filter(|(name, _)| is_wanted(name) && (!name.contains("polybench") || name.contains("adi")));
+    wanted.map(|(_, text)| text).collect::<Vec<_>>().join("\n// -----\n")
 }
 
 #[test]
 fn generic_and_located_forms_give_the_same_programs() {
-    for (name, text) in varied_files() {
-        let expected = read(&name, &text);
-        for flags in [&["--mlir-print-op-generic"][..], &["--mlir-print-debuginfo", "--mlir-print-local-scope"]] {
-            // Some files hold errors on purpose, or dialects that only their own tools know.
-            let Some(Ok(other)) = mlir_opt(&text, flags) else { break };
-            assert_same_programs(&format!("{name} with {flags:?}"), &expected, &read(&name, &other));
-        }
+    let text = joined(|_| true);
+    let mut expected = read("the corpus", &text);
+    for flags in [&["--mlir-print-op-generic"][..], &["--mlir-print-debuginfo"], &["--mlir-print-local-scope"]] {
+        let Some(printed) = run_mlir_opt(&text, flags) else { return };
+        let other = read(flags[0], &String::from_utf8_lossy(&printed.stdout));
+        // Some chunks hold errors on purpose, old spellings, or dialects that only their own tools know.
+        let before = expected.functions.len();
+        expected.functions.retain(|function| !other.tree.chunks[function.chunk].operations.is_empty());
+        assert!(expected.functions.len() * 10 >= before * 9);
+        assert_same_programs(flags[0], &expected, &other);
     }
 }
 
 #[test]
-fn mlir_accepts_every_file_when_its_nests_are_written_anew() {
-    let count = |outcome: &Result<String, String>| outcome.as_ref().err().map_or(0, |it| it.matches("error:").count());
-    for (name, text) in varied_files() {
-        let document = read(&name, &text);
-        let Some(before) = mlir_opt(&rewritten(&document, Rewritten::Nothing).text, &[]) else { return };
-        assert!(before.is_ok() || !name.contains("old-syntax"), "{name}: {before:?}");
-        for which in [Rewritten::All, Rewritten::Odd] {
-            let Some(after) = mlir_opt(&rewritten(&document, which).text, &[]) else { return };
-            assert_eq!(count(&after), count(&before), "{name}, {which:?}: {after:.2000?}");
-        }
+fn mlir_accepts_the_corpus_when_its_nests_are_written_anew() {
+    let errors = |text: &str| Some(mlir_opt(text, &[])?.err().unwrap_or_default());
+    let Some(before) = errors(&joined(|name| !name.contains("old-syntax"))) else { return };
+    let document = read("the corpus", &joined(|_| true));
+    for which in [Rewritten::All, Rewritten::Odd] {
+        let after = errors(&rewritten(&document, which).text).unwrap();
+        assert_eq!(after.matches("error:").count(), before.matches("error:").count(), "{which:?}: {after}");
     }
 }

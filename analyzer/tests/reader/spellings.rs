@@ -61,6 +61,21 @@ const OLD: &[[&str; 3]] = &[
         "tensor<?x2xf32>",
     ],
     ["%r = vector.extract %v[1, 0] : vector<2x2xf32>", "%r = vector.extract %v[1, 0] : f32 from vector<2x2xf32>", "f32"],
+    [
+        "%row = vector.extract %v[0] : vector<2x2xf32> %i = constant 1 : i32
+         %new = vector.insertelement %x, %row[%n : index] : vector<2xf32>
+         %r = vector.extractelement %new[%i : i32] : vector<2xf32>",
+        "%row = vector.extract %v[0] : vector<2xf32> from vector<2x2xf32>
+         %new = vector.insert %x, %row[%n] : f32 into vector<2xf32>
+         %r = vector.extract %new[1] : f32 from vector<2xf32>",
+        "f32",
+    ],
+    [
+        "memref.tensor_store %t, %m : memref<4x4xf32> %r = negf %x : f32",
+        "bufferization.materialize_in_destination %t in writable %m : (!t, memref<4x4xf32>) -> ()
+         %r = arith.negf %x : f32",
+        "f32",
+    ],
     ["%r = vector.splat %x : vector<2xf32>", "%r = vector.broadcast %x : f32 to vector<2xf32>", "vector<2xf32>"],
     [
         "%r = memref.cast %m : memref<4x4xf32> to memref<4x4xf32, offset: ?, strides: [4, 1]>",

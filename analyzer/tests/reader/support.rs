@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use fusescope_analyzer::document::Document;
 use fusescope_analyzer::ir::{Node, Program, walk};
@@ -33,12 +33,17 @@ pub fn saved(text: &str) -> tempfile::NamedTempFile {
     file
 }
 
-/// What `mlir-opt-22` prints, or its errors. `None` if it is not installed.
-pub fn mlir_opt(text: &str, flags: &[&str]) -> Option<Result<String, String>> {
+/// `None` if `mlir-opt-22` is not installed.
+pub fn run_mlir_opt(text: &str, flags: &[&str]) -> Option<Output> {
     let file = saved(text);
     let mut command = Command::new("mlir-opt-22");
-    let output = command.args(["--split-input-file", "--allow-unregistered-dialect"]).args(flags).arg(file.path()).output();
-    let output = output.inspect_err(|_| eprintln!("skipped: mlir-opt-22 is absent")).ok()?;
+    command.args(["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading"]);
+    command.args(flags).arg(file.path()).output().inspect_err(|_| eprintln!("skipped: mlir-opt-22 is absent")).ok()
+}
+
+/// What it prints, or its errors.
+pub fn mlir_opt(text: &str, flags: &[&str]) -> Option<Result<String, String>> {
+    let output = run_mlir_opt(text, flags)?;
     let printed = |bytes| String::from_utf8_lossy(bytes).into_owned();
     Some(if output.status.success() { Ok(printed(&output.stdout)) } else { Err(printed(&output.stderr)) })
 }
@@ -47,7 +52,7 @@ pub fn mlir_opt(text: &str, flags: &[&str]) -> Option<Result<String, String>> {
 pub fn read(name: &str, text: &str) -> Document {
     let document = Document::read(text, false);
     let errors = document.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    let errors: Vec<_> = errors.map(|error| error.render(name, text, false)).collect();
+    let errors: Vec<_> = errors.take(5).map(|error| error.render(name, text, false)).collect();
     assert!(errors.is_empty(), "{}", errors.join("\n"));
     document
 }

@@ -88,6 +88,7 @@ fn bound(parser: &mut Parser, draft: &mut Draft, extreme: &str, name: &str) -> P
 
 fn for_head<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     draft.arguments.push((parser.take(Kind::Value, "the loop's variable")?, Type::Index));
+    parser.location()?;
     parser.expect("=")?;
     bound(parser, draft, "max", "lowerBoundMap")?;
     parser.expect("to")?;

@@ -70,6 +70,9 @@ pub(super) fn find_replaced(spelling: &str) -> Option<&'static [Piece]> {
     Some(match spelling {
         "linalg.init_tensor" => &[With(init_tensor), Attributes, COLON, RESULT],
         "vector.splat" => &[Operand, Attributes, COLON, With(splat)],
+        "vector.extractelement" => &[Operand, With(element_access)],
+        "vector.insertelement" => &[Operand, Word(","), Operand, With(element_access)],
+        "memref.tensor_store" => &[Operand, Word(","), Operand, COLON, With(tensor_store)],
         "linalg.elemwise_unary" | "linalg.elemwise_binary" => &[With(elemwise)],
         "linalg.matmul_transpose_a"
         | "linalg.matmul_transpose_b"
@@ -127,6 +130,41 @@ fn splat(parser: &mut Parser, draft: &mut Draft) -> Parsed {
     parser.update(place, format!(" {} to", ty.element()));
     draft.result_types.push(ty);
     become_new(parser, draft, "vector.broadcast", name_span(draft), "");
+    Ok(())
+}
+
+/// The rest of an `extractelement` or an `insertelement`: `[%position : type] : vector`.
+fn element_access(parser: &mut Parser, draft: &mut Draft) -> Parsed {
+    let positions = parser.list("[]", |parser| parser.operand().and_then(|it| parser.types_of(&[it]).map(|()| it)))?;
+    parser.expect(":")?;
+    let (start, vector) = (parser.token.start, parser.ty()?);
+    parser.check_type(draft.op.operands[draft.op.operands.len() - 1], &vector, start)?;
+    let (values, mut spelled) = (names(parser, &draft.op.operands), names(parser, &positions));
+    // Today's operations take only an `index`.
+    if let Some(position) = positions.first().map(|it| &parser.tree[*it]).filter(|it| it.ty != Type::Index) {
+        spelled = format!("%lane.{}", draft.op.id().0);
+        let cast = format!("{spelled} = arith.index_cast {} : {} to index\n", position.name, position.ty);
+        parser.update(Span { end: draft.op.extent.start, ..draft.op.extent }, cast);
+    }
+    parser.set_integers(draft, "static_position", vec![DYNAMIC; positions.len()]);
+    let (name, link, result) = match draft.op.operands.len() {
+        1 => ("vector.extract", "from", vector.element()),
+        _ => ("vector.insert", "into", &vector),
+    };
+    draft.result_types.push(result.clone());
+    draft.op.operands.extend(positions);
+    let head = format!(" {values}[{spelled}] : {} {link} {vector}", vector.element());
+    become_new(parser, draft, name, parser.since(draft.op.at.span.start as usize), &head);
+    Ok(())
+}
+
+fn tensor_store(parser: &mut Parser, draft: &mut Draft) -> Parsed {
+    let (start, memref) = (parser.token.start, parser.ty()?);
+    parser.check_types(&draft.op.operands, &[tensor_like(&memref), memref.clone()], start)?;
+    let [from, to] = [0, 1].map(|position| &parser.tree[draft.op.operands[position]].name);
+    let head = format!(" {from} in writable {to} : ({}, {memref}) -> ()", tensor_like(&memref));
+    let old = parser.since(draft.op.at.span.start as usize);
+    become_new(parser, draft, "bufferization.materialize_in_destination", old, &head);
     Ok(())
 }
 
