@@ -114,7 +114,6 @@ impl Raiser<'_> {
     }
 
     pub(super) fn extent(&mut self, level: usize, of: &Typed, dimension: usize) -> Raised<String> {
-        of.ty.shape().ok_or_else(|| format!("the size of {} is needed, but it has no rank", of.name))?;
         let dialect = if super::values::is_memref(&of.ty) { "memref" } else { "tensor" };
         let dimension = self.constant(dimension as u64, ScalarType::Index)?;
         Ok(self.out.define_at(level, "%size", &format!("{dialect}.dim {}, {dimension} : {}", of.name, of.ty)))

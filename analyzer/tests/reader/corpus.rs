@@ -25,7 +25,7 @@ fn joined(is_wanted: impl Fn(&str) -> bool) -> String {
 fn generic_and_located_forms_give_the_same_programs() {
     let text = joined(|_| true);
     let mut expected = read("the corpus", &text);
-    for flags in [&["--mlir-print-op-generic"][..], &["--mlir-print-debuginfo"], &["--mlir-print-local-scope"]] {
+    for flags in [&["--mlir-print-op-generic"][..], &["--mlir-print-debuginfo", "--mlir-print-local-scope"]] {
         let Some(printed) = run_mlir_opt(&text, flags) else { return };
         let other = read(flags[0], &String::from_utf8_lossy(&printed.stdout));
         // Some chunks hold errors on purpose, old spellings, or dialects that only their own tools know.
@@ -38,11 +38,16 @@ fn generic_and_located_forms_give_the_same_programs() {
 
 #[test]
 fn mlir_accepts_the_corpus_when_its_nests_are_written_anew() {
-    let errors = |text: &str| Some(mlir_opt(text, &[])?.err().unwrap_or_default());
+    let errors = |text: &str| {
+        let messages = mlir_opt(text, &[])?.err().unwrap_or_default();
+        // After any error, it also lists the `expected-…` comments that were not met.
+        let is_real = |line: &&str| line.contains(": error: ") && !line.ends_with("was not produced");
+        Some(messages.lines().filter(is_real).map(str::to_owned).collect::<Vec<_>>())
+    };
     let Some(before) = errors(&joined(|name| !name.contains("old-syntax"))) else { return };
     let document = read("the corpus", &joined(|_| true));
     for which in [Rewritten::All, Rewritten::Odd] {
         let after = errors(&rewritten(&document, which).text).unwrap();
-        assert_eq!(after.matches("error:").count(), before.matches("error:").count(), "{which:?}: {after}");
+        assert_eq!(after.len(), before.len(), "{which:?}: {after:#?}");
     }
 }

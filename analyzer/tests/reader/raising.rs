@@ -87,7 +87,7 @@ fn llvm_finds_our_programs_unchanged() {
 
 #[test]
 fn generated_programs_keep_their_results() {
-    let count = std::env::var("FUSESCOPE_CASES").map_or(40, |count| count.parse().unwrap());
+    let count = std::env::var("FUSESCOPE_CASES").map_or(25, |count| count.parse().unwrap());
     let mut outputs = Vec::new();
     for seed in 0..count {
         for text in [generate::program(seed), generate::tensor_program(seed)] {

@@ -54,7 +54,8 @@ func.func @carried_through_calls(%x: tensor<6xf32>) -> (tensor<6xf32>, tensor<6x
     %u = func.call @twice(%t) : (tensor<6xf32>) -> tensor<6xf32>
     %e = tensor.extract %t[%i] : tensor<6xf32>
     %v = tensor.insert %e into %u[%c3] : tensor<6xf32>
-    scf.yield %v : tensor<6xf32>
+    %w = tensor.insert_slice %v into %t[0] [6] [1] : tensor<6xf32> into tensor<6xf32>
+    scf.yield %w : tensor<6xf32>
   }
   return %1, %x, %splat : tensor<6xf32>, tensor<6xf32>, tensor<2xf32>
 }

@@ -135,18 +135,23 @@ fn splat(parser: &mut Parser, draft: &mut Draft) -> Parsed {
 
 /// The rest of an `extractelement` or an `insertelement`: `[%position : type] : vector`.
 fn element_access(parser: &mut Parser, draft: &mut Draft) -> Parsed {
-    let positions = parser.list("[]", |parser| parser.operand().and_then(|it| parser.types_of(&[it]).map(|()| it)))?;
+    let mut positions = parser.list("[]", |parser| parser.operand().and_then(|it| parser.types_of(&[it]).map(|()| it)))?;
     parser.expect(":")?;
     let (start, vector) = (parser.token.start, parser.ty()?);
     parser.check_type(draft.op.operands[draft.op.operands.len() - 1], &vector, start)?;
     let (values, mut spelled) = (names(parser, &draft.op.operands), names(parser, &positions));
+    let constant = |it: &ValueId| parser.tree.producer(*it).filter(|op| &*op.name == "arith.constant");
+    let mut entries = vec![DYNAMIC; positions.len()];
+    if let Some(lane) = positions.first().and_then(|it| constant(it)?.attribute("value")?.as_integer()) {
+        (entries, positions, spelled) = (vec![lane], Vec::new(), lane.to_string());
+    }
     // Today's operations take only an `index`.
     if let Some(position) = positions.first().map(|it| &parser.tree[*it]).filter(|it| it.ty != Type::Index) {
         spelled = format!("%lane.{}", draft.op.id().0);
         let cast = format!("{spelled} = arith.index_cast {} : {} to index\n", position.name, position.ty);
         parser.update(Span { end: draft.op.extent.start, ..draft.op.extent }, cast);
     }
-    parser.set_integers(draft, "static_position", vec![DYNAMIC; positions.len()]);
+    parser.set_integers(draft, "static_position", entries);
     let (name, link, result) = match draft.op.operands.len() {
         1 => ("vector.extract", "from", vector.element()),
         _ => ("vector.insert", "into", &vector),
