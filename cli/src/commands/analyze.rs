@@ -73,6 +73,8 @@ enum Finding {
     Unknown,
     /// An operation is not modelled
     Opaque,
+    /// A pin or a forbid is refused, or no longer applies
+    Decision,
 }
 
 impl Finding {
@@ -81,6 +83,7 @@ impl Finding {
             Self::OutOfBounds => DiagnosticKind::OutOfBounds,
             Self::Unknown => DiagnosticKind::Unknown,
             Self::Opaque => DiagnosticKind::Opaque,
+            Self::Decision => DiagnosticKind::Decision,
         }
     }
 }

@@ -74,6 +74,8 @@ fn decisions_change_the_plan_but_never_overrule_the_checker() {
     let pinned = desk.run("analyze must_not_fuse.mlir --pin 0,1 --format json").tells("%total").json();
     assert_eq!(pinned[0]["functions"][0]["plan"]["groups"], json!([[0], [1]]));
     assert_eq!(pinned[0]["functions"][0]["decisions"][0]["status"], "refused");
+    desk.run("analyze must_not_fuse.mlir --pin 0,1 --deny decision").exits(1).tells("error: the pin");
+    desk.run("analyze blur.mlir --pin 0,1 --deny decision").exits(0);
 }
 
 #[test]
