@@ -32,8 +32,10 @@ mod tree;
 mod types;
 
 pub use affine::{AffineExpr, AffineMap, AffineOp, Constraint, IntegerSet};
+pub use attribute::{
+    ATOMIC_KINDS, Attribute, DYNAMIC, Elements, ElementsData, FLOAT_PREDICATES, INTEGER_PREDICATES, Number,
+};
 pub use parser::parse;
-pub use attribute::{ATOMIC_KINDS, FLOAT_PREDICATES, INTEGER_PREDICATES, Attribute, DYNAMIC, Elements, ElementsData, Number};
 pub use tree::{Block, Chunk, Definition, Name, Operation, Region, Syntax, Tree, Value, ValueId};
 pub use types::{Container, FunctionType, Layout, Shaped, Signedness, Type};
 

@@ -129,7 +129,9 @@ impl Display for Attribute {
             Self::Map(map) => write!(f, "affine_map<{map}>"),
             Self::Set(set) => write!(f, "affine_set<{set}>"),
             Self::Elements(elements) => match &elements.data {
-                ElementsData::Splat(one) => write!(f, "dense<{}> : {}", literal(*one, elements.ty.element()), elements.ty),
+                ElementsData::Splat(one) => {
+                    write!(f, "dense<{}> : {}", literal(*one, elements.ty.element()), elements.ty)
+                }
                 ElementsData::Resource(name) => write!(f, "dense_resource<{}> : {}", identifier(name), elements.ty),
                 _ => write!(f, "dense_resource<__elided__> : {}", elements.ty),
             },
@@ -174,9 +176,10 @@ impl Display for AffineMap {
 
 impl Display for IntegerSet {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let constraints = self.constraints.iter().map(|constraint| {
-            format!("{} {} 0", constraint.expr, if constraint.is_equality { "==" } else { ">=" })
-        });
+        let constraints = self
+            .constraints
+            .iter()
+            .map(|constraint| format!("{} {} 0", constraint.expr, if constraint.is_equality { "==" } else { ">=" }));
         write!(f, "{} : ({})", inputs(self.dims, self.symbols), list(constraints))
     }
 }

@@ -122,7 +122,8 @@ impl Tree {
         let first = self.updates.partition_point(|update| update.span.start < span.start);
         for update in self.updates[first..].iter().take_while(|update| update.span.start <= span.end) {
             // An insertion where two pieces meet belongs to the operation beside it, not to the gap.
-            let is_outside = update.span.start == span.end && (update.span.end > span.end || update.text.ends_with('\n'))
+            let is_outside = update.span.start == span.end
+                && (update.span.end > span.end || update.text.ends_with('\n'))
                 || update.span.end == span.start && update.text.starts_with(' ');
             if let Some(kept) = self.text.get(position..update.span.start as usize).filter(|_| !is_outside) {
                 text.extend([kept, &update.text]);

@@ -124,7 +124,9 @@ impl<'a> Raiser<'a> {
             }
         }
         let held = self.held(buffer)?;
-        if let Some(tensor) = held.as_ref().filter(|held| is_tensor(&held.ty) && !self.survey.facts(buffer).is_rewritten) {
+        if let Some(tensor) =
+            held.as_ref().filter(|held| is_tensor(&held.ty) && !self.survey.facts(buffer).is_rewritten)
+        {
             return self.read_only(buffer, tensor);
         }
         let (memory, level) = self.allocate_anew(buffer, held.is_some())?;
@@ -141,7 +143,8 @@ impl<'a> Raiser<'a> {
         let unranked = unranked.ok_or_else(|| format!("{name} has no rank, and may have a layout"))?;
         let row = Type::from(Shaped { shape: Some(vec![None]), ..unranked.clone() });
         let size = self.index(&ENDLESS.into())?;
-        let cast = format!("memref.reinterpret_cast {name} to offset: [0], sizes: [{size}], strides: [1] : {ty} to {row}");
+        let cast =
+            format!("memref.reinterpret_cast {name} to offset: [0], sizes: [{size}], strides: [1] : {ty} to {row}");
         Ok(Typed { name: self.out.define_at(PROLOGUE, &format!("{name}_row"), &cast), ty: row })
     }
 
@@ -211,7 +214,8 @@ impl<'a> Raiser<'a> {
         ty.space = declared.filter(|_| outlives && self.is_source_memref(buffer)).and_then(|old| old.space.clone());
         let ty = Type::from(ty);
 
-        let bytes = shape.iter().try_fold(entry.element.bytes() as i64, |all, next| all.checked_mul(next.as_constant()?));
+        let bytes =
+            shape.iter().try_fold(entry.element.bytes() as i64, |all, next| all.checked_mul(next.as_constant()?));
         let room = STACK_BUFFER.min(STACK_TOTAL - self.storage.stack_bytes);
         if let Some(bytes) = bytes.filter(|bytes| !outlives && (0..=room).contains(bytes)) {
             self.storage.stack_bytes += bytes;
@@ -221,7 +225,8 @@ impl<'a> Raiser<'a> {
         }
 
         let level = if outlives || has_contents { home } else { self.level_of(&shape)? };
-        let sizes: Vec<Index> = shape.iter().filter(|extent| extent.as_constant().is_none()).map(|x| self.natural(x)).collect();
+        let sizes: Vec<Index> =
+            shape.iter().filter(|extent| extent.as_constant().is_none()).map(|x| self.natural(x)).collect();
         let (sizes, name) = (self.indices(&sizes)?, self.out.claim(level, &entry.name));
         let original = self.origins.buffers.get(&entry.replaces.unwrap_or(buffer));
         let is_freed = original.is_some_and(|memref| self.survey.freed.contains_key(memref));

@@ -73,10 +73,12 @@ impl Raiser<'_> {
     fn run(&mut self, op: &Operation, given: &[(ValueId, String)], written: &[BufferId]) -> Raised {
         let level = self.out.level();
         let results = self.copy_text(op, level, given)?;
-        let uses_tensors = |value: &ValueId| self.tree.type_of(*value).container().is_some() && !is_memref(self.tree.type_of(*value));
+        let uses_tensors =
+            |value: &ValueId| self.tree.type_of(*value).container().is_some() && !is_memref(self.tree.type_of(*value));
         self.storage.epoch += u32::from(free_values(self.tree, op).iter().chain(&op.results).any(uses_tensors));
         for buffer in written {
-            let is_whole = |(result, _): &(&ValueId, &Typed)| self.origins.values.get(result) == Some(&Meaning::Buffer(*buffer));
+            let is_whole =
+                |(result, _): &(&ValueId, &Typed)| self.origins.values.get(result) == Some(&Meaning::Buffer(*buffer));
             let result = op.results.iter().zip(&results).find(is_whole).map(|(_, value)| value.clone());
             match (result, self.origins.extents.get(buffer)) {
                 (_, Some((result, dimension))) if op.results.contains(result) => {
@@ -126,7 +128,8 @@ impl Raiser<'_> {
         let given: FxHashMap<ValueId, &String> = given.iter().map(|(value, name)| (*value, name)).collect();
         let mut operands = FxHashMap::default();
         for value in free_values(tree, op) {
-            let name = given.get(&value).map_or_else(|| self.value(value).map(|it| it.name), |name| Ok((*name).clone()))?;
+            let name =
+                given.get(&value).map_or_else(|| self.value(value).map(|it| it.name), |name| Ok((*name).clone()))?;
             operands.insert(numbered(&tree[value].name), name);
         }
         let source = tree.modern_text(op.extent);
@@ -143,7 +146,9 @@ impl Raiser<'_> {
             let digits = &suffix[..suffix.bytes().take_while(u8::is_ascii_digit).count()];
             let (name, end) = match operands.get(&(token.text, digits.parse().unwrap_or(0))) {
                 Some(name) => (name, token.end() + digits.len() + usize::from(!digits.is_empty())),
-                None => (&*own.entry(token.text).or_insert_with(|| self.inner_name(op, level, token.text)), token.end()),
+                None => {
+                    (&*own.entry(token.text).or_insert_with(|| self.inner_name(op, level, token.text)), token.end())
+                }
             };
             text.extend([&source[copied..token.start], name]);
             copied = end;

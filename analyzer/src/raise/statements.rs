@@ -50,7 +50,8 @@ impl Raiser<'_> {
             }
             Op::Select(..) => format!("arith.select {operands} : {ty}"),
             Op::Fma(..) if self.survey.has_vector_fma(statement.at.op) => {
-                let broadcast = |value| self.out.define(&format!("vector.broadcast {} : {ty} to vector<1x{ty}>", name(value)));
+                let broadcast =
+                    |value| self.out.define(&format!("vector.broadcast {} : {ty} to vector<1x{ty}>", name(value)));
                 let lanes = list(op.operands().map(broadcast));
                 let result = self.out.define(&format!("vector.fma {lanes} : vector<1x{ty}>"));
                 format!("vector.extract {result}[0] : {ty} from vector<1x{ty}>")
@@ -178,7 +179,8 @@ impl Raiser<'_> {
             CastOp::Unsigned if has_index => "index_castui",
             // No other conversion takes or gives an `index`.
             _ if has_index => {
-                let [first, second] = if from == ScalarType::Index { [CastOp::Signed, op] } else { [op, CastOp::Signed] };
+                let [first, second] =
+                    if from == ScalarType::Index { [CastOp::Signed, op] } else { [op, CastOp::Signed] };
                 let between = self.cast(level, first, value, from, I64);
                 return self.cast(level, second, between, I64, to);
             }

@@ -116,11 +116,24 @@ struct Made<'a> {
 impl<'a> Survey<'a> {
     pub fn new(tree: &'a Tree, function: &'a Function, fused: &'a Program) -> Self {
         let (original, origins) = (&function.program, &function.origins);
-        let facts = fused.buffers.iter().map(|(_, it)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() });
+        let facts =
+            fused.buffers.iter().map(|(_, it)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() });
         let (steps, ambient, freed, has_strided_cast, multiply_adds, anchors, chains) = Default::default();
         let facts = facts.collect();
-        let mut survey =
-            Self { tree, origins, original, fused, steps, facts, ambient, freed, has_strided_cast, multiply_adds, anchors, chains };
+        let mut survey = Self {
+            tree,
+            origins,
+            original,
+            fused,
+            steps,
+            facts,
+            ambient,
+            freed,
+            has_strided_cast,
+            multiply_adds,
+            anchors,
+            chains,
+        };
         walk(&original.body, &mut |node| survey.anchors.extend(anchor_of(node)));
         tree.walk(original.at.op, &mut |op| survey.note(op));
         let mut body = fused.body.clone();
@@ -179,7 +192,8 @@ impl<'a> Survey<'a> {
         let ([result], true) = (&op.results[..], op.parent == Some(self.original.at.op) && self.is_ambient(op)) else {
             return;
         };
-        let Some(ty) = self.tree.type_of(*result).scalar().filter(|ty| *self.tree.type_of(*result) == (*ty).into()) else {
+        let Some(ty) = self.tree.type_of(*result).scalar().filter(|ty| *self.tree.type_of(*result) == (*ty).into())
+        else {
             return;
         };
         let key = match (op.attribute("value"), self.origins.values.get(result)) {
@@ -263,7 +277,12 @@ impl<'a> Survey<'a> {
         let mut all: Vec<Made> = Vec::new();
         for (node, owner) in self.original.body.iter().zip(&self.origins.top_level) {
             if all.last().is_none_or(|made| made.op.id() != *owner) {
-                all.push(Made { op: &self.tree[*owner], leading: Vec::new(), nodes: Vec::new(), allocated: Vec::new() });
+                all.push(Made {
+                    op: &self.tree[*owner],
+                    leading: Vec::new(),
+                    nodes: Vec::new(),
+                    allocated: Vec::new(),
+                });
             }
             let Some(made) = all.last_mut() else { continue };
             match node {
@@ -310,7 +329,9 @@ impl<'a> Survey<'a> {
             done = range.end;
             let is_read_later = |buffer: BufferId| last_reads[buffer.position()] >= range.end;
             let is_final = |buffer: &BufferId| self.is_register(*buffer) || !rewritten.contains(buffer);
-            if let Some(keeps) = self.kept(made, &body[range.clone()], is_read_later).filter(|it| it.exported.iter().all(is_final)) {
+            if let Some(keeps) =
+                self.kept(made, &body[range.clone()], is_read_later).filter(|it| it.exported.iter().all(is_final))
+            {
                 done = range.start;
                 kept.push((range, keeps));
             }
@@ -336,15 +357,22 @@ impl<'a> Survey<'a> {
             asserts |= &*inner.name == "cf.assert";
         });
         nodes.iter().for_each(|node| defines |= matches!(node, Node::Define(_)) || anchor_of(node).is_some());
-        if frees || defines || op.name.ends_with(".return") || op.id() == self.original.at.op || !touched.iter().all(is_intact) {
+        if frees
+            || defines
+            || op.name.ends_with(".return")
+            || op.id() == self.original.at.op
+            || !touched.iter().all(is_intact)
+        {
             return None;
         }
 
-        let is_exportable = |result: &&ValueId| is_tensor(tree.type_of(**result)) || tree.type_of(**result).container().is_none();
-        let whole = op.results.iter().filter(is_exportable).filter_map(|result| match self.origins.values.get(result) {
-            Some(Meaning::Buffer(buffer)) if written.binary_search(buffer).is_ok() => Some(*buffer),
-            _ => None,
-        });
+        let is_exportable =
+            |result: &&ValueId| is_tensor(tree.type_of(**result)) || tree.type_of(**result).container().is_none();
+        let whole =
+            op.results.iter().filter(is_exportable).filter_map(|result| match self.origins.values.get(result) {
+                Some(Meaning::Buffer(buffer)) if written.binary_search(buffer).is_ok() => Some(*buffer),
+                _ => None,
+            });
         let exported: Vec<BufferId> = whole.collect();
         let is_accounted_for = |buffer: &BufferId| {
             let entry = &self.fused.buffers[*buffer];

@@ -136,7 +136,9 @@ impl Raiser<'_> {
         let element = self.element_at(view.buffer, &view.subscripts, ty)?;
         self.out.line(&format!("tensor.yield {element} : {}", ty.element()));
         let region = self.out.region();
-        Ok(self.out.define(&format!("tensor.generate {sizes}{}{region} : {ty}", if sizes.is_empty() { "" } else { " " })))
+        Ok(self
+            .out
+            .define(&format!("tensor.generate {sizes}{}{region} : {ty}", if sizes.is_empty() { "" } else { " " })))
     }
 
     fn element_at(&mut self, buffer: BufferId, subscripts: &[Index], within: &Type) -> Raised<String> {

@@ -42,12 +42,14 @@ fn mlir_accepts_the_corpus_when_its_nests_are_written_anew() {
         let messages = mlir_opt(text, &[])?.err().unwrap_or_default();
         // After any error, it also lists the `expected-…` comments that were not met.
         let is_real = |line: &&str| line.contains(": error: ") && !line.ends_with("was not produced");
-        Some(messages.lines().filter(is_real).map(str::to_owned).collect::<Vec<_>>())
+        let without_place = |line: &str| line.split_once(": error: ").unwrap().1.to_owned();
+        Some(messages.lines().filter(is_real).map(without_place).collect::<Vec<_>>())
     };
     let Some(before) = errors(&joined(|name| !name.contains("old-syntax"))) else { return };
     let document = read("the corpus", &joined(|_| true));
     for which in [Rewritten::All, Rewritten::Odd] {
-        let after = errors(&rewritten(&document, which).text).unwrap();
-        assert_eq!(after.len(), before.len(), "{which:?}: {after:#?}");
+        let mut new = errors(&rewritten(&document, which).text).unwrap();
+        new.retain(|error| !before.contains(error));
+        assert!(new.is_empty(), "{which:?}: {new:#?}");
     }
 }

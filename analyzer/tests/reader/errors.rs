@@ -35,6 +35,8 @@ fn numbers_must_fit() {
 
 #[test]
 fn stray_characters_are_named() {
+    let colour = "2:17: error: expected a value, found a terminal colour code; save the file without colours";
+    check("%0 = arith.negf \u{1b}[1m%x : f32", colour);
     check("%0 = arith.negf\u{a0}%x : f32", "2:16: error: expected a value, found the character U+00A0");
     check("%0 = arith.constant \u{2212}1.0 : f32", "2:21: error: expected an attribute, found the character U+2212");
 }
@@ -60,7 +62,8 @@ fn a_file_that_is_cut_short_says_what_is_open() {
 
 #[test]
 fn one_bad_function_does_not_hide_the_next() {
-    let document = Document::read("func.func @a() {\n  %0 = arith.addf ,\n  return\n}\nfunc.func @b() {\n  return\n}", false);
+    let document =
+        Document::read("func.func @a() {\n  %0 = arith.addf ,\n  return\n}\nfunc.func @b() {\n  return\n}", false);
     assert_eq!(document.diagnostics.iter().map(|error| error.line).collect::<Vec<_>>(), [2]);
     assert_eq!(document.functions.iter().map(|it| &*it.program.name).collect::<Vec<_>>(), ["a", "b"]);
 }

@@ -42,14 +42,17 @@ fn versions(name: &str, text: &str) -> Vec<String> {
     let choices = [Rewritten::Nothing, Rewritten::Odd, Rewritten::Even, Rewritten::All];
     let printed = choices.map(|which| rewritten(&document, which));
     printed.iter().for_each(|it| assert!(it.warnings.is_empty(), "{name}: {:?}", it.warnings));
-    let mut texts: Vec<String> = printed.into_iter().map(|it| it.text).chain(fuse(text, &Options::default()).text).collect();
+    let mut texts: Vec<String> =
+        printed.into_iter().map(|it| it.text).chain(fuse(text, &Options::default()).text).collect();
     texts.sort();
     texts.dedup();
     texts
 }
 
-fn programs() -> Vec<(String, String)> {
-    files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reader/programs"))
+/// As one file.
+fn programs() -> String {
+    let all = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reader/programs"));
+    all.into_iter().map(|(_, text)| text).collect()
 }
 
 /// Returns how many functions the interpreter could run.
@@ -59,7 +62,12 @@ fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64
     let is_run = |it: &&compare::FunctionComparison| match &it.outcome {
         Err(error) if error.side == compare::Side::First => false,
         outcome => {
-            assert_eq!(outcome.clone().map(|it| it.difference), Ok(None), "{name}, @{} at {sizes:?}:\n{output}", it.name);
+            assert_eq!(
+                outcome.clone().map(|it| it.difference),
+                Ok(None),
+                "{name}, @{} at {sizes:?}:\n{output}",
+                it.name
+            );
             true
         }
     };
@@ -69,19 +77,17 @@ fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64
 #[test]
 fn llvm_finds_our_programs_unchanged() {
     let equiv = shared().join("tools/equiv");
-    for (name, text) in programs() {
-        for output in versions(&name, &text) {
-            assert_same_results(&name, &text, &output, &[]);
-            let Some(accepted) = mlir_opt(&output, &[]) else { continue };
-            assert!(accepted.is_ok(), "{name}: {accepted:?}\n{output}");
-            let (first, second) = (saved(&text), saved(&output));
-            let Ok(judged) = Command::new(&equiv).args([first.path(), second.path()]).output() else {
-                eprintln!("skipped: {} is absent", equiv.display());
-                continue;
-            };
-            let said = String::from_utf8_lossy(&judged.stdout) + String::from_utf8_lossy(&judged.stderr);
-            assert!(judged.status.success(), "{name}: {said}\n{output}");
+    let text = programs();
+    for output in versions("programs", &text) {
+        assert!(assert_same_results("programs", &text, &output, &[]) >= 15);
+        if mlir_opt(&output, &[]).map(Result::unwrap).is_none() || !equiv.exists() {
+            eprintln!("skipped: {} or what it needs is absent", equiv.display());
+            continue;
         }
+        let (first, second) = (saved(&text), saved(&output));
+        let judged = Command::new(&equiv).args([first.path(), second.path()]).output().unwrap();
+        let said = String::from_utf8_lossy(&judged.stdout) + String::from_utf8_lossy(&judged.stderr);
+        assert!(judged.status.success(), "{said}\n{output}");
     }
 }
 
@@ -152,7 +158,11 @@ fn fused(text: &str) -> String {
 fn a_fused_temporary_needs_no_memory_and_other_operations_keep_their_text() {
     let output = fused(CHAIN);
     assert_eq!((output.matches("affine.for").count(), output.matches("alloc").count()), (1, 0), "{output}");
-    for kept in ["linalg.fill   ins(%half : f32) outs(%C : memref<8x8xf32>)", "cf.assert %enough, \"too short\"", "loc(\"copy\")"] {
+    for kept in [
+        "linalg.fill   ins(%half : f32) outs(%C : memref<8x8xf32>)",
+        "cf.assert %enough, \"too short\"",
+        "loc(\"copy\")",
+    ] {
         assert!(output.contains(kept), "{kept}\n{output}");
     }
 }

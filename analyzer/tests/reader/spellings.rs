@@ -6,7 +6,8 @@ use fusescope_analyzer::{Options, fuse, samples};
 
 use crate::support::{assert_same_programs, mlir_opt, outlines, read};
 
-const ARGUMENTS: &str = "%m: memref<4x4xf32>, %t: tensor<4x4xf32>, %d: tensor<?xf32>, %v: vector<2x2xf32>, %x: f32, %n: index";
+const ARGUMENTS: &str =
+    "%m: memref<4x4xf32>, %t: tensor<4x4xf32>, %d: tensor<?xf32>, %v: vector<2x2xf32>, %x: f32, %n: index";
 
 /// An old spelling, today's, and the type of `%r`, which both define.
 const OLD: &[[&str; 3]] = &[
@@ -60,7 +61,11 @@ const OLD: &[[&str; 3]] = &[
          %r = tensor.expand_shape %d [[0, 1]] output_shape [%half, 2] : tensor<?xf32> into tensor<?x2xf32>",
         "tensor<?x2xf32>",
     ],
-    ["%r = vector.extract %v[1, 0] : vector<2x2xf32>", "%r = vector.extract %v[1, 0] : f32 from vector<2x2xf32>", "f32"],
+    [
+        "%r = vector.extract %v[1, 0] : vector<2x2xf32>",
+        "%r = vector.extract %v[1, 0] : f32 from vector<2x2xf32>",
+        "f32",
+    ],
     [
         "%row = vector.extract %v[0] : vector<2x2xf32> %i = constant 1 : i32
          %new = vector.insertelement %x, %row[%n : index] : vector<2xf32>
@@ -121,7 +126,8 @@ fn the_way_a_file_was_saved_does_not_matter() {
 #[test]
 fn chunks_and_lines_are_counted_alike_under_every_line_ending() {
     for newline in ["\n", "\r\n", "\r"] {
-        let text = ["func.func @f() {", "return", "}", "// ----- ", "", "func.func @f() {", "return", "}"].join(newline);
+        let text =
+            ["func.func @f() {", "return", "}", "// ----- ", "", "func.func @f() {", "return", "}"].join(newline);
         let places: Vec<_> = read("chunks", &text).functions.iter().map(|it| (it.chunk, it.program.at.line)).collect();
         assert_eq!(places, [(0, 1), (1, 6)], "{newline:?}");
     }
@@ -142,7 +148,9 @@ fn each_stage_of_a_dump_is_a_chunk() {
 #[test]
 fn samples_mean_the_same_in_generic_form_and_with_locations() {
     for sample in samples::ALL {
-        let Some(other) = mlir_opt(sample.source, &["--mlir-print-op-generic", "--mlir-print-debuginfo"]) else { return };
+        let Some(other) = mlir_opt(sample.source, &["--mlir-print-op-generic", "--mlir-print-debuginfo"]) else {
+            return;
+        };
         assert_same_programs(sample.name, &read(sample.name, sample.source), &read(sample.name, &other.unwrap()));
     }
 }
@@ -177,7 +185,12 @@ fn weights(constant: &str) -> Result<Vec<u8>, String> {
 #[test]
 fn weights_are_the_same_however_they_are_spelled() {
     let expected = [1f32, -2.0].map(f32::to_le_bytes).concat();
-    for constant in ["dense<[1.0, -2.000000e+00]>", "dense<[0x3F800000, -2.]>", "dense<\"0x0000803F000000C0\">", "dense_resource<blob>"] {
+    for constant in [
+        "dense<[1.0, -2.000000e+00]>",
+        "dense<[0x3F800000, -2.]>",
+        "dense<\"0x0000803F000000C0\">",
+        "dense_resource<blob>",
+    ] {
         assert_eq!(weights(constant).as_ref(), Ok(&expected), "{constant}");
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use fusescope_analyzer::document::Document;
-use fusescope_analyzer::ir::{Node, Program, walk};
+use fusescope_analyzer::ir::{CastOp, Instruction, Node, Op, Program, walk};
 
 pub fn shared() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")
@@ -20,7 +20,9 @@ pub fn files(folder: &Path) -> Vec<(String, String)> {
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let read = |path: PathBuf| match path.extension() {
-        Some(extension) if extension == "mlir" => vec![(path.display().to_string(), std::fs::read_to_string(path).unwrap())],
+        Some(extension) if extension == "mlir" => {
+            vec![(path.display().to_string(), std::fs::read_to_string(path).unwrap())]
+        }
         _ if path.is_dir() => files(&path),
         _ => Vec::new(),
     };
@@ -69,7 +71,17 @@ pub fn outlines(document: &Document) -> Vec<String> {
                 Node::If(branch) => format!("{:?}", (&branch.condition, sizes)),
                 Node::Statement(statement) => {
                     let accesses = statement.accesses.iter().map(|it| (it.buffer, &it.subscripts, it.when));
-                    format!("{:?}", (&statement.body, accesses.collect::<Vec<_>>(), &statement.indices))
+                    // A truncation is the same with a sign and without.
+                    let plain = |it: &Instruction| match it.op {
+                        Op::Cast(CastOp::Unsigned, from)
+                            if statement.body[from.0 as usize].ty.bits() >= it.ty.bits() =>
+                        {
+                            (Op::Cast(CastOp::Signed, from), it.ty)
+                        }
+                        op => (op, it.ty),
+                    };
+                    let body: Vec<_> = statement.body.iter().map(plain).collect();
+                    format!("{:?}", (body, accesses.collect::<Vec<_>>(), &statement.indices))
                 }
                 Node::Allocate(buffer) => format!("{buffer:?}"),
                 Node::Define(define) => format!("{:?}", (define.symbol, define.from)),

@@ -76,6 +76,7 @@ impl<'a> Parser<'a> {
         let found = match (self.token.kind, text.chars().next()) {
             (_, None) => return Error::new(self.here(), format!("expected {what}, but the input ends here")),
             (Kind::Invalid, _) if text.contains('"') => "a string that is not closed".to_owned(),
+            (Kind::Invalid, Some('\u{1b}')) => "a terminal colour code; save the file without colours".to_owned(),
             (Kind::Invalid, Some(stray)) if !stray.is_ascii_graphic() => {
                 format!("the character U+{:04X}", u32::from(stray))
             }

@@ -117,9 +117,10 @@ impl<'a> Parser<'a> {
 
     fn commit(&mut self, draft: &mut Draft<'a>) -> OpId {
         let id = draft.op.id();
-        let mut names = draft.result_names.iter().flat_map(|&(name, count)| {
-            (0..count.unwrap_or(1)).map(move |number| (name, count.map(|_| number)))
-        });
+        let mut names = draft
+            .result_names
+            .iter()
+            .flat_map(|&(name, count)| (0..count.unwrap_or(1)).map(move |number| (name, count.map(|_| number))));
         draft.op.results.reserve_exact(draft.result_types.len());
         for (position, ty) in draft.result_types.drain(..).enumerate() {
             let definition = Definition::Result(id, position);
@@ -282,7 +283,8 @@ impl<'a> Parser<'a> {
     fn new_block(&mut self, draft: &mut Draft<'a>, label: Option<&str>) -> Block {
         let id = draft.op.id();
         let named = std::mem::take(&mut draft.arguments).into_iter().enumerate();
-        let arguments = named.map(|(position, (name, ty))| self.define(name, None, ty, Definition::Argument(id, position)));
+        let arguments =
+            named.map(|(position, (name, ty))| self.define(name, None, ty, Definition::Argument(id, position)));
         Block { arguments: arguments.collect(), label: label.map(|label| self.name(label)), operations: Vec::new() }
     }
 

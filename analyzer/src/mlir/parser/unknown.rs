@@ -30,7 +30,8 @@ impl<'a> Parser<'a> {
             Kind::Label => self.depth > 0,
             Kind::Value => {
                 let rest = std::iter::successors(Some(self.peek()), |token| Some(token.next(self.source)));
-                let names = |token: &Token| matches!(token.kind, Kind::Value | Kind::Integer) || ",:".contains(token.text);
+                let names =
+                    |token: &Token| matches!(token.kind, Kind::Value | Kind::Integer) || ",:".contains(token.text);
                 let after = rest.take(NESTING_LIMIT).find(|token| token.kind == Kind::End || !names(token));
                 after.is_some_and(|after| after.text == "=" && is_name(after.next(self.source)))
             }

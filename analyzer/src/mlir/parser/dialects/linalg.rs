@@ -92,7 +92,8 @@ fn map_or_reduce<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
 
 /// The body that `{ arith.addf }` stands for.
 fn short_body(parser: &mut Parser, draft: &mut Draft, name: &str) -> crate::source::OpId {
-    let types: Vec<Type> = draft.op.operands.iter().map(|value| parser.tree.type_of(*value).element().clone()).collect();
+    let types: Vec<Type> =
+        draft.op.operands.iter().map(|value| parser.tree.type_of(*value).element().clone()).collect();
     let result_type = types.last().cloned().unwrap_or(Type::Unknown);
     let new_argument = |(position, ty)| parser.new_value("%in", ty, Definition::Argument(draft.op.id(), position));
     let arguments: Vec<_> = types.into_iter().enumerate().map(new_argument).collect();

@@ -49,8 +49,16 @@ const CONVERSION: &[Piece] = &[Piece::Operand, Piece::Attributes, COLON, type_of
 const TERMINATOR: &[Piece] = &[Piece::Attributes, Piece::Operands, Piece::Attributes, Piece::OperandTypes];
 
 static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
-    let tables =
-        [affine::FORMS, func::FORMS, gpu::FORMS, linalg::FORMS, memory::FORMS, scalar::FORMS, scf::FORMS, vector::FORMS];
+    let tables = [
+        affine::FORMS,
+        func::FORMS,
+        gpu::FORMS,
+        linalg::FORMS,
+        memory::FORMS,
+        scalar::FORMS,
+        scf::FORMS,
+        vector::FORMS,
+    ];
     let mut forms = FxHashMap::default();
     for (dialects, names, pieces) in tables.into_iter().flatten() {
         for dialect in dialects.split_whitespace() {
@@ -62,7 +70,8 @@ static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
 
 /// Whether a word is surely the name of an operation, and not a keyword inside one.
 pub(super) fn is_known(word: &str) -> bool {
-    FORMS.contains_key(word) || ["module", "func", "return", "call", "store", "dealloc", "br", "cond_br"].contains(&word)
+    FORMS.contains_key(word)
+        || ["module", "func", "return", "call", "store", "dealloc", "br", "cond_br"].contains(&word)
 }
 
 pub(super) fn isolation(op: &Operation) -> Isolation {

@@ -56,8 +56,8 @@ pub(super) fn find_renamed(
         word if parent == Isolation::Unknown && !word.contains('.') && word != "module" => return None,
         spelling => renamed(spelling)?,
     };
-    let is_short_form = draft.spelling == "module"
-        || parent == Isolation::Full && name.strip_prefix("func.") == Some(draft.spelling);
+    let is_short_form =
+        draft.spelling == "module" || parent == Isolation::Full && name.strip_prefix("func.") == Some(draft.spelling);
     if !is_short_form {
         parser.update(draft.op.at.span, &**name);
         draft.op.syntax = Syntax::Old;
@@ -135,7 +135,8 @@ fn splat(parser: &mut Parser, draft: &mut Draft) -> Parsed {
 
 /// The rest of an `extractelement` or an `insertelement`: `[%position : type] : vector`.
 fn element_access(parser: &mut Parser, draft: &mut Draft) -> Parsed {
-    let mut positions = parser.list("[]", |parser| parser.operand().and_then(|it| parser.types_of(&[it]).map(|()| it)))?;
+    let mut positions =
+        parser.list("[]", |parser| parser.operand().and_then(|it| parser.types_of(&[it]).map(|()| it)))?;
     parser.expect(":")?;
     let (start, vector) = (parser.token.start, parser.ty()?);
     parser.check_type(draft.op.operands[draft.op.operands.len() - 1], &vector, start)?;
@@ -198,7 +199,8 @@ fn elemwise<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     let default = if draft.spelling.ends_with("unary") { "exp" } else { "add" };
     let function = draft.op.attribute("fun").and_then(Attribute::keyword).unwrap_or(default);
     let kind = format!("#linalg.elementwise_kind<{function}>");
-    let ranks: Vec<_> = draft.op.operands.iter().map(|v| parser.tree.type_of(*v).shape().map_or(0, <[_]>::len)).collect();
+    let ranks: Vec<_> =
+        draft.op.operands.iter().map(|v| parser.tree.type_of(*v).shape().map_or(0, <[_]>::len)).collect();
     let dims = ranks.last().copied().unwrap_or(0);
     let maps = set_maps(parser, draft, ranks.iter().map(|rank| AffineMap::projection(dims, 0..dims.min(*rank))));
     become_new(parser, draft, "linalg.elementwise", old, &format!(" kind={kind}{maps}"));

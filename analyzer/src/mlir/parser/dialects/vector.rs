@@ -7,7 +7,9 @@ use super::super::format::{Gives, Of};
 use super::super::operations::Draft;
 use super::super::{Parsed, Parser};
 use super::scalar::FASTMATH;
-use super::{COLON, COMMA, CONVERSION, Forms, INDEX_RESULT, RESULT, TERMINATOR, func, linalg, old, result_like, type_of};
+use super::{
+    COLON, COMMA, CONVERSION, Forms, INDEX_RESULT, RESULT, TERMINATOR, func, linalg, old, result_like, type_of,
+};
 use crate::mlir::lexer::Kind;
 use crate::mlir::{AffineMap, Attribute, Container, Shaped, Type};
 
