@@ -7,6 +7,7 @@ mod fusing;
 mod interpreter;
 mod llvm;
 mod original;
+mod lowering;
 mod parity;
 mod ranges;
 mod support;

@@ -1,0 +1,92 @@
+//! What lowering makes of each dialect, against LLVM's results and MLIR's maps.
+
+mod corpus;
+mod hard_input;
+mod named;
+mod structure;
+mod well_formed;
+
+use fusescope_analyzer::compare;
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::interp::{self, Inputs, Params};
+use fusescope_analyzer::ir::{Node, Opaque, Program, walk};
+
+use crate::llvm::{self, Call};
+use crate::support::{read, tool};
+
+const SEPARATOR: &str = "// -----\n";
+
+fn opaque_nodes(program: &Program) -> Vec<&Opaque> {
+    let mut nodes = Vec::new();
+    walk(&program.body, &mut |node| {
+        if let Node::Opaque(opaque) = node {
+            nodes.push(opaque);
+        }
+    });
+    nodes
+}
+
+/// Each chunk after these passes, without the module around it.
+fn rewritten(text: &str, passes: &[&str]) -> Option<Vec<String>> {
+    let flags = [&["--split-input-file", "--mlir-print-local-scope"], passes].concat();
+    let printed = String::from_utf8(tool("mlir-opt-22", &flags, text)?.output).unwrap();
+    let inside = |chunk: &str| chunk.lines().filter(|line| line.starts_with(' ')).collect::<Vec<_>>().join("\n") + "\n";
+    Some(printed.split(SEPARATOR).map(inside).collect())
+}
+
+/// The first function of each chunk must give, in the interpreter, the bits that LLVM gives after `passes`. So must
+/// its generic form.
+fn check_against_llvm(text: &str, passes: &[&str]) {
+    let (Some(prepared), Some(generic)) = (rewritten(text, passes), rewritten(text, &["--mlir-print-op-generic"])) else {
+        return;
+    };
+    let mut faults = Vec::new();
+    let mut runs = Vec::new();
+    for ((chunk, prepared), generic) in text.split(SEPARATOR).zip(&prepared).zip(&generic) {
+        let (document, generic) = (read(chunk), read(generic));
+        let program = &document.functions[0].program;
+        let outcome = Inputs::choose(program, &Params::new(), Vec::new(), 1).and_then(|inputs| {
+            let outputs = interp::run(program, &inputs)?;
+            let again = interp::run(&generic.functions[0].program, &inputs)?;
+            faults.extend(compare::outputs(program, &outputs, &again).map(|it| format!("@{}, generic: {it}", program.name)));
+            Ok((inputs, outputs))
+        });
+        match outcome {
+            Ok((inputs, outputs)) => runs.push((Document::read(prepared, false), inputs, outputs)),
+            Err(error) => faults.push(format!("@{}, line {}: {error}", program.name, error.at.line)),
+        }
+    }
+    let calls: Vec<Call> = runs.iter().map(|(document, inputs, expected)| Call { document, inputs, expected }).collect();
+    for (call, theirs) in calls.iter().zip(llvm::run(&calls).unwrap_or_default()) {
+        let difference = compare::outputs(call.program(), call.expected, &theirs);
+        faults.extend(difference.map(|difference| format!("@{}: {difference}", call.program().name)));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn linalg_on_tensors_computes_what_llvm_does() {
+    check_against_llvm(include_str!("linalg.mlir"), &[]);
+}
+
+#[test]
+fn softmax_and_packing_compute_what_llvm_does() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles/lowering/decompose.mlir");
+    let library = format!("--transform-preload-library=transform-library-paths={script}");
+    check_against_llvm(include_str!("aggregates.mlir"), &[&library, "--transform-interpreter"]);
+}
+
+#[test]
+fn tensors_compute_what_llvm_does() {
+    check_against_llvm(include_str!("tensors.mlir"), &[]);
+}
+
+#[test]
+fn vectors_compute_what_llvm_does() {
+    check_against_llvm(include_str!("vectors.mlir"), &["--lower-vector-mask", "--lower-vector-multi-reduction"]);
+}
+
+#[test]
+fn control_flow_and_views_compute_what_llvm_does() {
+    check_against_llvm(include_str!("control.mlir"), &[]);
+}

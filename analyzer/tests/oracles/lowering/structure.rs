@@ -1,0 +1,163 @@
+//! The nests, buffers and accesses that the analyses rely on.
+
+use fusescope_analyzer::contraction::recognize;
+use fusescope_analyzer::ir::{BinaryOp, Node, Program, VarId, walk};
+use fusescope_analyzer::remarks::Kind;
+
+use super::opaque_nodes;
+use crate::support::{our_remarks, read};
+
+fn program(text: &str) -> Program {
+    read(text).functions.swap_remove(0).program
+}
+
+/// One line for each top-level loop, with `=` after each write and `?` for what is not affine.
+fn accesses(text: &str) -> Vec<String> {
+    let program = program(text);
+    let line = |nest: &Node| {
+        let mut words = Vec::new();
+        walk(std::slice::from_ref(nest), &mut |node| {
+            let Node::Statement(statement) = node else { return };
+            for access in &statement.accesses {
+                let spelled = access.subscripts.iter().map(|it| it.as_affine().map_or("?".to_owned(), |it| program.index_text(it)));
+                let (name, mark) = (&program.buffers[access.buffer].name, if access.is_write() { "=" } else { "" });
+                words.push(format!("{name}[{}]{mark}", spelled.collect::<Vec<_>>().join(", ")));
+            }
+        });
+        words.join(" ").replace('%', "")
+    };
+    program.body.iter().filter(|node| node.as_loop().is_some()).map(line).collect()
+}
+
+#[test]
+fn reshapes_and_slices_copy_nothing() {
+    let text = "func.func @f(%x: tensor<4x6xf32>) -> tensor<2x3xf32> {
+      %t = arith.negf %x : tensor<4x6xf32>
+      %flat = tensor.collapse_shape %t [[0, 1]] : tensor<4x6xf32> into tensor<24xf32>
+      %cube = tensor.expand_shape %flat [[0, 1, 2]] output_shape [4, 2, 3] : tensor<24xf32> into tensor<4x2x3xf32>
+      %part = tensor.extract_slice %cube[1, 1, 0] [2, 1, 3] [2, 1, 1] : tensor<4x2x3xf32> to tensor<2x3xf32>
+      %r = math.exp %part : tensor<2x3xf32>
+      return %r : tensor<2x3xf32>
+    }";
+    assert_eq!(accesses(text), ["x[i0, i1] t[i0, i1]=", "t[i0 * 2 + 1, i1 + 3] r[i0, i1]="]);
+}
+
+#[test]
+fn a_fill_is_overwritten_only_by_its_last_user() {
+    let text = include_str!("linalg.mlir").split(super::SEPARATOR).next().unwrap();
+    let expected = [
+        "z[i0, i1]=",
+        "z[i0, i1] p[i0, i1]= a[i0, i2] b[i2, i1] p[i0, i1] p[i0, i1]=",
+        "p[i0, i2] p[i2, i1] z[i0, i1] z[i0, i1]=",
+    ];
+    assert_eq!(accesses(text), expected);
+}
+
+#[test]
+fn arithmetic_subscripts_are_affine_unless_they_can_wrap_or_rest_on_data() {
+    let text = "func.func @f(%x: memref<999xi8>, %n: index) {
+      %c0 = arith.constant 0 : index
+      %c3 = arith.constant 3 : index
+      %c300 = arith.constant 300 : index
+      scf.for %i = %c0 to %c300 step %c3 {
+        %a = arith.divui %i, %c3 : index
+        %b = arith.addi %a, %n : index
+        %v = memref.load %x[%b] : memref<999xi8>
+        %narrow = arith.index_cast %i : index to i8
+        %wrapped = arith.index_castui %narrow : i8 to index
+        memref.store %v, %x[%wrapped] : memref<999xi8>
+        %data = arith.index_castui %v : i8 to index
+        memref.store %v, %x[%data] : memref<999xi8>
+      }
+      return
+    }";
+    assert_eq!(accesses(text), ["x[n + i floordiv 3] x[?]= x[?]="]);
+}
+
+#[test]
+fn a_tensor_keeps_its_value_when_its_memref_is_written_later() {
+    let text = |last: &str| {
+        format!(
+            "func.func @f(%m: memref<4xf32>, %s: f32) -> tensor<4xf32> {{
+               %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+               {last}
+               %r = arith.negf %t : tensor<4xf32>
+               return %r : tensor<4xf32>
+             }}"
+        )
+    };
+    assert_eq!(accesses(&text("")), ["m[i0] r[i0]="]);
+    let fill = "linalg.fill ins(%s : f32) outs(%m : memref<4xf32>)";
+    assert_eq!(accesses(&text(fill)), ["m[i0] t[i0]=", "m[i0]=", "t[i0] r[i0]="]);
+}
+
+#[test]
+fn the_reason_for_a_model_dialect_names_its_lowering_pass() {
+    for (name, pass) in [("tosa.abs", "tosa-to-linalg"), ("stablehlo.abs", "stablehlo-legalize-to-linalg"), ("torch.aten.abs", "torch-backend-to-linalg")] {
+        let program = program(&format!(
+            "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {{
+               %r = \"{name}\"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+               return %r : tensor<4xf32>
+             }}"
+        ));
+        assert!(opaque_nodes(&program)[0].reason.contains(pass), "{name}");
+    }
+}
+
+/// The kind, then the batch, row, column and reduced loops, of the contraction in the last nest.
+fn roles(text: &str) -> Option<(BinaryOp, String)> {
+    let program = program(text);
+    let found = recognize(program.body.iter().rev().find_map(Node::as_loop).unwrap())?;
+    let names = |loops: Vec<VarId>| loops.iter().map(|var| &program.variables[*var].name[1..]).collect::<Vec<_>>().join(" ");
+    Some((found.kind, [found.batch, found.rows, found.columns, found.reduced].map(names).join(" | ")))
+}
+
+#[test]
+fn contractions_are_recognised_in_every_dialect() {
+    let named = |op: &str, [a, b, c]: [&str; 3]| {
+        roles(&format!(
+            "func.func @f(%a: memref<{a}xf16>, %b: memref<{b}xf16>, %c: memref<{c}xf32>) {{
+               linalg.{op} ins(%a, %b : memref<{a}xf16>, memref<{b}xf16>) outs(%c : memref<{c}xf32>)
+               return
+             }}"
+        ))
+    };
+    assert_eq!(named("batch_matmul", ["2x3x4", "2x4x5", "2x3x5"]).unwrap().1, "i0 | i1 | i2 | i3");
+    assert_eq!(named("conv_1d_nwc_wcf", ["2x6x4", "3x4x5", "2x4x5"]).unwrap().1, " | i0 i1 | i2 | i3 i4");
+    assert_eq!(named("matvec", ["3x4", "4", "3"]), None);
+    assert_eq!(named("pooling_nwc_sum", ["2x6x4", "3", "2x4x4"]), None);
+    let affine = "func.func @f(%a: memref<8x8xf32>, %b: memref<8x8xf32>, %c: memref<8x8xf32>, %alpha: f32) {
+      affine.for %i = 0 to 8 {
+        affine.for %j = 0 to 8 {
+          %best = affine.for %k = 0 to 8 iter_args(%old = %alpha) -> f32 {
+            %x = affine.load %a[%k, %i] : memref<8x8xf32>
+            %y = affine.load %b[%k, %j] : memref<8x8xf32>
+            %scaled = arith.mulf %alpha, %x : f32
+            %p = arith.mulf %scaled, %y : f32
+            %new = arith.maxnumf %p, %old : f32
+            affine.yield %new : f32
+          }
+          affine.store %best, %c[%i, %j] : memref<8x8xf32>
+        }
+      }
+      return
+    }";
+    assert_eq!(roles(affine), Some((BinaryOp::MaxNumF, " | i | j | k".to_owned())));
+}
+
+/// MLIR's patterns turn this into a sum.
+#[test]
+fn a_contraction_keeps_its_kind_when_a_transpose_is_folded_into_it() {
+    let text = "func.func @f(%a: vector<7x5xf32>, %b: vector<7x6xf32>, %c: vector<5x6xf32>) -> vector<5x6xf32> {
+      %t = vector.transpose %a, [1, 0] : vector<7x5xf32> to vector<5x7xf32>
+      %r = vector.contract {
+          indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>],
+          iterator_types = [\"parallel\", \"parallel\", \"reduction\"], kind = #vector.kind<maxnumf>}
+        %t, %b, %c : vector<5x7xf32>, vector<7x6xf32> into vector<5x6xf32>
+      return %r : vector<5x6xf32>
+    }";
+    let maps = "[(d0, d1, d2) -> (d2, d0), (d0, d1, d2) -> (d2, d1), (d0, d1, d2) -> (d0, d1)]";
+    let remark = format!("3:12: remark: indexing_maps = {maps} iterator_types = [parallel, parallel, reduction]");
+    assert_eq!(our_remarks(Kind::Contractions, text), [remark]);
+    assert_eq!(roles(text), Some((BinaryOp::MaxNumF, " | lane0 | lane1 | lane2".to_owned())));
+}
