@@ -20,6 +20,7 @@ pub enum Elementwise {
     Classify(FloatPredicate),
     Select,
     Fma,
+    VectorFma,
     Clamp,
 }
 
@@ -143,7 +144,7 @@ impl Elementwise {
             (Self::CompareFloat(_), &[a, b]) => a == b && a.is_float(),
             (Self::Classify(_), &[a]) => a.is_float(),
             (Self::Select, &[condition, a, b]) => condition == ScalarType::BOOL && a == b,
-            (Self::Fma | Self::Clamp, &[a, b, c]) => a.is_float() && a == b && a == c,
+            (Self::Fma | Self::VectorFma | Self::Clamp, &[a, b, c]) => a.is_float() && a == b && a == c,
             _ => false,
         }
     }
@@ -162,6 +163,16 @@ impl Lowering<'_> {
                 self.elementwise(op, |this, operands| this.apply(function, operands, ty))
             }
         }
+    }
+
+    /// Only a change of signedness is modelled, as StableHLO's lowering leaves it.
+    pub fn conversion_cast(&mut self, op: &Operation) -> Lowered {
+        let (&[from], &[to]) = (&op.operands[..], &op.results[..]) else { return Err(opaque::unknown(op)) };
+        let signless = |value| self.element(value).map(|element| self.tree.type_of(value).with_element(element.into()));
+        if signless(from)? != signless(to)? || self.is(from, Container::MemRef) {
+            return Err(opaque::unknown(op));
+        }
+        self.define(to, self.item(from))
     }
 
     /// Gives the result of an operation that works on one element of each operand at a time.
@@ -209,7 +220,15 @@ impl Lowering<'_> {
                 ir.compare_floats(predicate, magnitude, infinity)
             }
             Elementwise::Select => ir.select(operands[0], operands[1], operands[2]),
-            Elementwise::Fma => ir.fma(operands[0], operands[1], operands[2]),
+            Elementwise::Fma | Elementwise::VectorFma => {
+                let is_vector = function == Elementwise::VectorFma;
+                if *self.origins.has_vector_fma.get_or_insert(is_vector) != is_vector {
+                    return Err(unmodelled(
+                        "its function mixes `math.fma` and `vector.fma`, which may round differently",
+                    ));
+                }
+                ir.fma(operands[0], operands[1], operands[2])
+            }
             Elementwise::Clamp => {
                 let capped = ir.binary(BinaryOp::MinimumF, operands[0], operands[2]);
                 ir.binary(BinaryOp::MaximumF, capped, operands[1])

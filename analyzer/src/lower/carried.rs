@@ -45,7 +45,10 @@ impl<'a> Lowering<'a> {
         require(is_even, "its initial values, block arguments and results do not match")?;
         let slots = initial.iter().zip(arguments).zip(&op.results).map(|((first, argument), result)| {
             Ok(match self.item(*first) {
-                Item::Scalar(scalar) => Slot::Register(self.register_with(*argument, scalar)),
+                Item::Scalar(scalar) => {
+                    let named = if self.usage.of(*result).count > 0 { result } else { argument };
+                    Slot::Register(self.register_with(*named, scalar))
+                }
                 Item::Shaped(_) if self.is(*first, Container::MemRef) => Slot::Memory(*first),
                 Item::Shaped(_) => Slot::Storage(self.updatable(op, *first, *result)?),
                 Item::Other(_) => return Err(self.unmodelled_type(*first)),

@@ -2,7 +2,7 @@
 
 use super::arith::atomic_kind;
 use super::build::{Axis, View};
-use super::operands::{attribute, leading, map, operands, overlaps_itself, result, senseless};
+use super::operands::{Item, attribute, leading, map, operands, overlaps_itself, result, senseless};
 use super::{Lowered, Lowering, malformed, opaque, require, unmodelled};
 use crate::ir::{BufferId, BufferKind, Contents, Index};
 use crate::mlir::{AffineExpr, Attribute, Container, Elements, ElementsData, Layout, Number, Operation, ValueId};
@@ -24,6 +24,7 @@ impl<'a> Lowering<'a> {
             }
             "get_global" => self.get_global(op),
             "reinterpret_cast" => self.reinterpret_cast(op),
+            "extract_strided_metadata" => self.strided_metadata(op),
             "transpose" => self.memref_transpose(op),
             "assume_alignment" if op.results.is_empty() => Ok(()),
             "assume_alignment" => self.give(op, self.memory(operands::<1>(op)?[0])?),
@@ -116,6 +117,20 @@ impl<'a> Lowering<'a> {
         let axis = Axis { offset, strides: slice.strides.into_iter().enumerate().collect() };
         let view = flat.mapped(self.sizes(&slice.sizes)?, vec![axis]);
         self.give(op, view)
+    }
+
+    /// The first element, the offset, the sizes and the strides of a whole row-major buffer.
+    fn strided_metadata(&mut self, op: &Operation) -> Lowered {
+        let view = self.memory(operands::<1>(op)?[0])?;
+        if !view.as_buffer().is_some_and(|buffer| self.is_row_major(buffer)) {
+            return Err(unmodelled("its operand is not a whole row-major buffer"));
+        }
+        let corner = (0..view.rank()).map(|_| self.ir.axis(0, None)).collect();
+        let mut numbers = vec![self.ir.index(0)];
+        numbers.extend(self.ir.indices(&view.shape));
+        numbers.extend((1..=view.rank()).map(|inner| self.product(&view.shape[inner..])));
+        let first = Item::Shaped(view.mapped(Vec::new(), corner));
+        self.define_all(&op.results, std::iter::once(first).chain(numbers.into_iter().map(Item::Scalar)))
     }
 
     fn is_row_major(&self, buffer: BufferId) -> bool {

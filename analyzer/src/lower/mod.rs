@@ -190,6 +190,7 @@ impl<'a> Lowering<'a> {
             "affine" => self.affine(op, name),
             "arith" | "math" | "index" | "llvm" | "ub" => self.arith(op),
             "bufferization" => self.bufferization(op, name),
+            "builtin" if name == "unrealized_conversion_cast" => self.conversion_cast(op),
             "func" if name == "call" => self.call(op),
             "linalg" => self.linalg(op, name),
             "memref" => self.memref(op, name),

@@ -104,7 +104,7 @@ impl Lowering<'_> {
         self.give_regrouped(op, &view, shape, counts.iter().map(|count| (*count, 1)).collect())
     }
 
-    fn product(&mut self, extents: &[Index]) -> Scalar {
+    pub fn product(&mut self, extents: &[Index]) -> Scalar {
         let (zero, one) = (self.ir.index(0), self.ir.index(1));
         self.ir.indices(extents).into_iter().fold(one, |product, extent| self.ir.plus_product(zero, extent, product))
     }

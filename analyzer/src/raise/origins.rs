@@ -21,6 +21,9 @@ pub struct Origins {
     pub buffers: FxHashMap<BufferId, ValueId>,
     /// For a register that an opaque operation writes, the result and the dimension whose `?` extent it holds.
     pub extents: FxHashMap<BufferId, (ValueId, usize)>,
+    /// Whether its multiply-adds are those of `vector`, which LLVM fuses only where the processor can, or those of
+    /// `math`. A program has one kind.
+    pub has_vector_fma: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

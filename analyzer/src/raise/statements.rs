@@ -49,12 +49,12 @@ impl Raiser<'_> {
                 format!("arith.cmpf {}, {operands} : {}", FLOAT_PREDICATES[predicate as usize], type_of(left))
             }
             Op::Select(..) => format!("arith.select {operands} : {ty}"),
-            Op::Fma(..) if self.survey.has_vector_fma(statement.at.op) => {
-                let broadcast =
+            Op::Fma(..) if self.origins.has_vector_fma == Some(true) => {
+                let widen =
                     |value| self.out.define(&format!("vector.broadcast {} : {ty} to vector<1x{ty}>", name(value)));
-                let lanes = list(op.operands().map(broadcast));
-                let result = self.out.define(&format!("vector.fma {lanes} : vector<1x{ty}>"));
-                format!("vector.extract {result}[0] : {ty} from vector<1x{ty}>")
+                let lanes: Vec<String> = op.operands().map(widen).collect();
+                let lane = self.out.define(&format!("vector.fma {} : vector<1x{ty}>", list(lanes)));
+                format!("vector.extract {lane}[0] : {ty} from vector<1x{ty}>")
             }
             Op::Fma(..) => format!("math.fma {operands} : {ty}"),
         };

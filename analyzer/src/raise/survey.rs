@@ -29,8 +29,6 @@ pub struct Survey<'a> {
     pub freed: FxHashMap<ValueId, bool>,
     /// A memref without a rank is cast to one with a layout.
     pub has_strided_cast: bool,
-    /// For each operation around fused multiply-adds, whether they are all `vector.fma`.
-    multiply_adds: FxHashMap<Option<OpId>, bool>,
     /// The operations that stand in the program as calls or opaque nodes.
     anchors: FxHashSet<OpId>,
     /// For each value that was asked about, the length of the chain of operations that computes it again.
@@ -118,7 +116,7 @@ impl<'a> Survey<'a> {
         let (original, origins) = (&function.program, &function.origins);
         let facts =
             fused.buffers.iter().map(|(_, it)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() });
-        let (steps, ambient, freed, has_strided_cast, multiply_adds, anchors, chains) = Default::default();
+        let (steps, ambient, freed, has_strided_cast, anchors, chains) = Default::default();
         let facts = facts.collect();
         let mut survey = Self {
             tree,
@@ -130,7 +128,6 @@ impl<'a> Survey<'a> {
             ambient,
             freed,
             has_strided_cast,
-            multiply_adds,
             anchors,
             chains,
         };
@@ -163,16 +160,7 @@ impl<'a> Survey<'a> {
         matches!(entry.kind, BufferKind::Register) && entry.shape.is_empty()
     }
 
-    /// Whether a statement's fused multiply-adds were `vector.fma`, which LLVM may round twice, unlike `math.fma`.
-    pub fn has_vector_fma(&self, statement: OpId) -> bool {
-        let own = self.multiply_adds.get(&self.tree[statement].parent).copied();
-        own.unwrap_or_else(|| !self.multiply_adds.is_empty() && self.multiply_adds.values().all(|is_vector| *is_vector))
-    }
-
     fn note(&mut self, op: &Operation) {
-        if matches!(&*op.name, "vector.fma" | "math.fma") {
-            *self.multiply_adds.entry(op.parent).or_insert(true) &= op.dialect() == "vector";
-        }
         if let ("memref.cast", [from], [to]) = (&*op.name, &op.operands[..], &op.results[..]) {
             let has_layout = self.tree.type_of(*to).as_shaped().is_some_and(|to| to.layout != Layout::Identity);
             self.has_strided_cast |= has_layout && self.tree.type_of(*from).shape().is_none();

@@ -7,16 +7,18 @@ use fusescope_analyzer::mlir::{Container, Type};
 
 use crate::support::tool;
 
-const LOWERING: [&str; 12] = [
+const LOWERING: [&str; 14] = [
     "--convert-elementwise-to-linalg",
     "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map",
     "--convert-linalg-to-loops",
+    "--memref-expand",
     "--expand-strided-metadata",
     "--convert-vector-to-scf",
     "--lower-affine",
     "--convert-scf-to-cf",
     "--convert-arith-to-llvm",
     "--convert-math-to-llvm",
+    "--convert-math-to-libm",
     "--convert-vector-to-llvm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",

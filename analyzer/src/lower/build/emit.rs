@@ -174,6 +174,7 @@ fn holds_loops(pieces: &[Piece]) -> bool {
 /// Writes one statement.
 struct Writer<'a> {
     ir: &'a Builder,
+    /// The operation whose operands are being written.
     at: Location,
     body: Vec<Instruction>,
     accesses: Vec<Access>,
@@ -187,6 +188,7 @@ impl<'a> Writer<'a> {
         let (body, accesses, indices, written) = Default::default();
         let mut writer = Self { ir, at, body, accesses, indices, written };
         for value in work {
+            writer.at = ir[*value].at;
             let result = writer.compute(*value);
             if let Some(register) = ir.registers.get(value) {
                 let access = writer.register(AccessKind::Write, *register);
@@ -215,7 +217,10 @@ impl<'a> Writer<'a> {
     }
 
     fn compute(&mut self, value: Scalar) -> Value {
-        let expression = &self.ir[value];
+        let (expression, user) = (&self.ir[value], self.at);
+        if !matches!(expression.term, Term::Register(_)) {
+            self.at = expression.at;
+        }
         let op = match &expression.term {
             Term::Affine(index) => self.integer(index, expression.ty),
             Term::Register(register) => Op::Load(self.register(AccessKind::Read, *register)),
@@ -235,6 +240,7 @@ impl<'a> Writer<'a> {
                 leaf => leaf,
             },
         };
+        self.at = user;
         let result = self.push(op, expression.ty);
         self.written.insert(value, result);
         result

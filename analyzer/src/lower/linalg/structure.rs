@@ -8,6 +8,9 @@ use crate::lower::operands::{attribute, dimensions, permutation, senseless};
 use crate::lower::{Lowered, malformed, opaque, require};
 use crate::mlir::{AffineMap, Attribute, Operation, Tree, ValueId};
 
+/// Where the generic form of a named operation may repeat its maps.
+const MEMOIZED: &str = "linalg.memoized_indexing_maps";
+
 /// The loops of an operation, and the element of each operand that an iteration uses.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Indexing<'a> {
@@ -127,6 +130,13 @@ impl<'a> Structure<'a> {
         };
         if op.attribute("indexing_maps").is_some() && (name == "elementwise" || name.ends_with("matmul")) {
             indexing.maps = written_maps(op)?;
+        }
+        // With `indexing_maps`, it may hold the default maps.
+        if let (Some(memoized), None) =
+            (op.attribute(MEMOIZED).and_then(Attribute::as_array), op.attribute("indexing_maps"))
+        {
+            let is_same = memoized.iter().map(Attribute::as_map).eq(indexing.maps.iter().map(|map| Some(&**map)));
+            is_same.then_some(()).ok_or_else(|| senseless(MEMOIZED))?;
         }
         require(indexing.maps.len() == count, "it does not have one map for each of its operands")?;
         let split = input_count(op).and_then(|inputs| op.operands.split_at_checked(inputs));

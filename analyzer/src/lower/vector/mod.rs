@@ -24,7 +24,9 @@ impl<'a> Lowering<'a> {
             "contract" => self.contract(op, None),
             "outerproduct" => self.outer_product(op),
             "mask" => self.masked(op),
-            "fma" => self.elementwise(op, |this, operands| this.apply(Elementwise::Fma, operands, ScalarType::BOOL)),
+            "fma" => {
+                self.elementwise(op, |this, operands| this.apply(Elementwise::VectorFma, operands, ScalarType::BOOL))
+            }
             "bitcast" => self.vector_bitcast(op),
             "from_elements" => self.listed_elements(op),
             "extract" | "extract_strided_slice" => {

@@ -106,14 +106,27 @@ impl Lowering<'_> {
         let picks: Option<[Vec<usize>; 3]> = picks.filter(is_known).and_then(|picks| picks.try_into().ok());
         let [left, right, kept] = picks.ok_or_else(|| senseless("indexing_maps"))?;
         let (ty, extents) = (views[2].element, self.loop_extents(&indexing, &views)?);
-        let fold = Fold { kind: combining(op, ty)?, extents, kept, start: &views[2], mask };
-        let sums = self.fold(op, fold, |this, at| {
+        let kind = combining(op, ty)?;
+        // LLVM adds the accumulator last in a product of matrices, and first in any other contraction.
+        let is_matrix_product =
+            kept.len() + 1 == extents.len() && kept.iter().any(|at| left.contains(at) != right.contains(at));
+        let starts_at_zero = kind == BinaryOp::AddF && is_matrix_product && mask.is_none();
+        let zero = self.number(0.0, ty);
+        let start = if starts_at_zero { self.ir.splat(zero, views[2].shape.clone()) } else { views[2].clone() };
+        let fold = Fold { kind, extents, kept, start: &start, mask };
+        let mut sums = self.fold(op, fold, |this, at| {
             let [left, right] = [(&views[0], &left), (&views[1], &right)].map(|(view, picks)| {
                 let factor = this.ir.read(view, &picks.iter().map(|position| at[*position]).collect::<Vec<_>>());
                 this.ir.convert(factor, ty, false)
             });
             this.combine(multiplying(ty), left, right)
         })?;
+        if starts_at_zero {
+            sums = self.tabulate(result(op)?, start.shape, |this, at| {
+                let (sum, old) = (this.ir.read(&sums, at), this.ir.read(&views[2], at));
+                this.combine(kind, sum, old)
+            })?;
+        }
         self.give_lanes(op, sums)
     }
 
@@ -130,7 +143,7 @@ impl Lowering<'_> {
         let product = self.tabulate(result(op)?, shape, |this, at| {
             let (a, b) = (this.ir.read(&left, &at[..left.rank()]), this.ir.read(&right, &at[left.rank()..]));
             match start.as_ref().map(|start| this.ir.read(start, at)) {
-                Some(old) if kind == BinaryOp::AddF => this.apply(Elementwise::Fma, &[a, b, old], ty),
+                Some(old) if kind == BinaryOp::AddF => this.apply(Elementwise::VectorFma, &[a, b, old], ty),
                 Some(old) => this.combine(multiplying(ty), a, b).and_then(|product| this.combine(kind, product, old)),
                 None => this.combine(multiplying(ty), a, b),
             }

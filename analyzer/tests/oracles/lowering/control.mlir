@@ -110,6 +110,16 @@ func.func @views(%x: memref<4x6xf32>, %y: memref<3x2xf32>) {
   return
 }
 // -----
+func.func @strided_metadata(%x: memref<?x6xf32>, %s: f32) -> index {
+  %base, %offset, %rows, %columns, %down, %right = memref.extract_strided_metadata %x
+    : memref<?x6xf32> -> memref<f32>, index, index, index, index, index
+  %column = memref.reinterpret_cast %base to offset: [%right], sizes: [%rows], strides: [%down]
+    : memref<f32> to memref<?xf32, strided<[?], offset: ?>>
+  linalg.fill ins(%s : f32) outs(%column : memref<?xf32, strided<[?], offset: ?>>)
+  %sum = arith.addi %offset, %columns : index
+  return %sum : index
+}
+// -----
 func.func @globals_and_calls(%x: memref<4xf32>, %n: index) -> f32 {
   %c0 = arith.constant 0 : index
   %enough = arith.cmpi sge, %n, %c0 : index

@@ -7,7 +7,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::{SEPARATOR, opaque_nodes, rewritten};
+use super::{FIXTURES, SEPARATOR, opaque_nodes, rewritten};
 use crate::support::for_each_program;
 
 #[test]
@@ -24,7 +24,10 @@ fn nonsense_is_reported_at_its_line() {
         ("func.call @f(%m, %t, %n) : (memref<4x4xf32>, tensor<3xf32>, index) -> ()", "recursive"),
         ("linalg.matvec ins(%m, %m : memref<4x4xf32>, memref<4x4xf32>) outs(%m : memref<4x4xf32>)", "rank"),
         ("linalg.transpose ins(%m : memref<4x4xf32>) outs(%m : memref<4x4xf32>) permutation = [1, 1]", "`permutation`"),
-        ("%r = tensor.expand_shape %t [[0, 1]] output_shape [2, 2] : tensor<3xf32> into tensor<2x2xf32>", "number of elements"),
+        (
+            "%r = tensor.expand_shape %t [[0, 1]] output_shape [2, 2] : tensor<3xf32> into tensor<2x2xf32>",
+            "number of elements",
+        ),
         ("%r = tensor.concat dim(1) %t, %t : (tensor<3xf32>, tensor<3xf32>) -> tensor<6xf32>", "`dim`"),
         ("%r = linalg.index 0 : index", "`dim`"),
     ];
@@ -54,21 +57,18 @@ fn calls_that_double_at_each_level_are_summarised_only_so_far() {
 /// Generic form lets through any operands, types and attributes.
 #[test]
 fn fixtures_with_changed_numbers_and_operands_give_well_formed_programs() {
-    let fixtures = [
-        include_str!("aggregates.mlir"),
-        include_str!("control.mlir"),
-        include_str!("linalg.mlir"),
-        include_str!("tensors.mlir"),
-        include_str!("vectors.mlir"),
-    ];
-    let text = fixtures.join(SEPARATOR);
+    let text = FIXTURES.join(SEPARATOR);
     let mut chunks = rewritten(&text, &["--mlir-print-op-generic"]).unwrap_or_default();
     chunks.extend(text.split(SEPARATOR).map(str::to_owned));
-    for_each_program(2000, |seed| changed(&chunks, seed), |text| {
-        let document = Document::read(text, false);
-        [Kind::Maps, Kind::Contractions].into_iter().for_each(|kind| _ = remarks(kind, &document, 0));
-        document.functions.iter().try_for_each(|function| super::well_formed::check(&function.program))
-    });
+    for_each_program(
+        2000,
+        |seed| changed(&chunks, seed),
+        |text| {
+            let document = Document::read(text, false);
+            [Kind::Maps, Kind::Contractions].into_iter().for_each(|kind| _ = remarks(kind, &document, 0));
+            document.functions.iter().try_for_each(|function| super::well_formed::check(&function.program))
+        },
+    );
 }
 
 /// A chunk in which a number, a value or a type's shape is replaced, in one place or wherever it stands.

@@ -98,7 +98,8 @@ func.func @only_the_diagonal(%x: tensor<3xf32>, %m: tensor<3x3xf32>) -> tensor<3
   %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]}
       ins(%x : tensor<3xf32>) outs(%m : tensor<3x3xf32>) {
   ^bb0(%in: f32, %out: f32):
-    linalg.yield %in : f32
+    %s = arith.addf %in, %out : f32
+    linalg.yield %s : f32
   } -> tensor<3x3xf32>
   return %r : tensor<3x3xf32>
 }

@@ -8,13 +8,23 @@ mod well_formed;
 
 use fusescope_analyzer::compare;
 use fusescope_analyzer::document::Document;
+use fusescope_analyzer::fusion::{Settings, Target};
 use fusescope_analyzer::interp::{self, Inputs, Params};
 use fusescope_analyzer::ir::{Node, Opaque, Program, walk};
 
 use crate::llvm::{self, Call};
+use crate::original::Original;
 use crate::support::{read, tool};
 
 const SEPARATOR: &str = "// -----\n";
+
+const FIXTURES: [&str; 5] = [
+    include_str!("aggregates.mlir"),
+    include_str!("control.mlir"),
+    include_str!("linalg.mlir"),
+    include_str!("tensors.mlir"),
+    include_str!("vectors.mlir"),
+];
 
 fn opaque_nodes(program: &Program) -> Vec<&Opaque> {
     let mut nodes = Vec::new();
@@ -37,7 +47,8 @@ fn rewritten(text: &str, passes: &[&str]) -> Option<Vec<String>> {
 /// The first function of each chunk must give, in the interpreter, the bits that LLVM gives after `passes`. So must
 /// its generic form.
 fn check_against_llvm(text: &str, passes: &[&str]) {
-    let (Some(prepared), Some(generic)) = (rewritten(text, passes), rewritten(text, &["--mlir-print-op-generic"])) else {
+    let (Some(prepared), Some(generic)) = (rewritten(text, passes), rewritten(text, &["--mlir-print-op-generic"]))
+    else {
         return;
     };
     let mut faults = Vec::new();
@@ -48,7 +59,9 @@ fn check_against_llvm(text: &str, passes: &[&str]) {
         let outcome = Inputs::choose(program, &Params::new(), Vec::new(), 1).and_then(|inputs| {
             let outputs = interp::run(program, &inputs)?;
             let again = interp::run(&generic.functions[0].program, &inputs)?;
-            faults.extend(compare::outputs(program, &outputs, &again).map(|it| format!("@{}, generic: {it}", program.name)));
+            faults.extend(
+                compare::outputs(program, &outputs, &again).map(|it| format!("@{}, generic: {it}", program.name)),
+            );
             Ok((inputs, outputs))
         });
         match outcome {
@@ -56,7 +69,8 @@ fn check_against_llvm(text: &str, passes: &[&str]) {
             Err(error) => faults.push(format!("@{}, line {}: {error}", program.name, error.at.line)),
         }
     }
-    let calls: Vec<Call> = runs.iter().map(|(document, inputs, expected)| Call { document, inputs, expected }).collect();
+    let calls: Vec<Call> =
+        runs.iter().map(|(document, inputs, expected)| Call { document, inputs, expected }).collect();
     for (call, theirs) in calls.iter().zip(llvm::run(&calls).unwrap_or_default()) {
         let difference = compare::outputs(call.program(), call.expected, &theirs);
         faults.extend(difference.map(|difference| format!("@{}: {difference}", call.program().name)));
@@ -89,4 +103,22 @@ fn vectors_compute_what_llvm_does() {
 #[test]
 fn control_flow_and_views_compute_what_llvm_does() {
     check_against_llvm(include_str!("control.mlir"), &[]);
+}
+
+#[test]
+fn fixtures_are_well_formed_and_keep_their_results_when_fused() {
+    let mut faults = Vec::new();
+    for chunk in FIXTURES.iter().flat_map(|text| text.split(SEPARATOR)) {
+        let document = read(chunk);
+        let program = &document.functions[0].program;
+        well_formed::check(program).unwrap();
+        let inputs = Inputs::choose(program, &Params::new(), Vec::new(), 1).unwrap();
+        let outputs = interp::run(program, &inputs).unwrap();
+        let original = Original { document, runs: vec![(inputs, outputs)] };
+        for target in [Target::Cpu, Target::Gpu] {
+            let fault = original.fuse(&Settings { target, ..Settings::default() }).err();
+            faults.extend(fault.map(|fault| format!("@{}: {fault}", original.program().name)));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -40,7 +40,8 @@ fn function(name: &str, attributes: &str, shapes: &[&str], [input, output]: [&st
         };
         if element == "i8" && *shape != "zero" {
             let count: usize = shape.split('x').map(|extent| extent.parse().unwrap_or(1)).product();
-            let digits: String = (0..count).map(|at| format!("{:02X}", (at * at * 37 + at * 91 + k * 102 + 29) % 254 + 1)).collect();
+            let digits: String =
+                (0..count).map(|at| format!("{:02X}", (at * at * 37 + at * 91 + k * 102 + 29) % 254 + 1)).collect();
             constants += &format!("%a{k} = arith.constant dense<\"0x{digits}\"> : {ty}\n");
         } else {
             parameters.push(format!("%a{k}: {ty}"));
@@ -77,7 +78,8 @@ fn windowed(name: &str, layouts: [&str; 3], types: [&str; 2]) -> String {
         shapes.splice(2..2, ["zero"; 2]);
     }
     let count = layouts[0].matches(['d', 'h', 'w']).count();
-    let [strides, dilations] = [[1, 2, 3], [2, 2, 1]].map(|all| format!("dense<{:?}> : tensor<{count}xi64>", &all[3 - count..]));
+    let [strides, dilations] =
+        [[1, 2, 3], [2, 2, 1]].map(|all| format!("dense<{:?}> : tensor<{count}xi64>", &all[3 - count..]));
     function(name, &format!("{{strides = {strides}, dilations = {dilations}}}"), &shapes, types)
 }
 
@@ -110,7 +112,7 @@ fn every_named_operation() -> String {
 
 #[test]
 fn each_computes_what_llvm_does() {
-    check_against_llvm(&every_named_operation(), &["--convert-math-to-libm"]);
+    check_against_llvm(&every_named_operation(), &[]);
 }
 
 #[test]

@@ -19,7 +19,10 @@ fn accesses(text: &str) -> Vec<String> {
         walk(std::slice::from_ref(nest), &mut |node| {
             let Node::Statement(statement) = node else { return };
             for access in &statement.accesses {
-                let spelled = access.subscripts.iter().map(|it| it.as_affine().map_or("?".to_owned(), |it| program.index_text(it)));
+                let spelled = access
+                    .subscripts
+                    .iter()
+                    .map(|it| it.as_affine().map_or("?".to_owned(), |it| program.index_text(it)));
                 let (name, mark) = (&program.buffers[access.buffer].name, if access.is_write() { "=" } else { "" });
                 words.push(format!("{name}[{}]{mark}", spelled.collect::<Vec<_>>().join(", ")));
             }
@@ -92,8 +95,23 @@ fn a_tensor_keeps_its_value_when_its_memref_is_written_later() {
 }
 
 #[test]
+fn a_change_of_signedness_is_a_view() {
+    let text = "func.func @f(%x: tensor<4xui32>) -> tensor<4xui32> {
+      %in = builtin.unrealized_conversion_cast %x : tensor<4xui32> to tensor<4xi32>
+      %r = arith.muli %in, %in : tensor<4xi32>
+      %out = builtin.unrealized_conversion_cast %r : tensor<4xi32> to tensor<4xui32>
+      return %out : tensor<4xui32>
+    }";
+    assert_eq!(accesses(text), ["x[i0] x[i0] r[i0]="]);
+}
+
+#[test]
 fn the_reason_for_a_model_dialect_names_its_lowering_pass() {
-    for (name, pass) in [("tosa.abs", "tosa-to-linalg"), ("stablehlo.abs", "stablehlo-legalize-to-linalg"), ("torch.aten.abs", "torch-backend-to-linalg")] {
+    for (name, pass) in [
+        ("tosa.abs", "tosa-to-linalg"),
+        ("stablehlo.abs", "stablehlo-legalize-to-linalg"),
+        ("torch.aten.abs", "torch-backend-to-linalg"),
+    ] {
         let program = program(&format!(
             "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {{
                %r = \"{name}\"(%x) : (tensor<4xf32>) -> tensor<4xf32>
@@ -108,7 +126,8 @@ fn the_reason_for_a_model_dialect_names_its_lowering_pass() {
 fn roles(text: &str) -> Option<(BinaryOp, String)> {
     let program = program(text);
     let found = recognize(program.body.iter().rev().find_map(Node::as_loop).unwrap())?;
-    let names = |loops: Vec<VarId>| loops.iter().map(|var| &program.variables[*var].name[1..]).collect::<Vec<_>>().join(" ");
+    let names =
+        |loops: Vec<VarId>| loops.iter().map(|var| &program.variables[*var].name[1..]).collect::<Vec<_>>().join(" ");
     Some((found.kind, [found.batch, found.rows, found.columns, found.reduced].map(names).join(" | ")))
 }
 

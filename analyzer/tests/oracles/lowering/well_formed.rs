@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::ir::{BufferId, Index, Node, Op, Program, ScalarType, Statement, Subscript, Value, VarId, VariableKind};
+use fusescope_analyzer::ir::{
+    BufferId, Index, Node, Op, Program, ScalarType, Statement, Subscript, Value, VarId, VariableKind,
+};
 
 #[derive(Clone)]
 struct Scope<'a> {
@@ -16,7 +18,10 @@ fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<(), String> {
 }
 
 pub fn check(program: &Program) -> Result<(), String> {
-    let given = program.variables.iter().filter(|(_, it)| matches!(it.kind, VariableKind::Parameter(_) | VariableKind::Extent(..)));
+    let given = program
+        .variables
+        .iter()
+        .filter(|(_, it)| matches!(it.kind, VariableKind::Parameter(_) | VariableKind::Extent(..)));
     let buffers = program.buffers.iter().filter(|(_, buffer)| !buffer.is_allocated()).map(|(id, _)| id).collect();
     let mut scope = Scope { program, variables: given.map(|(var, _)| var).collect(), buffers };
     scope.block(&program.body)?;
@@ -48,7 +53,9 @@ impl Scope<'_> {
                     self.buffer(define.from)?;
                     self.variables.insert(define.symbol);
                 }
-                Node::Opaque(opaque) => opaque.reads.iter().chain(&opaque.writes).try_for_each(|it| self.buffer(*it))?,
+                Node::Opaque(opaque) => {
+                    opaque.reads.iter().chain(&opaque.writes).try_for_each(|it| self.buffer(*it))?
+                }
                 Node::Call(_) => {}
             }
             indices.into_iter().try_for_each(|index| self.index(index))?;
@@ -71,13 +78,16 @@ impl Scope<'_> {
                     let access = &statement.accesses[access];
                     self.buffer(access.buffer)?;
                     let buffer = &self.program.buffers[access.buffer];
-                    let is_index = |it: &Subscript| !matches!(it, Subscript::Computed(value) if ty(*value) != ScalarType::Index);
+                    let is_index =
+                        |it: &Subscript| !matches!(it, Subscript::Computed(value) if ty(*value) != ScalarType::Index);
                     (buffer.element, buffer.shape.len()) == (instruction.ty, access.subscripts.len())
                         && access.subscripts.iter().all(is_index)
                         && access.when.is_none_or(|when| ty(when) == ScalarType::BOOL)
                 }
                 Op::Binary(_, a, b) => ty(a) == instruction.ty && (ty(a) == ty(b) || ty(a).is_float()),
-                Op::Select(when, a, b) => [ty(when), ty(a), ty(b)] == [ScalarType::BOOL, instruction.ty, instruction.ty],
+                Op::Select(when, a, b) => {
+                    [ty(when), ty(a), ty(b)] == [ScalarType::BOOL, instruction.ty, instruction.ty]
+                }
                 _ => true,
             };
             require(is_typed, || format!("{instruction:?} of line {} is mistyped", statement.at.line))?;
