@@ -1,0 +1,8 @@
+//! The library as its users call it: text in, reports and explanations out.
+
+mod decisions;
+mod exactness;
+mod explanations;
+mod findings;
+mod formats;
+mod support;
