@@ -37,7 +37,10 @@ fn an_operation_between_the_nests() {
 #[test]
 fn the_later_nest_can_be_the_one_that_is_cut() {
     let text = explained(BLUR, 1, 0, Some(1)).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(text.contains("of nest 0 must run before these iterations of nest 1: max(0, d0 - 2) <= %y < min(35, d0 + 1)"), "{text}");
+    assert!(
+        text.contains("of nest 0 must run before these iterations of nest 1: max(0, d0 - 2) <= %y < min(35, d0 + 1)"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -82,7 +82,8 @@ fn sizes_at_the_end_of_the_integers_get_an_answer_or_an_unknown() {
 
 #[test]
 fn scaled_sizes_give_the_same_verdicts() {
-    let scaled = BLUR.replace("37", "37000002").replace("35", "37000000").replace("53", "53000002").replace("51", "53000000");
+    let scaled =
+        BLUR.replace("37", "37000002").replace("35", "37000000").replace("53", "53000002").replace("51", "53000000");
     let answers = |text: &str| function(text).candidates.into_iter().map(|it| (it.bounds[0].clone(), it.reason));
     assert!(answers(&scaled).eq(answers(BLUR)));
 }

@@ -14,8 +14,12 @@ fn blur() -> Value {
 /// Every field of `expected` has that value in `actual`.
 fn includes(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
-        (_, Value::Object(fields)) => fields.iter().all(|(name, it)| actual.get(name).is_some_and(|own| includes(own, it))),
-        (Value::Array(own), Value::Array(all)) => own.len() == all.len() && own.iter().zip(all).all(|(a, b)| includes(a, b)),
+        (_, Value::Object(fields)) => {
+            fields.iter().all(|(name, it)| actual.get(name).is_some_and(|own| includes(own, it)))
+        }
+        (Value::Array(own), Value::Array(all)) => {
+            own.len() == all.len() && own.iter().zip(all).all(|(a, b)| includes(a, b))
+        }
         _ => actual == expected,
     }
 }
