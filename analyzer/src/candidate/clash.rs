@@ -2,7 +2,7 @@
 
 use crate::dependence::link::{Link, Meeting, variable_in};
 use crate::dependence::unit::{Spot, Unit};
-use crate::ir::{Condition, Index, Program, VarId};
+use crate::ir::{BufferKind, Condition, Index, Program, VarId};
 use crate::poly::{Answer, Solver, Unknown};
 use crate::report::{DependenceKind, Witness, WitnessEnd};
 
@@ -92,6 +92,7 @@ impl Clash {
             source_line: touches[0].at.line,
             destination_line: touches[1].at.line,
             symbols: self.symbols(first, second).map(named).collect(),
+            is_value: matches!(program.buffers[touches[0].buffer].kind, BufferKind::Register),
             ends: [end(first, self.spots[0]), end(second, self.spots[1])],
         }
     }

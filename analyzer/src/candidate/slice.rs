@@ -4,7 +4,7 @@ use super::frame::{DESTINATION, Frame};
 use crate::dependence::link::Link;
 use crate::dependence::site::{primed, unprimed};
 use crate::ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
-use crate::poly::{Answer, Solver};
+use crate::poly::{Answer, Solver, Unknown};
 
 /// A box around `{ destination[d0, d1, …] -> source[i] }`.
 #[derive(Debug)]
@@ -27,8 +27,9 @@ pub struct Bounds {
 }
 
 impl Slice {
-    /// At `depth` of the destination's own loops. A loop that the solver cannot narrow keeps its own bounds.
-    pub fn new(frame: &Frame, depth: usize, solver: &Solver) -> Self {
+    /// At `depth` of the destination's own loops. Once the solver has failed to narrow a loop of this pair, as
+    /// `has_failed` records, the others keep their own bounds too.
+    pub fn new(frame: &Frame, depth: usize, solver: &Solver, has_failed: &mut bool) -> Self {
         let (source, level) = (frame.meeting.first, frame.meeting.first.level);
         let around = source.loops_of(0)[..level].iter().chain(&frame.spines[DESTINATION].loops[..depth]);
         let fixed: Vec<VarId> = around.map(|it| primed(it.var, 1)).collect();
@@ -47,7 +48,8 @@ impl Slice {
         let mut is_tight = true;
         let own = source.loops().into_iter().map(|(it, level)| {
             let whole = [&it.lower, &it.upper].map(by_position);
-            let cut = cutter.narrow(it, level);
+            let cut = if *has_failed { Err(Unknown::Budget) } else { cutter.narrow(it, level) };
+            *has_failed = cut.is_err();
             is_tight &= cut.as_ref().is_ok_and(|cut| cut.as_ref().is_none_or(|cut| cut.is_tight));
             let [lower, upper] =
                 cut.ok().flatten().map_or_else(|| whole.clone(), |cut| cut.ends.each_ref().map(by_position));

@@ -164,7 +164,7 @@ pub fn problem(candidate: &Candidate) -> String {
             format!("{} {must} run after nest {source} and before nest {destination}{doubt}", obstacle_name(obstacle))
         }
         (_, Some(witness)) => {
-            let [earlier, later] = witness.kind.verbs();
+            let [earlier, later] = witness.verbs();
             let (would, cell) = (if witness.certain { "would" } else { "might" }, witness.cell());
             let (first, second, when) = (witness.iteration(0), witness.iteration(1), witness.condition());
             format!("nest {destination} {would} {later} {cell}{second} before nest {source} {earlier}s it{first}{when}")

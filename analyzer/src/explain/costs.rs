@@ -57,7 +57,7 @@ fn figures(figures: &Figures) -> Vec<String> {
         traffic,
         positive(figures.extra_work).map(|work| format!("repeats {}", counted(work, "operation"))),
         positive(figures.footprint)
-            .map(|held| format!("keeps {} live, against {} of fast memory", bytes(held), bytes(figures.capacity))),
+            .map(|held| format!("keeps {} live (fast memory holds {})", bytes(held), bytes(figures.capacity))),
         parallelism
             .map(|(before, after)| format!("takes the iterations that can run at once from {before} to {after}")),
         positive(figures.strided_bytes).map(|strided| format!("walks {} with a stride", bytes(strided))),

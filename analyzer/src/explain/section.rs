@@ -122,10 +122,11 @@ impl Writer<'_> {
     }
 
     fn mark_witness(&mut self, witness: &Witness, names: [&str; 2]) {
-        for (end, (name, verb)) in names.into_iter().zip(witness.kind.verbs()).enumerate() {
+        for (end, (name, verb)) in names.into_iter().zip(witness.verbs()).enumerate() {
             let at = witness.ends[end].at;
             let aside = match &witness.ends[end].callee {
                 Some(callee) => format!(", in its call of @{callee}"),
+                None if witness.is_value => String::new(),
                 None => self.other_name(at, &witness.buffer).to_owned(),
             };
             let label =
@@ -150,8 +151,9 @@ impl Writer<'_> {
     fn flip(&mut self, witness: &Witness) {
         let [source, destination] = self.names.clone();
         self.mark_witness(witness, [&source, &destination]);
-        let ([earlier, later], cell) = (witness.kind.verbs(), witness.cell());
+        let ([earlier, later], cell) = (witness.verbs(), witness.cell());
         let harm = match witness.kind {
+            DependenceKind::Flow if witness.is_value => "use a value that is not finished".to_owned(),
             DependenceKind::Flow => "read the element before that value is there".to_owned(),
             DependenceKind::Anti => format!("overwrite the element before {source} has read the old value"),
             DependenceKind::Output => format!("write first, and the element would end up with the value of {source}"),
@@ -184,7 +186,7 @@ impl Writer<'_> {
             let aside =
                 if obstacle.direct[side] { String::new() } else { format!(", and line {line} {relation} {nest}") };
             self.mark_witness(witness, if side == 0 { [&other, &short] } else { [&short, &other] });
-            let ([earlier, later], cell) = (witness.kind.verbs(), witness.cell());
+            let ([earlier, later], cell) = (witness.verbs(), witness.cell());
             let (earlier, later) = (does(witness, 0, earlier), does(witness, 1, later));
             let tie = match side {
                 0 => format!("it {later} {cell}, which {other} {earlier} first"),

@@ -8,6 +8,10 @@ use crate::ir::{Atom, Condition, Index, VarId};
 /// `ISL_ON_ERROR_CONTINUE`: report errors through return values, silently.
 const CONTINUE_ON_ERROR: i32 = 1;
 
+/// What an operation of a projection counts for. Its tableau grows as it goes, so late operations are far slower than
+/// those of other questions.
+const PROJECTION_WEIGHT: u64 = 32;
+
 impl From<LibISLError> for Unknown {
     fn from(_: LibISLError) -> Self {
         Self::Budget
@@ -48,6 +52,8 @@ impl Isl {
     /// Projects out the first `count` variables.
     pub fn eliminate(&self, condition: &Condition, count: usize) -> Answer<Condition> {
         let set = self.question(condition, count)?.set(condition)?;
+        self.context.reset_operations();
+        self.context.set_max_operations((self.budget / PROJECTION_WEIGHT).max(1));
         let cases = set.project_out(DimType::Set, 0, count as u32)?.coalesce()?.compute_divs()?.get_basic_set_list()?;
         let cases = (0..cases.size()?).map(|case| {
             let constraints = cases.get_at(case)?.get_constraint_list()?;

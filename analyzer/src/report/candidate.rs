@@ -114,6 +114,9 @@ pub struct Witness {
     pub symbols: Symbols,
     #[serde(skip)]
     pub(crate) ends: [WitnessEnd; 2],
+    /// The buffer stands for a value of the source, which is not memory there.
+    #[serde(skip)]
+    pub(crate) is_value: bool,
 }
 
 /// One of the two accesses of a witness.

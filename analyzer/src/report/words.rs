@@ -72,18 +72,17 @@ impl Display for Outcome {
     }
 }
 
-impl DependenceKind {
+impl Witness {
     /// What the earlier and the later access do.
-    pub(crate) fn verbs(self) -> [&'static str; 2] {
-        match self {
-            Self::Flow => ["write", "read"],
-            Self::Anti => ["read", "overwrite"],
-            Self::Output => ["write", "overwrite"],
+    pub(crate) fn verbs(&self) -> [&'static str; 2] {
+        match self.kind {
+            DependenceKind::Flow if self.is_value => ["compute", "use"],
+            DependenceKind::Flow => ["write", "read"],
+            DependenceKind::Anti => ["read", "overwrite"],
+            DependenceKind::Output => ["write", "overwrite"],
         }
     }
-}
 
-impl Witness {
     /// `%t[1, 0]`.
     pub(crate) fn cell(&self) -> String {
         if self.element.is_empty() {
