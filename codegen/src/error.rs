@@ -7,6 +7,9 @@ use fusescope_analyzer::source::Location;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The MLIR text has errors, or the options do not pick exactly one of its functions.
+    #[error("{0}")]
+    Input(String),
     /// Nothing here can run the backend. The text says what to install.
     #[error("{0}")]
     NoDevice(String),

@@ -1,5 +1,6 @@
 //! Fused CUDA, OpenCL and WGSL kernels from fusescope plans.
 
+mod api;
 mod backend;
 mod device;
 mod emit;
@@ -16,6 +17,7 @@ mod tuning;
 #[doc(hidden)]
 pub mod manifest;
 
+pub use api::kernels;
 pub use backend::Backend;
 #[doc(hidden)]
 pub use device::nvrtc::{Compiled, compile_cuda};

@@ -3,7 +3,7 @@
 use super::{decisions, findings, with_assessor};
 use crate::document::Document;
 use crate::fusion::{self, Plan};
-use crate::interp::has_param;
+use crate::interp::{check_params, has_param};
 use crate::options::Options;
 use crate::report::words::listed;
 use crate::report::{Diagnostic, DiagnosticKind, Severity};
@@ -59,10 +59,15 @@ pub(super) fn select(document: &Document, options: &Options) -> (Vec<usize>, Vec
     let mut note = |severity, kind, message| diagnostics.push(Diagnostic::unplaced(severity, kind, message));
     if selected.is_empty() && (options.function.is_some() || options.chunk.is_some()) {
         note(Severity::Error, DiagnosticKind::Options, no_such_function(document, options));
+    } else if selected.is_empty() {
+        note(Severity::Warning, DiagnosticKind::Input, "there is no function with a body".to_owned());
     }
     let functions = || selected.iter().map(|&position| &all[position]);
     for name in options.params.keys().filter(|name| !functions().any(|it| has_param(&it.program, name))) {
         note(Severity::Warning, DiagnosticKind::Options, format!("no function has a size or a scalar named {name}"));
+    }
+    if let Some(error) = functions().find_map(|it| check_params(&it.program, &options.params).err()) {
+        note(Severity::Error, DiagnosticKind::Options, error.message);
     }
     for message in decisions::unmatched(options, functions()) {
         note(Severity::Warning, DiagnosticKind::Decision, message);

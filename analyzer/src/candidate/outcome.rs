@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::fusion::{self, Plan, Refusal};
+use crate::fusion::{self, Figures, Plan, Refusal};
 use crate::ir::{NestId, Node, Program, StatementId, VarId};
 use crate::report::{Outcome, Verdict};
 
@@ -48,7 +48,7 @@ impl<'p> Outcomes<'p> {
     pub fn of(&self, source: NestId, destination: NestId, verdict: Verdict) -> Option<Outcome> {
         let level = self.program.nests[source].level;
         let recorded = self.recorded(source, destination);
-        let figures = recorded.map(|it| it.figures).unwrap_or_default();
+        let figures = recorded.map(|it| without_overflow(it.figures)).unwrap_or_default();
         let fused = |depth: usize, strategies| Outcome {
             fused: true,
             depth: depth.max(level + 1),
@@ -82,6 +82,20 @@ impl<'p> Outcomes<'p> {
             .flat_map(|ours| copies(destination).map(move |theirs| shared(&ours.1, &theirs.1)))
             .max()
             .unwrap_or(0)
+    }
+}
+
+/// The cost model saturates, and a figure that has is unknown.
+fn without_overflow(figures: Figures) -> Figures {
+    let known = |figure: Option<u64>| figure.filter(|&it| it < u64::MAX);
+    Figures {
+        bytes_saved: figures.bytes_saved.filter(|it| ![i64::MIN, i64::MAX].contains(it)),
+        extra_work: known(figures.extra_work),
+        footprint: known(figures.footprint),
+        parallelism_before: known(figures.parallelism_before),
+        parallelism_after: known(figures.parallelism_after),
+        strided_bytes: known(figures.strided_bytes),
+        ..figures
     }
 }
 

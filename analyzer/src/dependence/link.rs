@@ -7,7 +7,7 @@ use crate::ir::{Condition, Program, VarId, VariableKind};
 use crate::poly::{Answer, Solver, Unknown};
 use crate::report::DependenceKind;
 
-/// What one pair of accesses counts for against the budget.
+/// What one pair of accesses counts for against the budget, unless it has very many loops.
 const LINK_COST: u64 = 50;
 
 /// An access of the first unit and one of the second that may touch one element.
@@ -49,6 +49,9 @@ impl<'a, 'p> Meeting<'a, 'p> {
     pub fn possible_links(&self, writing: bool, budget: u64) -> Answer<Vec<Link>> {
         let mut later: Vec<_> = self.second.touches().collect();
         later.sort_by_key(|(_, touch)| (touch.class, touch.is_write()));
+        // A question is asked for each depth and each loop, and elimination is quadratic in the loops.
+        let loops = [self.first, self.second].map(|unit| unit.sites.iter().map(|site| site.vars.len()).max());
+        let cost = LINK_COST.max((loops.into_iter().flatten().sum::<usize>() as u64).saturating_pow(4) / 64);
         let mut links = Vec::new();
         for (from, a) in self.first.touches().filter(|(_, touch)| writing || !touch.is_write()) {
             let position = |key| later.partition_point(|(_, b)| (b.class, u8::from(b.is_write())) < (a.class, key));
@@ -62,7 +65,7 @@ impl<'a, 'p> Meeting<'a, 'p> {
                 link.overlap = self.with_extents(self.pair(&link).overlap(a, b));
                 links.extend((!link.overlap.is_false()).then_some(link));
             }
-            if links.len() as u64 * LINK_COST > budget {
+            if (links.len() as u64).saturating_mul(cost) > budget {
                 return Err(Unknown::Budget);
             }
         }

@@ -9,12 +9,12 @@ use crate::dependence::site::Site;
 use crate::ir::{BufferKind, Node, Program};
 
 /// Each nest moves what it touches once. A loop whose single iteration overflows the cache pays for every
-/// iteration. `None` while a size is unknown.
+/// iteration. `None` while a size is unknown, or if the sum overflows.
 pub(super) fn bytes(program: &Program, settings: &Settings) -> Option<u64> {
     let assumed = Cell::new(false);
     let model = Model { program, cache: Machine::of(settings.target).cache };
     let total = model.block(&program.body, &Sizes::new(&settings.sizes, &assumed));
-    (!assumed.get()).then_some(total as u64)
+    (!assumed.get() && total < u64::MAX as f64).then_some(total as u64)
 }
 
 struct Model<'a> {

@@ -23,7 +23,7 @@ pub use array::Array;
 pub(crate) use array::type_text;
 pub(crate) use inputs::parameter_type;
 pub use inputs::{Argument, Inputs};
-pub use params::{Params, has_param, symbol_values};
+pub use params::{Params, check_params, has_param, symbol_values};
 
 use machine::Machine;
 

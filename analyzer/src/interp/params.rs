@@ -50,6 +50,11 @@ pub fn has_param(program: &Program, name: &str) -> bool {
     resolve(program, name).is_some()
 }
 
+/// Fails if a value does not fit what it sets, or if two names of one thing disagree.
+pub fn check_params(program: &Program, params: &Params) -> Result<(), RunError> {
+    settings(program, params).map(drop)
+}
+
 /// The name by which `--param` sets something.
 pub(super) fn name(program: &Program, setting: Setting) -> String {
     match setting {

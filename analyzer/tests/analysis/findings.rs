@@ -1,7 +1,7 @@
 //! What the analysis reports and then goes on from.
 
-use fusescope_analyzer::Options;
 use fusescope_analyzer::report::{DiagnosticKind, Severity, Verdict};
+use fusescope_analyzer::{Options, analyze};
 
 use crate::support::{BLUR, function, program, report};
 
@@ -30,7 +30,7 @@ fn a_spent_budget_makes_one_verdict_unknown() {
   affine.for %i = 0 to 64 {{ %v = affine.load %B[%i] : M  affine.store %v, %B[%i] : M }}"
     ));
     let mut options = Options::default();
-    options.budget = 200;
+    options.budget = 1000;
     let starved = report(&text, &options);
     let [hard, easy] = [(0, 1), (2, 3)].map(|(first, second)| &starved.functions[0].candidates_of(first, second)[0]);
     assert_eq!((hard.verdict, easy.verdict), (Verdict::Unknown, Verdict::Legal));
@@ -78,6 +78,27 @@ fn sizes_at_the_end_of_the_integers_get_an_answer_or_an_unknown() {
   affine.for %i = 0 to 9223372036854775807 { %v = affine.load %A[%i + 9223372036854775807] : M  affine.store %v, %A[0] : M }",
     );
     assert!(function(&text).candidates.iter().all(|it| it.verdict != Verdict::Legal));
+}
+
+#[test]
+fn options_and_inputs_that_would_do_nothing_say_so() {
+    let mut options = Options::default();
+    options.params.insert("n".to_owned(), "1.5".to_owned());
+    let error = analyze("test.mlir", &program(""), &options).diagnostics.swap_remove(0);
+    assert_eq!(
+        (error.severity, error.message.as_str()),
+        (Severity::Error, "--param n=1.5: expected a value of type index")
+    );
+    assert_eq!(report("", &Options::default()).diagnostics[0].message, "there is no function with a body");
+}
+
+#[test]
+fn traffic_past_64_bits_is_unknown() {
+    let mut options = Options::default();
+    options.params = ["rows", "columns"].map(|name| (name.to_owned(), "9000000000000000000".to_owned())).into();
+    let function = report(include_str!("../../../samples/symbolic_sizes.mlir"), &options).functions.swap_remove(0);
+    assert_eq!((function.plan.bytes_before, function.dependences[0].bytes), (None, None));
+    assert_eq!(function.candidates[0].plan.as_ref().unwrap().figures.bytes_saved, None);
 }
 
 #[test]

@@ -84,3 +84,11 @@ fn graphviz_draws_names_as_they_are() {
         assert!(drawing.contains(&format!(">{shown}<")), "{shown} is not in {drawing}");
     }
 }
+
+#[test]
+fn the_manual_shows_the_examples_that_compile() {
+    for example in [include_str!("../../examples/advise.rs"), include_str!("../../../codegen/examples/emit.rs")] {
+        let (_, code) = example.split_once("\n\n").unwrap();
+        assert!(include_str!("../../../docs/library.md").contains(code), "{code}");
+    }
+}
