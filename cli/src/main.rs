@@ -7,6 +7,7 @@ mod failure;
 mod input;
 mod npy;
 
+use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -17,6 +18,11 @@ use commands::Cli;
 const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> ExitCode {
+    // Outside a desktop, the Mesa layer that picks a display's card prints an error, though nothing is wrong.
+    if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].iter().all(|name| env::var_os(name).is_none()) {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::set_var("NODEVICE_SELECT", "1") };
+    }
     match Cli::parse().execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -65,8 +65,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def built_binary() -> Path:
-    script = 'need_packages time; need_llvm || true; build_release; echo "$target/release/fusescope"'
-    return Path(with_build_tools(script).strip())
+    """Also installs the tools that sections need, and lets the binary find NVRTC."""
+    script = 'need_packages time; need_llvm || true; need_python_tools; build_release; echo "$target/release/fusescope"'
+    binary, os.environ["LD_LIBRARY_PATH"] = with_build_tools(
+        f'{script}; use_nvrtc; echo "$LD_LIBRARY_PATH"'
+    ).splitlines()
+    return Path(binary)
 
 
 def machine() -> str:

@@ -19,7 +19,7 @@ fn run_checks_and_times_the_kernels() {
     for figure in ["fused_ms", "unfused_ms", "copy_gbps", "floor_ms"] {
         assert!(report[figure].as_f64().unwrap() > 0.0, "{figure}");
     }
-    desk.run("devices").exits(0).prints(report["device"].as_str().unwrap());
+    assert_eq!(desk.run("devices").exits(0).prints(report["device"].as_str().unwrap()).err, "");
 }
 
 #[test]
