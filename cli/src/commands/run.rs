@@ -126,12 +126,16 @@ impl Run {
         }
         if let Some(times) = report.timings {
             let gain = times.unfused_ms / times.fused_ms;
-            row("fused", format!("{:.3} ms, {gain:.2} times as fast as unfused", times.fused_ms));
-            row("unfused", format!("{:.3} ms", times.unfused_ms));
-            row("floor", format!("{:.3} ms, at a plain copy's {:.1} GB/s", times.floor_ms, times.copy_gbps));
+            row("fused", format!("{}, {gain:.2} times as fast as unfused", duration(times.fused_ms)));
+            row("unfused", duration(times.unfused_ms));
+            row("floor", format!("{}, at a plain copy's {:.1} GB/s", duration(times.floor_ms), times.copy_gbps));
         }
         text
     }
+}
+
+fn duration(milliseconds: f64) -> String {
+    if milliseconds < 1.0 { format!("{:.1} µs", milliseconds * 1e3) } else { format!("{milliseconds:.2} ms") }
 }
 
 fn argument_file(folder: &Path, position: usize) -> PathBuf {
