@@ -1,0 +1,6 @@
+//! What the planner makes of programs whose best plan is known.
+
+mod storage;
+mod strategies;
+mod support;
+mod traps;

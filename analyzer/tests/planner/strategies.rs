@@ -1,0 +1,93 @@
+//! Each strategy, each reason to refuse, and the user's decisions.
+
+use fusescope_analyzer::fusion::{Choice, Decision, Refusal, Settings, Strategy, Target};
+use fusescope_analyzer::ir::{Id, LoopMode, NestId, Program};
+
+use crate::support::{groups, on, outcome, planned, squares, verified};
+
+const COPY: (usize, &str) = (0, "T[%i, %j] = A[%i, %j]");
+const CROSS: (usize, &str) = (1, "B[%i, %j] = T[%i - 1, %j] + T[%i + 1, %j] + T[%i, %j - 1] + T[%i, %j + 1]");
+const HEAVY: (usize, &str) = (
+    0,
+    "T[%i, %j] = A[%i, %j] + C[%i, %j] + D[%i, %j] + A[0, %j] + C[0, %j] + D[0, %j] + A[%i, 0] + C[%i, 0] + D[%i, 0]",
+);
+
+fn strategies(program: &Program, target: Target) -> Vec<Strategy> {
+    let plan = verified(program, &on(target));
+    assert_eq!(groups(&plan), [[0, 1]]);
+    outcome(&plan, 0, 1).strategies.clone()
+}
+
+fn deciding(choice: Choice, source: usize, destination: usize) -> Settings {
+    let decision = Decision { source: NestId::new(source), destination: NestId::new(destination), choice };
+    Settings { decisions: vec![decision], ..Settings::default() }
+}
+
+#[test]
+fn each_way_of_reading_has_its_strategy() {
+    let after_copy = |consumer| strategies(&squares(24, &[COPY, consumer]), Target::Cpu);
+    assert_eq!(after_copy((0, "B[%i, %j] = T[%i, %j]")), [Strategy::Align]);
+    assert_eq!(after_copy(CROSS), [Strategy::Shift]);
+    assert_eq!(after_copy((0, "B[%i, %j] = T[%j, %i]")), [Strategy::Interchange]);
+    assert!(after_copy((0, "B[%i, %j] = T[23 - %i, %j]")).contains(&Strategy::Reverse));
+    let siblings = squares(24, &[(0, "B[%i, %j] = A[%i, %j]"), (0, "C[%i, %j] = A[%i, %j]")]);
+    assert_eq!(strategies(&siblings, Target::Cpu), [Strategy::Sibling]);
+}
+
+#[test]
+fn a_gpu_recomputes_where_a_cpu_shifts() {
+    let (cheap, dear) = (squares(150, &[COPY, CROSS]), squares(150, &[HEAVY, CROSS]));
+    assert_eq!(strategies(&cheap, Target::Gpu), [Strategy::Inline]);
+    assert_eq!(strategies(&dear, Target::Gpu), [Strategy::Recompute]);
+    for program in [cheap, dear] {
+        let plan = planned(&program, &on(Target::Gpu));
+        assert_eq!(plan.fused.body.iter().find_map(|node| node.as_loop()).unwrap().mode, LoopMode::Parallel);
+    }
+}
+
+#[test]
+fn a_producer_is_not_recomputed_from_overwritten_input() {
+    let program = squares(24, &[COPY, (1, "A[%i, %j] = T[%i - 1, %j - 1] + T[%i + 1, %j + 1]")]);
+    let plan = verified(&program, &on(Target::Gpu));
+    assert_eq!(outcome(&plan, 0, 1).refusal, Some(Refusal::Parallelism));
+}
+
+#[test]
+fn an_independent_nest_moves_out_of_the_way() {
+    let program = squares(24, &[COPY, (0, "D[%i, %j] = C[%i, %j]"), (0, "B[%i, %j] = T[%i, %j]")]);
+    assert_eq!(groups(&verified(&program, &on(Target::Cpu))), [vec![1], vec![0, 2]]);
+}
+
+#[test]
+fn strides_past_the_cache_outweigh_a_saved_read() {
+    let nests = [(0, "B[%i, %j] = A[%i, %j] + D[%i, %j]"), (0, "C[%i, %j] = B[%j, %i] + C[%i, %j] + D[%i, %j]")];
+    assert_eq!(groups(&verified(&squares(24, &nests), &on(Target::Cpu))), [[0, 1]]);
+    let large = squares(4096, &nests);
+    assert_eq!(outcome(&planned(&large, &on(Target::Cpu)), 0, 1).refusal, Some(Refusal::Stride));
+    assert_eq!(groups(&planned(&large, &deciding(Choice::Pin { depth: None }, 0, 1))), [[0, 1]]);
+}
+
+#[test]
+fn a_forbidden_pair_is_not_joined_through_a_third_nest() {
+    let program = squares(24, &[COPY, (0, "U[%i, %j] = T[%i, %j]"), (0, "B[%i, %j] = U[%i, %j]")]);
+    let plan = verified(&program, &deciding(Choice::Forbid, 0, 2));
+    assert_eq!(groups(&plan), [vec![0, 1], vec![2]]);
+    assert_eq!(outcome(&plan, 1, 2).refusal, Some(Refusal::Forbidden));
+}
+
+#[test]
+fn a_pin_fuses_to_its_depth_and_no_further() {
+    let program = squares(24, &[COPY, (0, "B[%i, %j] = T[%i, %j]")]);
+    for depth in [1, 2] {
+        let plan = verified(&program, &deciding(Choice::Pin { depth: Some(depth) }, 0, 1));
+        assert_eq!(outcome(&plan, 0, 1).depth, depth);
+    }
+}
+
+#[test]
+fn an_illegal_pin_changes_nothing() {
+    let nests = [(1, "A[%i, %j] = A[%i - 1, %j - 1] + A[%i - 1, %j + 1]"), (0, "B[%i, %j] = A[22, 22] + A[%i, %j]")];
+    let plan = verified(&squares(24, &nests), &deciding(Choice::Pin { depth: None }, 0, 1));
+    assert!(!plan.changed);
+    assert_eq!(outcome(&plan, 0, 1).refusal, Some(Refusal::Dependence));
+}
