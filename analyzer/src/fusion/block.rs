@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Scope};
 use super::{align, recompute, tree};
-use crate::ir::{BufferId, Condition, Node};
+use crate::ir::{BufferId, Condition, Loop, Node};
 
 /// A node of a block, under the guards that fusion further out has put around it.
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl Item {
 
     /// Whether it is a loop that fusion may rearrange.
     pub fn is_free(&self) -> bool {
-        matches!(self.node, Node::Loop(_)) && tree::anchor(&self.node).is_none()
+        matches!(self.node, Node::Loop(Loop { step: 1, .. })) && tree::anchor(&self.node).is_none()
     }
 }
 

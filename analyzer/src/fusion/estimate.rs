@@ -46,6 +46,8 @@ pub(super) struct Sizes<'a> {
 pub(super) struct Extents<'a> {
     sizes: &'a Sizes<'a>,
     loops: Vec<(VarId, Interval, f64)>,
+    /// The bounds of each loop that moves with another, as in a triangle or a tile.
+    moving: Vec<(VarId, Index, Index)>,
 }
 
 impl<'a> Sizes<'a> {
@@ -74,7 +76,7 @@ impl<'a> Sizes<'a> {
 
     /// Each loop is bounded by the parts of the site's domain that end in it, with outer loops at their middles.
     pub fn extents(&self, site: &Site) -> Extents<'_> {
-        let mut extents = Extents { sizes: self, loops: Vec::with_capacity(site.vars.len()) };
+        let mut extents = Extents { sizes: self, loops: Vec::with_capacity(site.vars.len()), moving: Vec::new() };
         for (level, (&var, header)) in site.vars.iter().zip(&site.loops).enumerate() {
             let middle = |other| Interval::at(if other == var { 0.0 } else { extents.interval(other).middle() });
             let mut range =
@@ -92,6 +94,9 @@ impl<'a> Sizes<'a> {
                     }
                 }
             }
+            if site.vars[..level].iter().any(|&outer| header.lower.uses(outer) || header.upper.uses(outer)) {
+                extents.moving.push((var, header.lower.clone(), header.upper.clone()));
+            }
             extents.loops.push((var, range, (range.count() / header.step as f64).ceil()));
         }
         extents
@@ -108,12 +113,21 @@ impl Extents<'_> {
         self.loops.iter().map(|entry| entry.2).product()
     }
 
+    /// The values of a variable over all iterations of the loops around it, but for `held`.
+    fn reach(&self, var: VarId, held: Option<VarId>) -> Interval {
+        match self.moving.iter().find(|entry| entry.0 == var) {
+            _ if Some(var) == held => Interval::at(self.interval(var).middle()),
+            Some((_, lower, upper)) => {
+                let outer = |outer| self.reach(outer, held);
+                Interval { low: span(lower, &outer).low, high: span(upper, &outer).high - 1.0 }
+            }
+            None => self.interval(var),
+        }
+    }
+
     /// The box of elements that a touch reaches, and how many of them, while `held` stays at one value.
     fn region(&self, touch: &Touch, held: Option<VarId>, program: &Program) -> (Vec<Interval>, f64) {
-        let interval = |var| {
-            let all = self.interval(var);
-            if Some(var) == held { Interval::at(all.middle()) } else { all }
-        };
+        let interval = |var| self.reach(var, held);
         let dimensions = touch.element.iter().zip(&program.buffers[touch.buffer].shape);
         let sides: Vec<Interval> = dimensions
             .map(|(subscript, extent)| match subscript {
@@ -121,7 +135,9 @@ impl Extents<'_> {
                 None => Interval { low: 0.0, high: self.sizes.value(extent) - 1.0 },
             })
             .collect();
-        let moves = |var| Some(var) != held && touch.element.iter().any(|one| one.as_ref().is_none_or(|x| x.uses(var)));
+        let is_used = |var| touch.element.iter().any(|one| one.as_ref().is_none_or(|index| index.uses(var)));
+        let carries = |var| self.moving.iter().any(|(inner, lower, _)| lower.uses(var) && is_used(*inner));
+        let moves = |var| Some(var) != held && (is_used(var) || carries(var));
         let visits: f64 = self.loops.iter().filter(|entry| moves(entry.0)).map(|entry| entry.2).product();
         let volume: f64 = sides.iter().map(|side| side.count()).product();
         // An opaque operation may go through all of a buffer in one step.

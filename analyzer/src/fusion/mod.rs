@@ -30,7 +30,7 @@ pub use settings::{Choice, Decision, Settings, Target};
 use crate::dependence::carried::classify;
 use crate::ir::{NestId, Program, walk};
 use crate::poly::Solver;
-use draft::{Draft, Scope};
+use draft::{Ambition, Draft, Scope};
 use groups::Groups;
 
 /// A fused program that the checker has passed, and how it came about.
@@ -60,8 +60,8 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
     let mut warnings = Vec::new();
     let mut outcomes = Vec::new();
     let mut accepted = None;
-    for shrinks in [true, false] {
-        let proposal = propose(program, settings, &solver, shrinks);
+    for ambition in [Ambition::Full, Ambition::Plain, Ambition::Least] {
+        let proposal = propose(program, settings, &solver, ambition);
         outcomes = proposal.outcomes;
         let Some((fused, groups)) = proposal.change else { break };
         match check::check(program, &fused, &solver) {
@@ -69,13 +69,13 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
                 accepted = Some((fused, groups));
                 break;
             }
-            Err(fault) if shrinks => warnings.push(format!("temporaries keep their full size: {fault}")),
-            Err(fault) => {
+            Err(fault) if ambition == Ambition::Least => {
                 warnings = vec![format!("nothing is fused: {fault}")];
                 for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
                     (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
                 }
             }
+            Err(fault) => warnings = vec![format!("a plainer plan is used: {fault}")],
         }
     }
     let changed = accepted.is_some();
@@ -96,11 +96,12 @@ struct Proposal {
     outcomes: Vec<Outcome>,
 }
 
-fn propose(program: &Program, settings: &Settings, solver: &Solver, shrinks: bool) -> Proposal {
+fn propose(program: &Program, settings: &Settings, solver: &Solver, ambition: Ambition) -> Proposal {
+    let shrinks = ambition != Ambition::Least;
     let assumed = Cell::new(false);
     let mut tables = program.clone();
     let body = std::mem::take(&mut tables.body);
-    let mut draft = Draft::new(tables, program, solver, settings);
+    let mut draft = Draft::new(tables, program, solver, settings, ambition);
     let mut body = normalize::normalize(&mut draft, body);
     if draft.is_gpu() && shrinks {
         // Scratch that iterations merely take turns at would make their loop look sequential.

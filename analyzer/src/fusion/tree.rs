@@ -1,6 +1,7 @@
 //! Small edits of and questions about loop trees.
 
-use crate::ir::{Access, Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
+use crate::contraction;
+use crate::ir::{ Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
 use crate::poly::Solver;
 use crate::source::Location;
 
@@ -34,34 +35,24 @@ pub(super) fn is_frozen(node: &Node) -> bool {
     }
 }
 
+/// How many divisions and choices an index holds. Each multiplies the cases of a question about it.
+pub(super) fn tangles(index: &Index) -> usize {
+    let nested = index.terms().iter().map(|term| term.0.operands()).filter(|operands| !operands.is_empty());
+    nested.map(|operands| 1 + operands.iter().map(tangles).sum::<usize>()).sum()
+}
+
 pub(super) fn has_loop(block: &[Node]) -> bool {
     find(block, &|node| matches!(node, Node::Loop(_))).is_some()
 }
 
-/// Whether a statement sums over two operands that are each reused along a loop of the result, as in a matrix
-/// product or a convolution. A kernel tiles such a nest.
+/// Whether a kernel would tile the nest, as a matrix product or a convolution.
 pub(super) fn is_contraction(nest: &Loop) -> bool {
-    let mut vars = vec![nest.var];
-    walk(&nest.body, &mut |node| vars.extend(node.as_loop().map(|inner| inner.var)));
-    let uses = |access: &Access, var| access.subscripts.iter().any(|one| one.as_affine().is_some_and(|x| x.uses(var)));
-    let is_product = |result: &Access, a: &Access, b: &Access| {
-        [(true, true, false), (true, false, true), (false, true, true)]
-            .iter()
-            .all(|&role| vars.iter().any(|&var| role == (uses(result, var), uses(a, var), uses(b, var))))
-    };
-    let contracts = |node: &Node| {
-        let Node::Statement(statement) = node else { return false };
-        let reads = || statement.accesses.iter().filter(|access| !access.is_write());
-        let updates = |write: &&Access| write.is_write() && reads().any(|read| read.buffer == write.buffer);
-        let mut results = statement.accesses.iter().filter(updates);
-        results.any(|result| reads().any(|a| reads().any(|b| is_product(result, a, b))))
-    };
-    find(&nest.body, &contracts).is_some()
+    contraction::recognize(nest).is_some()
 }
 
-/// The loops from `outer` inwards, as long as each is the whole body of the one before.
+/// The loops from `outer` inwards, as long as each has a unit step and is the whole body of the one before.
 pub(super) fn band(outer: &Loop) -> Vec<&Loop> {
-    let only_loop = |outer: &&'_ Loop| -> bool { matches!(outer.body[..], [Node::Loop(_)]) };
+    let only_loop = |outer: &&'_ Loop| -> bool { matches!(outer.body[..], [Node::Loop(Loop { step: 1, .. })]) };
     let mut loops = vec![outer];
     while let Some(inner) = loops.last().copied().filter(only_loop).and_then(|last| last.body[0].as_loop()) {
         loops.push(inner);

@@ -135,6 +135,15 @@ impl Index {
         if rest.terms.is_empty() {
             return quotient;
         }
+        // With the choice outermost, a bound stays a plain list of constraints.
+        if !rest.is_linear() {
+            for wanted in [Ordering::Less, Ordering::Greater] {
+                let choices = rest.choices(wanted);
+                if choices.len() > 1 {
+                    return quotient + Self::extreme(choices.iter().map(|choice| choice.floor_div(divisor)), wanted);
+                }
+            }
+        }
         quotient + Self::atom(Atom::FloorDiv(Box::new(rest), divisor))
     }
 

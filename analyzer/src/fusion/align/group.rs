@@ -248,7 +248,7 @@ impl<'a> Grouping<'a> {
             let wants_parallel = self.survey.draft.is_gpu() && order != Order::Parallel;
             // A pin asks for the loops as they stand, where that is legal.
             let penalty = if is_pinned { distortion as u64 } else { machine.penalty(&one.summary, scope) as u64 };
-            (wants_parallel, penalty, !one.is_linked, window as u64, strided > 0.0, distortion)
+            (wants_parallel, penalty, !one.is_linked, strided > 0.0, distortion, window as u64)
         });
         found.truncate(LAYOUTS_KEPT);
         if found.is_empty() { Err(refusal) } else { Ok(found) }
@@ -342,17 +342,19 @@ impl<'a> Grouping<'a> {
         let mut entries = Vec::new();
         for (edge, mut entry) in self.edges.iter().zip(std::mem::take(&mut self.entries)) {
             let [(home, first), (other, second)] = [self.homes[edge.from], self.homes[edge.to]];
+            let capacity = survey.draft.machine.capacity as u64;
+            let of_edge = Figures { bytes_saved: Some(edge.gain as i64), extra_work: Some(0), capacity, ..Figures::default() };
             if home == other {
                 let placements = &self.groups[home].layouts[0].placements;
                 if entry.refusal.take().is_some() || entry.strategies.is_empty() {
                     // It came along with another edge's merge.
-                    let capacity = survey.draft.machine.capacity as u64;
-                    let bytes_saved = Some(edge.gain as i64);
-                    entry.figures = Figures { bytes_saved, extra_work: Some(0), capacity, ..Figures::default() };
+                    entry.figures = of_edge;
                 }
                 entry.strategies = survey.strategies(edge, [&placements[first], &placements[second]]);
             } else if entry.refusal.is_none() {
                 continue;
+            } else if entry.strategies.is_empty() {
+                entry.figures = of_edge;
             }
             entries.push((survey.statements(edge), entry));
         }

@@ -3,6 +3,7 @@
 use super::Survey;
 use super::edge::{Edge, Meeting};
 use super::member::{Axis, Order};
+use crate::fusion::tree::tangles;
 use crate::fusion::{Refusal, Strategy};
 use crate::ir::{Atom, Index, VarId};
 use crate::poly::{Answer, Range};
@@ -214,6 +215,10 @@ impl Joint<'_> {
     fn in_step(&self, link: &Link) -> Option<[Move; 2]> {
         let mut moves = link.strips.map(|strip| Move { strip, ..Move::stay() });
         for side in [0, 1].into_iter().filter(|&side| link.strips[side] > 1) {
+            let Summary { lower, upper, .. } = &self.layouts[side].summary;
+            if !self.survey.draft.may_tangle(self.survey.scope) || tangles(lower) + tangles(upper) > 2 {
+                return None;
+            }
             let widest = self.layouts[side].placements.iter().map(|placement| placement.strip).max()?;
             widest.checked_mul(link.strips[side]).filter(|&strip| strip <= WIDEST_STRIP)?;
         }

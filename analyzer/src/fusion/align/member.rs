@@ -68,7 +68,7 @@ impl<'a> Member<'a> {
         self.axes.get_or_init(|| {
             let context = scope.context.clone().and(self.guard.clone());
             let mut axes: Vec<Axis> =
-                (0..self.band.len()).filter_map(|level| self.axis(level, draft, &context)).collect();
+                (0..self.band.len()).filter_map(|level| self.axis(level, draft, scope, &context)).collect();
             if draft.is_gpu() {
                 let best = if axes.iter().any(|axis| axis.order == Order::Parallel) {
                     Order::Parallel
@@ -85,16 +85,22 @@ impl<'a> Member<'a> {
         })
     }
 
-    fn axis(&self, level: usize, draft: &Draft, context: &Condition) -> Option<Axis> {
+    fn axis(&self, level: usize, draft: &Draft, scope: &Scope, context: &Condition) -> Option<Axis> {
         let header = self.band[level];
         let passed: Vec<VarId> = self.band[..level].iter().map(|outer| outer.var).collect();
-        let order = order_of(&self.sites, level, context, draft.solver)?;
         let (lower, upper) = if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
             let domain = Condition::all(self.band[..=level].iter().map(|one| one.domain()));
+            let is_triangular = |part: &Condition| {
+                matches!(part, Condition::AtLeastZero(row) if row.is_linear() && row.terms().iter().all(|term| term.1.unsigned_abs() == 1))
+            };
+            if !draft.may_tangle(scope) || !domain.conjuncts().iter().all(is_triangular) {
+                return None;
+            }
             draft.solver.bounds(&domain, header.var, &passed, context).ok()??
         } else {
             (header.lower.clone(), header.upper.clone())
         };
+        let order = order_of(&self.sites, level, context, draft.solver)?;
         let (mut strided, mut reused) = (0.0, Footprint::default());
         for (site, extents) in self.sites.iter().zip(&self.extents) {
             for touch in site.touches.iter().filter(|touch| touch.scope == 0) {

@@ -78,12 +78,14 @@ fn place(
     let own = headers.pop();
     let mut unstripped = Index::from(fused.var) * placement.strip;
     if let Some(own) = own.filter(|_| placement.strip > 1) {
-        // The strip's loop takes the place of the loop that was cut, so strides stay as they were.
+        // The strip's loop takes the place of the loop that was cut, so strides stay as they were, unless the
+        // bounds of the other loops now depend on it.
         let (from, to) = placement.unstripped_bounds(axis);
         let lower = Index::max_of([0.into(), from - &unstripped]);
         let upper = Index::min_of([placement.strip.into(), to - &unstripped]);
         let var = draft.variable_like(own.var);
-        headers.push(Loop::new(var, lower, upper, Vec::new(), own.at, LoopOrigin::Fused));
+        let position = if is_box { headers.len() } else { 0 };
+        headers.insert(position, Loop::new(var, lower, upper, Vec::new(), own.at, LoopOrigin::Fused));
         unstripped = unstripped + var;
     }
     let mut block = tree::wrap_band(headers, body);
