@@ -16,23 +16,14 @@ pub(super) struct Draft<'a> {
     pub program: Program,
     pub solver: &'a Solver,
     pub settings: &'a Settings,
-    pub ambition: Ambition,
+    /// No fusion may bring new divisions and choices into loop bounds.
+    is_plain: bool,
     pub machine: Machine,
     pub ledger: Ledger,
     /// The original nests that each loop stands for.
     pub nests: FxHashMap<VarId, Vec<NestId>>,
     /// The outermost loop of each nest that was cut into overlapped tiles, and the bytes that a tile holds.
     pub tiled: FxHashMap<VarId, f64>,
-}
-
-/// What a plan may use. Each is easier to prove than the one before.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ambition {
-    Full,
-    /// No strips, slices or interchanges of triangular loops.
-    Plain,
-    /// Nor do temporaries shrink.
-    Least,
 }
 
 /// What is known around a block.
@@ -71,15 +62,21 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(tables: Program, original: &Program, solver: &'a Solver, settings: &'a Settings, ambition: Ambition) -> Self {
+    pub fn new(
+        tables: Program,
+        original: &Program,
+        solver: &'a Solver,
+        settings: &'a Settings,
+        is_plain: bool,
+    ) -> Self {
         Self {
             ledger: Ledger::new(original),
             nests: groups::original_tags(original),
             program: tables,
             solver,
             settings,
-            ambition,
- machine: Machine::of(settings.target),
+            is_plain,
+            machine: Machine::of(settings.target),
             tiled: FxHashMap::default(),
         }
     }
@@ -90,7 +87,7 @@ impl<'a> Draft<'a> {
         const MOST: usize = 2;
         let mut count = 0;
         scope.context.for_each_index(&mut |index| count += tree::tangles(index));
-        self.ambition == Ambition::Full && count <= MOST
+        !self.is_plain && count <= MOST
     }
 
     pub fn is_gpu(&self) -> bool {

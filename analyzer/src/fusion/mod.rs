@@ -15,6 +15,7 @@ mod normalize;
 mod outcome;
 mod recompute;
 mod restore;
+mod retreat;
 mod settings;
 mod storage;
 mod traffic;
@@ -30,8 +31,12 @@ pub use settings::{Choice, Decision, Settings, Target};
 use crate::dependence::carried::classify;
 use crate::ir::{NestId, Program, walk};
 use crate::poly::Solver;
-use draft::{Ambition, Draft, Scope};
+use draft::{Draft, Scope};
 use groups::Groups;
+use retreat::Retreat;
+
+/// How often a function is planned before it is left unfused.
+const ATTEMPTS: usize = 4;
 
 /// A fused program that the checker has passed, and how it came about.
 #[derive(Clone, Debug)]
@@ -60,23 +65,24 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
     let mut warnings = Vec::new();
     let mut outcomes = Vec::new();
     let mut accepted = None;
-    for ambition in [Ambition::Full, Ambition::Plain, Ambition::Least] {
-        let proposal = propose(program, settings, &solver, ambition);
+    let mut retreat = Retreat::default();
+    for attempt in 1..=ATTEMPTS {
+        let proposal = propose(program, settings, &solver, &retreat);
         outcomes = proposal.outcomes;
         let Some((fused, groups)) = proposal.change else { break };
-        match check::check(program, &fused, &solver) {
-            Ok(()) => {
-                accepted = Some((fused, groups));
-                break;
+        let failures = check::failures(program, &fused, &solver);
+        let Some((fault, _)) = failures.first() else {
+            accepted = Some((fused, groups));
+            break;
+        };
+        if attempt == ATTEMPTS || !retreat.widen(program, &failures) {
+            warnings = vec![format!("nothing is fused: {fault}")];
+            for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
+                (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
             }
-            Err(fault) if ambition == Ambition::Least => {
-                warnings = vec![format!("nothing is fused: {fault}")];
-                for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
-                    (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
-                }
-            }
-            Err(fault) => warnings = vec![format!("a plainer plan is used: {fault}")],
+            break;
         }
+        warnings = vec![format!("less is fused than first planned: {fault}")];
     }
     let changed = accepted.is_some();
     let unchanged = || (program.clone(), Groups::of(program, &groups::original_tags(program)));
@@ -96,14 +102,14 @@ struct Proposal {
     outcomes: Vec<Outcome>,
 }
 
-fn propose(program: &Program, settings: &Settings, solver: &Solver, ambition: Ambition) -> Proposal {
-    let shrinks = ambition != Ambition::Least;
+fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Retreat) -> Proposal {
     let assumed = Cell::new(false);
     let mut tables = program.clone();
-    let body = std::mem::take(&mut tables.body);
-    let mut draft = Draft::new(tables, program, solver, settings, ambition);
+    let mut body = std::mem::take(&mut tables.body);
+    retreat.wrap(&mut body);
+    let mut draft = Draft::new(tables, program, solver, settings, retreat.is_plain);
     let mut body = normalize::normalize(&mut draft, body);
-    if draft.is_gpu() && shrinks {
+    if draft.is_gpu() {
         // Scratch that iterations merely take turns at would make their loop look sequential.
         storage::shrink(&mut draft, &mut body, &|_| true);
     }
@@ -116,12 +122,13 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, ambition: Am
     for node in body.iter().filter(|node| restore::is_fused(&draft.program, node)) {
         walk(std::slice::from_ref(node), &mut |node| changed_loops.extend(node.as_loop().map(|inner| inner.var)));
     }
-    if shrinks {
-        storage::shrink(&mut draft, &mut body, &|var| changed_loops.contains(&var));
-    }
+    storage::shrink(&mut draft, &mut body, &|var| changed_loops.contains(&var));
     dead::remove_allocations(&draft.program, &mut body);
 
+    retreat.unwrap(&mut body);
+
     let mut outcomes = draft.ledger.outcomes();
+    retreat.explain(program, &mut outcomes);
     if assumed.get() {
         for outcome in &mut outcomes {
             outcome.figures = Figures { capacity: outcome.figures.capacity, ..Figures::default() };

@@ -1,7 +1,7 @@
 //! Small edits of and questions about loop trees.
 
 use crate::contraction;
-use crate::ir::{ Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
+use crate::ir::{Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
 use crate::poly::Solver;
 use crate::source::Location;
 

@@ -290,7 +290,7 @@ impl<'a> Grouping<'a> {
         let figures = Figures {
             bytes_saved: Some(saved as i64),
             extra_work: Some(0),
-            footprint: Some((best.summary.reused + best.summary.window) as u64),
+            footprint: Some((best.summary.reused + best.summary.window).ceil() as u64),
             capacity: machine.capacity as u64,
             parallelism_before: Some(parts[0].parallelism().min(parts[1].parallelism()) as u64),
             parallelism_after: Some(merged.parallelism() as u64),
@@ -343,7 +343,8 @@ impl<'a> Grouping<'a> {
         for (edge, mut entry) in self.edges.iter().zip(std::mem::take(&mut self.entries)) {
             let [(home, first), (other, second)] = [self.homes[edge.from], self.homes[edge.to]];
             let capacity = survey.draft.machine.capacity as u64;
-            let of_edge = Figures { bytes_saved: Some(edge.gain as i64), extra_work: Some(0), capacity, ..Figures::default() };
+            let of_edge =
+                Figures { bytes_saved: Some(edge.gain as i64), extra_work: Some(0), capacity, ..Figures::default() };
             if home == other {
                 let placements = &self.groups[home].layouts[0].placements;
                 if entry.refusal.take().is_some() || entry.strategies.is_empty() {

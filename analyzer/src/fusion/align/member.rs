@@ -90,9 +90,7 @@ impl<'a> Member<'a> {
         let passed: Vec<VarId> = self.band[..level].iter().map(|outer| outer.var).collect();
         let (lower, upper) = if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
             let domain = Condition::all(self.band[..=level].iter().map(|one| one.domain()));
-            let is_triangular = |part: &Condition| {
-                matches!(part, Condition::AtLeastZero(row) if row.is_linear() && row.terms().iter().all(|term| term.1.unsigned_abs() == 1))
-            };
+            let is_triangular = |part: &Condition| matches!(part, Condition::AtLeastZero(row) if row.is_linear() && row.terms().iter().all(|term| term.1.unsigned_abs() == 1));
             if !draft.may_tangle(scope) || !domain.conjuncts().iter().all(is_triangular) {
                 return None;
             }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::event::Event;
 use super::structure::Copy;
-use super::{Fault, require};
+use super::{Failure, Fault, blame, require};
 use crate::dependence::site::Site;
 use crate::ir::{Buffer, BufferId, Condition, Program};
 use crate::poly::{Answer, Solver};
@@ -27,9 +27,11 @@ struct Place<'a> {
     reads: Vec<Event<'a>>,
     /// Over the first copy of their variables.
     writes: Vec<Event<'a>>,
+    /// The same, over the third.
+    other_writes: Vec<Event<'a>>,
 }
 
-pub(super) fn check(original: &Program, before: &[Site], copies: &[Copy], solver: &Solver) -> Result<(), Fault> {
+pub(super) fn failures(original: &Program, before: &[Site], copies: &[Copy], solver: &Solver) -> Vec<Failure> {
     let mut classes: BTreeMap<BufferId, Class> = BTreeMap::new();
     for site in before {
         for touch in site.touches.iter().filter(|touch| touch.is_write()) {
@@ -43,12 +45,17 @@ pub(super) fn check(original: &Program, before: &[Site], copies: &[Copy], solver
             if !is_plain_input {
                 let place = classes.entry(was.class).or_default().places.entry(now.class).or_default();
                 let event = Event::of_copy(copy, now.position);
-                if now.is_write() { place.writes.push(event.primed(1)) } else { place.reads.push(event) }
+                if now.is_write() {
+                    place.writes.push(event.primed(1));
+                    place.other_writes.push(event.primed(3));
+                } else {
+                    place.reads.push(event);
+                }
             }
         }
     }
     let proof = Proof { solver };
-    classes.iter().try_for_each(|(&id, class)| proof.class(&original.buffers[id], id, class))
+    classes.iter().filter_map(|(&id, class)| proof.class(&original.buffers[id], id, class)).collect()
 }
 
 struct Proof<'a> {
@@ -56,22 +63,18 @@ struct Proof<'a> {
 }
 
 impl Proof<'_> {
-    fn class(&self, buffer: &Buffer, id: BufferId, class: &Class) -> Result<(), Fault> {
-        for place in class.places.values() {
-            self.writes_keep_order(&place.writes)?;
-            for read in &place.reads {
-                self.read(read, &place.writes, &class.original_writes)?;
-                // A stand-in does not hold what the buffer held at the start.
-                let needs_writer = !read.is_in_place() && !buffer.is_allocated();
-                let is_written = || self.is_written(read, &Condition::TRUE, None, &place.writes);
-                require(!needs_writer || is_written()?, Fault::ReadsTooEarly(read.line()))?;
-            }
-        }
+    fn class(&self, buffer: &Buffer, id: BufferId, class: &Class) -> Option<Failure> {
+        let of_place = |place: &Place| {
+            let mut writes = place.other_writes.iter();
+            let swapped = writes.find_map(|write| blame(write.was.site, self.keeps_order(write, &place.writes)));
+            let check = |read| self.read(read, place, &class.original_writes, buffer);
+            swapped.or_else(|| place.reads.iter().find_map(|read| blame(read.was.site, check(read))))
+        };
         let visible = class.places.get(&id).map_or(&[][..], |place| &place.writes);
-        for write in class.original_writes.iter().filter(|_| !buffer.is_temporary()) {
-            require(self.is_kept(write, visible)?, Fault::WriteLost(write.line()))?;
-        }
-        Ok(())
+        let is_kept = |write: &Event| require(self.is_kept(write, visible)?, Fault::WriteLost(write.line()));
+        let mut seen_outside = class.original_writes.iter().filter(|_| !buffer.is_temporary());
+        let lost = || seen_outside.find_map(|write| blame(write.was.site, is_kept(write)));
+        class.places.values().find_map(of_place).or_else(lost)
     }
 
     /// Whether some iterations of the events meet all the conditions.
@@ -85,27 +88,24 @@ impl Proof<'_> {
         self.solver.is_satisfiable(&Condition::all(events.iter().map(|event| event.domain.clone()).chain([bare])))
     }
 
-    fn writes_keep_order(&self, writes: &[Event]) -> Result<(), Fault> {
-        for second in writes {
-            let second = &second.primed(3);
-            for first in writes.iter().filter(|first| !first.is_beside(second)) {
-                let swapped = self.can_be(
-                    &[
-                        &|| second.was.is_before(&first.was),
-                        &|| first.now.is_before(&second.now),
-                        &|| first.was.meets(&second.was),
-                        &|| first.now.meets(&second.now),
-                    ],
-                    &[first, second],
-                );
-                require(!swapped?, Fault::WritesSwapped(first.line()))?;
-            }
+    fn keeps_order(&self, second: &Event, writes: &[Event]) -> Result<(), Fault> {
+        for first in writes.iter().filter(|first| !first.is_beside(second)) {
+            let swapped = self.can_be(
+                &[
+                    &|| second.was.is_before(&first.was),
+                    &|| first.now.is_before(&second.now),
+                    &|| first.was.meets(&second.was),
+                    &|| first.now.meets(&second.now),
+                ],
+                &[first, second],
+            );
+            require(!swapped?, Fault::WritesSwapped(first.line()))?;
         }
         Ok(())
     }
 
-    fn read(&self, read: &Event, writes: &[Event], original_writes: &[Event]) -> Result<(), Fault> {
-        for write in writes.iter().filter(|write| !write.is_beside(read)) {
+    fn read(&self, read: &Event, place: &Place, original_writes: &[Event], buffer: &Buffer) -> Result<(), Fault> {
+        for write in place.writes.iter().filter(|write| !write.is_beside(read)) {
             let is_from_future = self.can_be(
                 &[
                     &|| read.was.is_before(&write.was),
@@ -116,12 +116,15 @@ impl Proof<'_> {
                 &[write, read],
             );
             require(!is_from_future?, Fault::ReadsTooLate(read.line()))?;
-            require(!self.clobbers(write, read, writes)?, Fault::Clobbered(read.line()))?;
+            require(!self.clobbers(write, read, &place.other_writes)?, Fault::Clobbered(read.line()))?;
         }
         for original in original_writes {
-            require(self.sees(read, original, writes)?, Fault::ReadsTooEarly(read.line()))?;
+            require(self.sees(read, original, &place.writes)?, Fault::ReadsTooEarly(read.line()))?;
         }
-        Ok(())
+        // A stand-in does not hold what the buffer held at the start.
+        let needs_writer = !read.is_in_place() && !buffer.is_allocated();
+        let is_written = || self.is_written(read, &Condition::TRUE, None, &place.writes);
+        require(!needs_writer || is_written()?, Fault::ReadsTooEarly(read.line()))
     }
 
     /// Whether `intruder` can take the read's place for another element, after the read's own was put there.
@@ -129,13 +132,18 @@ impl Proof<'_> {
         if read.is_in_place() && read.was.touch.scope == 0 {
             return Ok(false);
         }
-        let takes_place = || intruder.now.meets(&read.now).and(intruder.now.is_before(&read.now));
-        let is_other = || intruder.was.meets(&read.was).negated();
+        let intrudes = intruder.was.meets(&read.was).negated().and(intruder.now.meets(&read.now));
+        if self.solver.substituted(&intrudes, &intruder.vars).is_false() {
+            return Ok(false);
+        }
+        let intrudes = || intrudes.clone().and(intruder.now.is_before(&read.now));
+        if writes.len() > 1 && !self.can_be(&[&intrudes], &[intruder, read])? {
+            return Ok(false);
+        }
         for own in writes {
-            let own = &own.primed(3);
             let is_own = || own.was.meets(&read.was).and(own.now.meets(&read.now));
             let is_earlier = || own.now.is_before(&intruder.now);
-            if self.can_be(&[&is_other, &takes_place, &is_earlier, &is_own], &[own, intruder, read])? {
+            if self.can_be(&[&is_earlier, &is_own, &intrudes], &[own, intruder, read])? {
                 return Ok(true);
             }
         }

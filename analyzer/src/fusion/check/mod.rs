@@ -11,7 +11,7 @@ mod structure;
 mod tests;
 
 use crate::dependence::site::Site;
-use crate::ir::Program;
+use crate::ir::{Program, StatementId};
 use crate::poly::{Solver, Unknown};
 
 /// Why a fused program is not confirmed. Each line is of the original source.
@@ -41,11 +41,23 @@ pub(super) enum Fault {
     Unknown(#[from] Unknown),
 }
 
-pub(super) fn check(original: &Program, fused: &Program, solver: &Solver) -> Result<(), Fault> {
-    structure::check_scopes(fused, original)?;
+/// A fault, and the original statement whose copies have it, if it is one statement's.
+pub(super) type Failure = (Fault, Option<StatementId>);
+
+/// Empty if the fused program is confirmed.
+pub(super) fn failures(original: &Program, fused: &Program, solver: &Solver) -> Vec<Failure> {
+    if let Err(fault) = structure::check_scopes(fused, original) {
+        return vec![(fault, None)];
+    }
     let (before, after) = (Site::all(original), Site::all(fused));
-    let copies = structure::copies([original, fused], &before, &after, solver)?;
-    flow::check(original, &before, &copies, solver)
+    match structure::copies([original, fused], &before, &after, solver) {
+        Ok(copies) => flow::failures(original, &before, &copies, solver),
+        Err(failures) => failures,
+    }
+}
+
+fn blame(site: &Site, outcome: Result<(), Fault>) -> Option<Failure> {
+    Some((outcome.err()?, site.statement().map(|statement| statement.id)))
 }
 
 fn require(holds: bool, otherwise: Fault) -> Result<(), Fault> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Fault, require};
+use super::{Failure, Fault, blame, require};
 use crate::dependence::site::Site;
 use crate::ir::{Access, BufferId, Condition, Index, Node, Program, Statement, Subscript, VarId, VariableKind, walk};
 use crate::poly::Solver;
@@ -37,32 +37,36 @@ pub(super) fn copies<'a>(
     before: &'a [Site<'a>],
     after: &'a [Site<'a>],
     solver: &Solver,
-) -> Result<Vec<Copy<'a>>, Fault> {
+) -> Result<Vec<Copy<'a>>, Vec<Failure>> {
     let is_anchor = |site: &&Site| site.statement().is_none() || site.call.is_some() || !site.varying.is_empty();
     let statements: FxHashMap<_, _> = before.iter().filter_map(|site| Some((site.statement()?.id, site))).collect();
     let mut anchors = before.iter().filter(is_anchor);
     let mut equal_loops = FxHashMap::default();
-    let mut copies = Vec::with_capacity(after.len());
+    let (mut copies, mut failures) = (Vec::with_capacity(after.len()), Vec::new());
+    let moved = |site: &Site| vec![(Fault::Moved(line(site)), None)];
     for site in after {
         let origin = match site.statement() {
             Some(statement) if !is_anchor(&site) => statements.get(&statement.id).copied().filter(|x| !is_anchor(x)),
             _ => anchors.next().filter(|x| x.node == site.node && x.vars == site.vars && x.domain == site.domain),
         };
-        let origin = origin.ok_or(Fault::Moved(line(site)))?;
+        let origin = origin.ok_or_else(|| moved(site))?;
         let intact = site.loops.first().zip(origin.loops.first()).and_then(|(now, was)| {
             let is_equal = now.var == was.var && *equal_loops.entry(now.var).or_insert_with(|| now == was);
             (is_equal && site.domain == origin.domain).then_some(now.var)
         });
-        require(site.varying.is_empty() || intact.is_some(), Fault::Moved(line(site)))?;
+
         let instance = site.statement().map_or_else(|| site.iteration(), |statement| statement.instance.clone());
-        require(instance.len() == origin.vars.len(), Fault::Altered(line(site)))?;
+        if instance.len() != origin.vars.len() || (intact.is_none() && !site.varying.is_empty()) {
+            return Err(moved(site));
+        }
         let copy = Copy { site, origin, instance, intact };
         if let (None, Some(now), Some(was)) = (intact, site.statement(), origin.statement()) {
-            check_statement([original, fused], &copy, [was, now], solver)?;
+            failures.extend(blame(site, check_statement([original, fused], &copy, [was, now], solver)));
         }
         copies.push(copy);
     }
-    anchors.next().map_or(Ok(copies), |lost| Err(Fault::Moved(line(lost))))
+    failures.extend(anchors.flat_map(moved));
+    if failures.is_empty() { Ok(copies) } else { Err(failures) }
 }
 
 fn check_statement(

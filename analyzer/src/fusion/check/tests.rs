@@ -3,7 +3,7 @@
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::{Fault, check};
+use super::{Fault, failures};
 use crate::compare;
 use crate::document::Document;
 use crate::fusion::{Settings, Target, plan, tree};
@@ -17,7 +17,7 @@ fn read(text: &str) -> Program {
 }
 
 fn verdict(original: &Program, fused: &Program) -> Result<(), Fault> {
-    check(original, fused, &Solver::new(DEFAULT_BUDGET))
+    failures(original, fused, &Solver::new(DEFAULT_BUDGET)).first().map_or(Ok(()), |failure| Err(failure.0))
 }
 
 /// Nests of one store each, given as `(stored, loaded…)`. Nest `n` stands on line `n + 3`.
@@ -137,7 +137,9 @@ fn statements_keep_their_subscripts_and_scopes() {
 
 #[test]
 fn opaque_operations_keep_their_order() {
-    let original = read("func.func @f(%A: memref<4xf32>) {\n\"x.first\"(%A) : (memref<4xf32>) -> ()\n\"x.second\"(%A) : (memref<4xf32>) -> ()\nreturn\n}");
+    let original = read(
+        "func.func @f(%A: memref<4xf32>) {\n\"x.first\"(%A) : (memref<4xf32>) -> ()\n\"x.second\"(%A) : (memref<4xf32>) -> ()\nreturn\n}",
+    );
     let mut swapped = original.clone();
     swapped.body.reverse();
     assert_eq!(verdict(&original, &swapped), Err(Fault::Moved(3)));
@@ -146,7 +148,7 @@ fn opaque_operations_keep_their_order() {
 #[test]
 fn without_an_answer_nothing_is_confirmed() {
     let original = nests(&[("%T[%i]", &["%A[%i]"]), ("%B[%i]", &["%T[%i + 1]"])]);
-    assert_eq!(check(&original, &joined(&original), &Solver::new(1)), Err(Fault::Unknown(Unknown::Budget)));
+    assert_eq!(failures(&original, &joined(&original), &Solver::new(1))[0].0, Fault::Unknown(Unknown::Budget));
 }
 
 /// One slip of the kinds that a planner could make, at a random place.
@@ -161,7 +163,9 @@ fn damage(program: &mut Program, random: &mut SmallRng) {
             Node::Loop(inner) => match kind {
                 0 => inner.upper = &inner.upper + by,
                 1 => inner.body.reverse(),
-                2 => inner.body.extend(inner.body.last().filter(|last| !tree::has_loop(std::slice::from_ref(last))).cloned()),
+                2 => inner
+                    .body
+                    .extend(inner.body.last().filter(|last| !tree::has_loop(std::slice::from_ref(last))).cloned()),
                 3 => tree::replace(&mut inner.body, inner.var, &(&inner.upper + &inner.lower - 1 - inner.var)),
                 4 => {
                     let half = inner.body.len() / 2;
