@@ -26,5 +26,5 @@ pub use emit::{Bundle, EmitOptions, File, emit};
 pub use error::{Error, Position};
 pub use run::{Progress, Run, RunOptions, RunReport, Timings, run};
 #[doc(hidden)]
-pub use run::{Verdict, verify};
+pub use run::{Verdict, judge, verify};
 pub use tuning::Tuning;

@@ -5,6 +5,7 @@
 //! same number of lanes.
 
 mod expr;
+mod unused;
 
 pub use expr::{Builtin, Expr, ExprKind, Operator, Primitive};
 
@@ -77,8 +78,8 @@ pub struct Array {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
-    /// An argument.
-    Global { written: bool, may_alias: bool },
+    /// An argument. What `streams` is only written, and too large to be worth caching.
+    Global { written: bool, may_alias: bool, streams: bool },
     /// So many elements for each work-group.
     Shared(i64),
     /// So many elements for each thread.
@@ -102,6 +103,8 @@ pub enum Stmt {
     Var(Slot, Expr),
     Set(Slot, Expr),
     Store(Cells, Expr),
+    /// A hint that the cells will be read soon.
+    Prefetch(Cells),
     For(For),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     /// Every thread of the work-group waits here, and then sees what the others wrote.
@@ -154,6 +157,7 @@ impl Kernel {
                         on_cells(cells);
                         exprs.extend([&cells.offset, value]);
                     }
+                    Stmt::Prefetch(cells) => exprs.push(&cells.offset),
                     Stmt::For(inner) => {
                         exprs.extend([&inner.from, &inner.below, &inner.step]);
                         blocks.push(&inner.body);

@@ -136,7 +136,13 @@ impl Lowering<'_> {
     /// WGSL's functions take 32 bits only.
     fn require_narrow(&mut self, applies: bool, ty: ScalarType, operation: &str) {
         if applies && ty.bits() > 32 && self.target.backend == Backend::Wgsl {
-            let operation = operation.to_lowercase();
+            let operation = match &operation.to_lowercase()[..] {
+                "remf" => "arith.remf".to_owned(),
+                "countleadingzeros" => "math.ctlz".to_owned(),
+                "counttrailingzeros" => "math.cttz".to_owned(),
+                "countones" => "math.ctpop".to_owned(),
+                other => format!("math.{other}"),
+            };
             self.refuse(format!("WGSL has no '{operation}' of {ty}; use --target opencl or --target cuda"));
         }
     }

@@ -71,13 +71,13 @@ impl Lowering<'_> {
 
     fn thread_loop(&mut self, inner: &Loop) {
         if !self.target.shape.is_serial() || self.lanes.is_some() {
-            return self.plain_loop(inner);
+            return self.plain_loop(inner, |_| {});
         }
         let reordered = self.with_best_loop_innermost(inner);
         let inner = reordered.as_ref().unwrap_or(inner);
         let lanes = vector::serial(self.draft, self.target, inner);
         if lanes == 1 {
-            return self.plain_loop(inner);
+            return self.plain_loop(inner, |_| {});
         }
         let partials = self.open_reductions(&inner.mode, lanes);
         let (name, count) = (self.draft.name(inner.var), self.count(&inner.upper));
@@ -85,6 +85,7 @@ impl Lowering<'_> {
         let whole = self.named(&format!("{name}_end"), if is_even { count.clone() } else { &count / lanes * lanes });
         self.repeat(name, [0.into(), whole.clone(), lanes.into()], false, |this, first| {
             this.values.insert(inner.var, first);
+            this.prefetch(inner.var);
             this.in_vectors(inner.var, lanes, |this| this.block(&inner.body));
         });
         if !is_even {
@@ -104,7 +105,12 @@ impl Lowering<'_> {
         (band.axes.last()?.var != last).then(|| band.into_loops(&LoopMode::Parallel).pop()?.as_loop().cloned())?
     }
 
-    pub(super) fn plain_loop(&mut self, inner: &Loop) {
+    /// `end` writes what follows the body in each iteration.
+    pub(super) fn plain_loop(&mut self, inner: &Loop, end: impl FnOnce(&mut Self)) {
+        if inner.upper.as_constant() == Some(1) {
+            self.values.insert(inner.var, 0.into());
+            return self.block(&inner.body);
+        }
         let work = inner.upper.as_constant().zip(touch::work(self.draft, &inner.body));
         let is_short = work.is_some_and(|(count, work)| count.saturating_mul(work) <= UNROLLED_WORK);
         let owns = |access: &&Access| {
@@ -119,6 +125,7 @@ impl Lowering<'_> {
         self.repeat(name, [0.into(), count, 1.into()], unroll, |this, value| {
             this.values.insert(inner.var, value);
             this.block(&inner.body);
+            end(this);
         });
     }
 

@@ -44,7 +44,7 @@ impl Lowering<'_> {
         let total = self.total(&points);
         let (slot, group) = self.declare("group", Scalar::Index.lanes(1));
         let mut body = self.nested(|this| match task.team {
-            1 => this.unrolled("round", rounds, |this, round| {
+            1 => this.unrolled("turn", rounds, |this, round| {
                 let point = this.named("point", (&group * rounds + round) * task.threads + this.thread());
                 this.only_if(unless_even(&point, &total, each_group), |this| {
                     this.enter(&points, point);

@@ -1,12 +1,15 @@
 //! Where buffers live, and the loads and stores that reach them.
 
-use fusescope_analyzer::ir::{Access, BufferId, Index, Node, ScalarType, Subscript};
+use fusescope_analyzer::ir::{Access, BufferId, Index, Node, ScalarType, Subscript, VarId};
 
 use super::{Lowering, arithmetic};
 use crate::kernel::{Array, Builtin, Cells, Expr, ExprKind, Scalar, Slot, Space, Stmt};
 use crate::map::storage::Storage;
 use crate::map::vector;
 use crate::rewrite::touch::{self, Stride, any_node};
+
+/// An output of this size would not stay in a processor's cache anyway.
+const STREAMED_BYTES: i64 = 16 << 20;
 
 /// A buffer in device memory that a kernel takes as an argument.
 #[derive(Clone, Copy, Debug)]
@@ -124,7 +127,9 @@ impl Lowering<'_> {
         accesses.retain(|access| access.buffer == buffer);
         let written = accesses.iter().any(|access| access.is_write());
         let read = !written || accesses.iter().any(|access| !access.is_write());
-        let space = Space::Global { written, may_alias: source.alias_class.is_some() };
+        let size = self.draft.elements(buffer).map(|elements| elements.saturating_mul(source.element.bytes() as i64));
+        let streams = !read && self.target.is_cpu_code() && size.is_some_and(|size| size >= STREAMED_BYTES);
+        let space = Space::Global { written, may_alias: source.alias_class.is_some(), streams };
         let (scalar, bytes) = (arithmetic::stored(source.element), source.element.bytes());
         let array = self.kernel.arrays.push(Array { label: source.name.clone(), scalar, bytes, space });
         self.globals.push(Global { buffer, read, written, copies });
@@ -240,6 +245,15 @@ impl Lowering<'_> {
         }
     }
 
+    pub(super) fn prefetch(&mut self, var: VarId) {
+        for (_, access) in self.prefetches.clone().iter().filter(|(inside, _)| *inside == var) {
+            let element = Element { access, computed: vec![None; access.subscripts.len()], when: None };
+            let place = self.place(access.buffer);
+            let cells = self.cells(&place, &element);
+            self.kernel.body.extend(cells.map(Stmt::Prefetch));
+        }
+    }
+
     pub(super) fn fetch(&self, cells: Cells) -> Expr {
         Expr::new(self.kernel.arrays[cells.array].scalar.lanes(cells.lanes), ExprKind::Load(cells))
     }
@@ -258,7 +272,10 @@ impl Lowering<'_> {
         if let Place::Variable(slot) = *place {
             let lanes = self.kernel.variables[slot].ty.lanes;
             let value = if value.ty.lanes > lanes { self.named("t", value).lane(0) } else { value.splat(lanes) };
-            return self.push(Stmt::Set(slot, value));
+            let is_fresh =
+                value.is_literal() && matches!(self.kernel.body.last(), Some(Stmt::Var(last, _)) if *last == slot);
+            self.kernel.body.pop_if(|_| is_fresh);
+            return self.push(if is_fresh { Stmt::Var(slot, value) } else { Stmt::Set(slot, value) });
         }
         let is_in_device_memory = self.is_in_device_memory(place);
         let mut value = if is_in_device_memory {

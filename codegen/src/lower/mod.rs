@@ -10,13 +10,13 @@ mod team;
 
 use std::collections::{BTreeMap, HashMap};
 
-use fusescope_analyzer::ir::{BufferId, Node, VarId, walk};
+use fusescope_analyzer::ir::{Access, BufferId, Node, VarId, walk};
 use fusescope_analyzer::source::Location;
 
 use crate::kernel::{Expr, ExprKind, For, Kernel, Scalar, Slot, Stmt, Variable};
 use crate::manifest::Formula;
 use crate::manifest::symbols::{Symbol, Symbols};
-use crate::map::Task;
+use crate::map::{Task, ahead};
 use crate::rewrite::Draft;
 use crate::target::Target;
 use crate::{Backend, Error};
@@ -57,6 +57,7 @@ pub fn lower(draft: &Draft, target: &Target, task: &Task, name: String, host: &m
     let groups = lowering.grid(host);
     let Lowering { mut kernel, globals, symbols, reach, refusal, .. } = lowering;
     refusal.map_or(Ok(()), Err)?;
+    kernel.drop_unused_variables();
     if reach <= NARROW_REACH || target.backend == Backend::Wgsl {
         kernel.index = Scalar::I32;
     }
@@ -99,6 +100,8 @@ struct Lowering<'a> {
     symbols: Vec<Symbol>,
     lanes: Option<Lanes>,
     team: Option<team::Team>,
+    /// What to prefetch in the loop with each variable.
+    prefetches: Vec<(VarId, Access)>,
     /// What is left of the memory for a thread's own arrays.
     thread_bytes: i64,
     /// No index that was written so far is larger, whatever its sign.
@@ -123,6 +126,7 @@ impl<'a> Lowering<'a> {
             symbols: Vec::new(),
             lanes: None,
             team: None,
+            prefetches: if target.is_cpu_code() { ahead::prefetches(draft, &task.band) } else { Vec::new() },
             thread_bytes: target.thread_bytes(),
             reach: 0,
             at: task.band.at,

@@ -53,13 +53,14 @@ impl Lowering<'_> {
             }
             self.hide_constants(instruction.op, &operands, &mut values);
             let mut expr = self.instruction(*instruction, &values);
-            if operations(&expr) > LONGEST_EXPRESSION || values.uses[position] > 1 {
-                expr = self.named("t", expr);
+            let is_fixed = !expr.is_leaf() && (operations(&expr) > LONGEST_EXPRESSION || values.uses[position] > 1);
+            if is_fixed {
+                expr = self.constant("t", expr);
             }
             let reads_variable =
                 matches!(instruction.op, Op::Load(access) if self.is_variable(statement.accesses[access].buffer));
             let inherits = operands.iter().any(|operand| values.unsettled.contains(operand));
-            if reads_variable || inherits {
+            if (reads_variable || inherits) && !is_fixed {
                 values.unsettled.push(position);
             }
             values.exprs.push(expr);

@@ -8,7 +8,7 @@ use super::grid::{Points, unless_even};
 use super::memory::in_array;
 use super::{Lowering, arithmetic};
 use crate::Backend;
-use crate::kernel::{Array, Cells, Expr, Operator, Primitive, Slot, Space, Stmt};
+use crate::kernel::{Array, Cells, Expr, Operator, Primitive, Scalar, Slot, Space, Stmt};
 use crate::map::storage::{self, Storage};
 use crate::map::{ceil_div, team, vector};
 use crate::rewrite::band::Band;
@@ -31,11 +31,16 @@ pub struct Team {
     active: Option<Expr>,
     /// Inside a shared-out loop: how many chunks this thread has had before.
     round: Option<Expr>,
-    /// What has been touched since the last barrier.
-    unsynchronized: Footprint,
-    /// The arrays that reductions pass values through, and whether one may still be read.
+    unsynchronized: Unsynchronized,
+    /// The arrays that reductions pass values through.
     exchanges: Vec<Slot>,
-    is_exchanging: bool,
+}
+
+/// What other threads may have done since the last barrier.
+#[derive(Clone, Default)]
+pub struct Unsynchronized {
+    touched: Footprint,
+    reads_exchange: bool,
 }
 
 impl Lowering<'_> {
@@ -46,16 +51,7 @@ impl Lowering<'_> {
         let member = if self.task.team == self.task.threads { self.thread() } else { self.thread() % self.task.team };
         let member = self.constant("member", member);
         let (unsynchronized, exchanges) = Default::default();
-        self.team = Some(Team {
-            storage,
-            unshared,
-            member,
-            active,
-            round: None,
-            unsynchronized,
-            exchanges,
-            is_exchanging: false,
-        });
+        self.team = Some(Team { storage, unshared, member, active, round: None, unsynchronized, exchanges });
         self.block(body);
     }
 
@@ -86,21 +82,24 @@ impl Lowering<'_> {
         self.team.as_ref().map_or(0.into(), |team| team.member.clone())
     }
 
-    pub(super) fn unsynchronized(&mut self) -> Footprint {
+    pub(super) fn unsynchronized(&mut self) -> Unsynchronized {
         self.whole_team().map(|team| team.unsynchronized.clone()).unwrap_or_default()
     }
 
     /// Goes back to an earlier state, as for the other arm of a branch, and gives the present one.
-    pub(super) fn resume_from(&mut self, earlier: Footprint) -> Footprint {
+    pub(super) fn resume_from(&mut self, earlier: Unsynchronized) -> Unsynchronized {
         self.whole_team().map(|team| std::mem::replace(&mut team.unsynchronized, earlier)).unwrap_or_default()
     }
 
-    pub(super) fn also_unsynchronized(&mut self, more: &Footprint) {
-        self.whole_team().into_iter().for_each(|team| team.unsynchronized.extend(more));
+    pub(super) fn also_unsynchronized(&mut self, more: &Unsynchronized) {
+        if let Some(team) = self.whole_team() {
+            team.unsynchronized.touched.extend(&more.touched);
+            team.unsynchronized.reads_exchange |= more.reads_exchange;
+        }
     }
 
     fn barrier(&mut self) {
-        self.resume_from(Footprint::default());
+        self.resume_from(Unsynchronized::default());
         self.push(Stmt::Barrier);
     }
 
@@ -112,10 +111,10 @@ impl Lowering<'_> {
     /// Waits, if need be, until other threads have finished with what comes next.
     fn before(&mut self, footprint: Footprint) {
         let footprint = self.visible(footprint);
-        if self.whole_team().is_some_and(|team| team.unsynchronized.conflicts(&footprint)) {
+        if self.whole_team().is_some_and(|team| team.unsynchronized.touched.conflicts(&footprint)) {
             self.barrier();
         }
-        self.also_unsynchronized(&footprint);
+        self.also_unsynchronized(&Unsynchronized { touched: footprint, reads_exchange: false });
     }
 
     pub(super) fn before_access(&mut self, access: &Access) {
@@ -128,11 +127,16 @@ impl Lowering<'_> {
         if let Some(band) = team::spread(self.draft, inner, self.task.team) {
             return self.spread(inner, band);
         }
-        // An iteration follows either what stands before the loop, or another iteration.
+        let touched = self.visible(Footprint::with_private(self.draft, &inner.body));
         let before = self.unsynchronized();
-        self.also_unsynchronized(&self.visible(Footprint::with_private(self.draft, &inner.body)));
-        self.whole_team().into_iter().for_each(|team| team.is_exchanging |= touch::has_loop(&inner.body));
-        self.plain_loop(inner);
+
+        self.plain_loop(inner, |this| {
+            let left = this.unsynchronized();
+            if left.reads_exchange || left.touched.conflicts(&touched) {
+                this.barrier();
+            }
+        });
+        // The loop may not run at all.
         self.also_unsynchronized(&before);
     }
 
@@ -160,7 +164,7 @@ impl Lowering<'_> {
             .filter(|rounds| owns || *rounds == 1 || (*rounds <= UNROLLED_ROUNDS && !touch::has_loop(&band.body)));
         let active = self.activity();
         self.only_if(active, |this| match rounds {
-            Some(rounds) => this.unrolled("round", rounds, |this, round| {
+            Some(rounds) => this.unrolled("turn", rounds, |this, round| {
                 let point = this.named("share", &round * size + this.member());
                 this.only_if(unless_even(&point, &total, size), |this| run(this, round, point));
             }),
@@ -183,7 +187,9 @@ impl Lowering<'_> {
         let shuffles = self.target.backend == Backend::Cuda && self.task.threads >= WARP;
         if shuffles {
             for distance in (0..size.min(WARP).ilog2()).rev() {
-                let other = self.constant("other", value.apply(Primitive::Shuffle(1 << distance), &[]));
+                let other = value.apply(Primitive::Shuffle(1 << distance), &[]);
+                // Every thread must shuffle, and `||` may skip its right side.
+                let other = if held == Scalar::Bool { self.constant("other", other) } else { other };
                 include(self, other);
             }
             if size <= WARP {
@@ -209,12 +215,13 @@ impl Lowering<'_> {
         self.repeat("other", [1.into(), parts.into(), 1.into()], true, |this, other| {
             include(this, this.fetch(cell(first + other * stride)));
         });
+        self.also_unsynchronized(&Unsynchronized { reads_exchange: true, ..Unsynchronized::default() });
         self.read(total)
     }
 
     /// A shared cell for each thread, which no other thread still reads.
     fn exchange(&mut self, value: &Expr) -> Slot {
-        if self.whole_team().is_some_and(|team| std::mem::replace(&mut team.is_exchanging, true)) {
+        if self.unsynchronized().reads_exchange {
             self.barrier();
         }
         let scalar = value.ty.scalar;

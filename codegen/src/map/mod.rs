@@ -1,5 +1,6 @@
 //! The mapper: decides which loops the host runs, what each kernel holds, and how it spreads over threads.
 
+pub mod ahead;
 mod host;
 pub mod storage;
 mod task;

@@ -77,7 +77,7 @@ pub fn open(printer: &mut Printer, heading: &Heading) {
     for (slot, array) in kernel.arrays.iter() {
         let (element, name) = ((heading.element)(array), printer.array(slot));
         match array.space {
-            Space::Global { written, may_alias } => {
+            Space::Global { written, may_alias, .. } => {
                 let (constant, restrict) =
                     (if written { "" } else { "const " }, if may_alias { "" } else { heading.restrict });
                 parameters.push(format!("{}{constant}{element} *{restrict}{name}", heading.global));

@@ -32,6 +32,7 @@ trait Language {
     /// With a `Some`, also declares the variable, and tells whether it may change.
     fn assign(&self, printer: &mut Printer, variable: Slot, is_mutable: Option<bool>, value: &Expr);
     fn store(&self, printer: &mut Printer, cells: &Cells, value: &Expr);
+    fn prefetch(&self, _: &mut Printer, _: &Cells) {}
     /// The declaration of a loop's counter, without its value. Writes any line that must stand before the loop.
     fn counter(&self, printer: &mut Printer, inner: &For) -> String;
     fn barrier(&self) -> &'static str;
@@ -53,6 +54,7 @@ pub fn source(manifest: &Manifest, kernels: &[Kernel]) -> String {
             kernel,
             number,
             exact: manifest.exact,
+            is_serial: manifest.shape.is_serial(),
             namer: names.clone(),
             variables: HashMap::new(),
             arrays: HashMap::new(),
@@ -97,6 +99,8 @@ struct Printer<'a> {
     /// Of the kernel, in its file.
     number: usize,
     exact: bool,
+    /// The launch shape is one for a processor.
+    is_serial: bool,
     namer: Namer,
     variables: HashMap<Slot, String>,
     arrays: HashMap<Slot, String>,
@@ -167,6 +171,7 @@ impl Printer<'_> {
             Stmt::Var(slot, value) => language.assign(self, *slot, Some(true), value),
             Stmt::Set(slot, value) => language.assign(self, *slot, None, value),
             Stmt::Store(cells, value) => language.store(self, cells, value),
+            Stmt::Prefetch(cells) => language.prefetch(self, cells),
             Stmt::For(inner) => {
                 let (counter, name) = (language.counter(self, inner), self.variable(inner.counter));
                 let (from, below) = (self.expr(&inner.from), self.expr(&inner.below).operand());

@@ -1,8 +1,10 @@
 //! OpenCL C 1.2. A vector of booleans is one of `int`, with all bits set for true.
 
+use fusescope_analyzer::ir::UnaryOp;
+
 use super::expr::{Binding, Text, function_name};
 use super::{Language, Printer, c};
-use crate::kernel::{Array, Builtin, Cells, Expr, For, Operator, Primitive, Scalar, Slot, Type};
+use crate::kernel::{Array, Builtin, Cells, Expr, For, Operator, Primitive, Scalar, Slot, Space, Type};
 use crate::manifest::{Feature, Manifest};
 
 pub struct OpenCl;
@@ -17,6 +19,28 @@ fn element(array: &Array) -> String {
         2 => "ushort".to_owned(),
         _ => OpenCl.type_name(array.scalar.lanes(1)),
     }
+}
+
+const PROCESSOR_HINTS: &str = "\
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FUSESCOPE_STREAM(value, address) __builtin_nontemporal_store(value, address)
+#define FUSESCOPE_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define FUSESCOPE_STREAM(value, address) *(address) = (value)
+#define FUSESCOPE_PREFETCH(address) prefetch(address, 1)
+#endif";
+
+const CACHE_LINE: usize = 64;
+
+/// For a processor, a vector in device memory as one value. Compilers make shuffles of overlapping `vload`s.
+fn whole_vector(printer: &mut Printer, cells: &Cells) -> Option<String> {
+    let array = &printer.kernel.arrays[cells.array];
+    let Space::Global { written, .. } = array.space else { return None };
+    (printer.is_serial && cells.lanes > 1).then(|| {
+        let ty = format!("{}{}", element(array), cells.lanes);
+        printer.require(format!("typedef {ty} __attribute__((aligned({}))) fs_loose_{ty};", array.bytes));
+        format!("*(__global {}fs_loose_{ty} *){}", if written { "" } else { "const " }, c::address(printer, cells))
+    })
 }
 
 impl Language for OpenCl {
@@ -65,6 +89,7 @@ impl Language for OpenCl {
         let is_narrow = printer.kernel.arrays[cells.array].bytes < 4;
         let value = match cells.lanes {
             1 => c::element(printer, cells),
+            _ if let Some(vector) = whole_vector(printer, cells) => format!("({vector})"),
             lanes => format!("vload{lanes}(0, {})", c::address(printer, cells)),
         };
         Text::atom(if is_narrow { format!("convert_uint{}({value})", suffix(cells.lanes)) } else { value })
@@ -110,7 +135,11 @@ impl Language for OpenCl {
                 }
             }
             _ => {
-                let body = helper(primitive)?.replace("$T", &self.type_name(first));
+                let is_own_exp = primitive == Primitive::Math(UnaryOp::Exp)
+                    && ty.scalar == Scalar::F32
+                    && printer.is_serial
+                    && !printer.exact;
+                let body = if is_own_exp { EXP } else { helper(primitive)? }.replace("$T", &self.type_name(first));
                 let function = format!("fs_{}_{}", function_name(primitive), self.type_name(first));
                 let bits = if first.scalar.bytes() == 8 { Scalar::U64 } else { Scalar::U32 };
                 let body = body.replace("$U", &self.type_name(bits.lanes(ty.lanes))).replace("$N", &suffix(ty.lanes));
@@ -131,11 +160,27 @@ impl Language for OpenCl {
         if array.bytes < 4 {
             value = format!("convert_{}{}({value})", element(array), suffix(cells.lanes));
         }
+        let streams = matches!(array.space, Space::Global { streams: true, .. });
         let line = match cells.lanes {
             1 => format!("{} = {value};", c::element(printer, cells)),
+            lanes if streams && cells.aligned && lanes * array.bytes == CACHE_LINE => {
+                printer.require(PROCESSOR_HINTS.to_owned());
+                format!(
+                    "FUSESCOPE_STREAM({value}, (__global {}{lanes} *){});",
+                    element(array),
+                    c::address(printer, cells)
+                )
+            }
+            _ if let Some(vector) = whole_vector(printer, cells) => format!("{vector} = {value};"),
             lanes => format!("vstore{lanes}({value}, 0, {});", c::address(printer, cells)),
         };
         printer.line(&line);
+    }
+
+    fn prefetch(&self, printer: &mut Printer, cells: &Cells) {
+        printer.require(PROCESSOR_HINTS.to_owned());
+        let address = c::address(printer, cells);
+        printer.line(&format!("FUSESCOPE_PREFETCH({address});"));
     }
 
     fn counter(&self, printer: &mut Printer, inner: &For) -> String {
@@ -146,6 +191,18 @@ impl Language for OpenCl {
         "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
     }
 }
+
+/// Cephes' polynomial, without a branch. The power of two is applied in halves, so that the ends round correctly.
+const EXP: &str = "($T a) {
+    a = a < -104.0f ? ($T)(-104.0f) : a;
+    a = a > 89.0f ? ($T)(89.0f) : a;
+    const $T shifted = a * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f;
+    const $T r = a - n * 0.693359375f + n * 2.12194440e-4f;
+    const $T high = (1.9875691500e-4f * r + 1.3981999507e-3f) * r + 8.3334519073e-3f;
+    const $T low = ((high * r + 4.1665795894e-2f) * r + 1.6666665459e-1f) * r + 5.0000001201e-1f;
+    const $U both = as_$U(shifted) - (0x4b400000u - 254u), first = both >> 1;
+    return (low * (r * r) + r + 1.0f) * as_$T(first << 23) * as_$T((both - first) << 23);
+}";
 
 /// The parameters and the body of a function that OpenCL lacks. `$N` stands for the suffix of a vector type.
 fn helper(primitive: Primitive) -> Option<&'static str> {

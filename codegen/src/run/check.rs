@@ -38,23 +38,27 @@ impl<'a> Reference<'a> {
         }
         // In a long sum it is the interpreter, adding in order, that loses digits, and a tree of sums that keeps them.
         let wide = self.wide.get_or_init(|| widen::run(self.program, self.inputs));
-        wide.iter().map(|wide| self.compare(wide, actual)).find(|it| it.mismatch.is_none()).unwrap_or(verdict)
+        wide.as_ref().map_or(verdict, |wide| self.compare(wide, actual))
     }
 
-    fn compare(&self, expected: &Outputs, actual: &Outputs) -> Verdict {
-        let arguments = self.program.parameters.iter().zip(expected.arguments.iter().zip(&actual.arguments));
-        let arguments = arguments
-            .filter_map(|(it, (expected, actual))| Some((it.name.clone(), expected.as_ref()?, actual.as_ref()?)));
-        let results = expected.results.iter().zip(&actual.results).enumerate();
-        let results = results.map(|(position, (expected, actual))| (format!("result{position}"), expected, actual));
+    /// Any value between the interpreter's and that in `other` is right.
+    fn compare(&self, other: &Outputs, actual: &Outputs) -> Verdict {
+        let names = self.program.parameters.iter().map(|parameter| parameter.name.clone());
+        let names = names.chain((0..).map(|position| format!("result{position}")));
         let mut verdict = Verdict::default();
-        for (name, expected, actual) in arguments.chain(results).filter(|(_, expected, actual)| expected != actual) {
+        for (name, ((expected, other), actual)) in
+            names.zip(arrays(&self.expected).zip(arrays(other)).zip(arrays(actual)))
+        {
+            let (Some(expected), Some(other), Some(actual)) = (expected, other, actual) else { continue };
+            if expected == actual {
+                continue;
+            }
             if expected.shape != actual.shape {
                 let mismatch =
                     format!("{name} has the shape {:?}, and the interpreter's {:?}", actual.shape, expected.shape);
                 return Verdict { max_error: f64::MAX, mismatch: Some(mismatch) };
             }
-            let (error, at) = worst(expected, actual);
+            let (error, at) = worst(expected, if other.shape == actual.shape { other } else { expected }, actual);
             if error > verdict.max_error {
                 let mismatch = (error > self.tolerance).then(|| {
                     let (subscripts, got, wanted) = (actual.subscripts(at), actual.text(at), expected.text(at));
@@ -65,6 +69,10 @@ impl<'a> Reference<'a> {
         }
         verdict
     }
+}
+
+fn arrays(outputs: &Outputs) -> impl Iterator<Item = Option<&Array>> {
+    outputs.arguments.iter().map(Option::as_ref).chain(outputs.results.iter().map(Some))
 }
 
 /// That of the coarsest float type that the program computes with.
@@ -87,15 +95,18 @@ fn tolerance(program: &Program) -> f64 {
 
 /// The largest error and its position. An error is relative to the expected value, or to the array's typical size if
 /// that is larger: a small value may be the difference of large ones. A wrong integer, NaN or infinity counts as 1.
-fn worst(expected: &Array, actual: &Array) -> (f64, usize) {
+fn worst(expected: &Array, other: &Array, actual: &Array) -> (f64, usize) {
     if !actual.element.is_float() {
         return (0..actual.len()).find(|at| expected.bits(*at) != actual.bits(*at)).map_or((0.0, 0), |at| (1.0, at));
     }
     let typical = typical_size(expected);
-    let errors = values(expected).zip(values(actual)).map(|(expected, actual)| match (expected - actual).abs() {
-        _ if expected == actual || (expected.is_nan() && actual.is_nan()) => 0.0,
-        difference if difference.is_finite() => (difference / expected.abs().max(typical)).min(f64::MAX),
-        _ => 1.0,
+    let errors = values(expected).zip(values(other)).zip(values(actual)).map(|((expected, other), actual)| {
+        let other = if (expected - other).is_finite() { other } else { expected };
+        match (expected.min(other) - actual).max(actual - expected.max(other)) {
+            _ if expected == actual || (expected.is_nan() && actual.is_nan()) => 0.0,
+            distance if distance.is_finite() => (distance / expected.abs().max(typical)).clamp(0.0, f64::MAX),
+            _ => 1.0,
+        }
     });
     errors.enumerate().fold((0.0, 0), |worst, (at, error)| if error > worst.0 { (error, at) } else { worst })
 }

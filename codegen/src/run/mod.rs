@@ -86,6 +86,12 @@ pub fn verify(program: &Program, bundle: &Bundle, inputs: &Inputs) -> Result<Ver
     }))
 }
 
+/// Holds outputs that were computed elsewhere against `program`.
+#[doc(hidden)]
+pub fn judge(program: &Program, inputs: &Inputs, outputs: &Outputs) -> Result<Verdict, Error> {
+    Ok(Reference::new(program, inputs, false)?.judge(outputs))
+}
+
 struct Reporter<'a>(&'a mut dyn FnMut(Progress) -> ControlFlow<()>);
 
 impl Reporter<'_> {
@@ -151,12 +157,6 @@ impl Job<'_> {
             let mut baseline = Session::new(device, &unfused, self.inputs, self.program.at)?;
             timings = Some(timing::bench(device, self.backend, [&mut session, &mut baseline], reporter)?);
         }
-        let is_lavapipe = self.backend == Backend::Wgsl && device.info().is_cpu;
-        let hint = if is_lavapipe {
-            "; note that some versions of lavapipe end a thread's loops after 65,535 iterations"
-        } else {
-            ""
-        };
         let report = RunReport {
             function: self.program.name.clone(),
             target: self.backend,
@@ -166,11 +166,19 @@ impl Job<'_> {
             max_error: verdict.max_error,
             tolerance: reference.tolerance,
             passed: verdict.mismatch.is_none(),
-            mismatch: verdict.mismatch.map(|mismatch| mismatch + hint),
+            mismatch: verdict.mismatch.map(|mismatch| mismatch + &self.hints(device.info().is_cpu)),
             shape,
             timings,
         };
         Ok(Run { report, outputs })
+    }
+
+    /// The causes of a mismatch that are no fault of the kernels.
+    fn hints(&self, is_cpu: bool) -> String {
+        let order = (!self.options.exact).then_some("; if the program is ill-conditioned, try --exact");
+        let loops = (self.backend == Backend::Wgsl && is_cpu)
+            .then_some("; older lavapipes end a thread's loops after 65,535 iterations");
+        order.into_iter().chain(loops).collect()
     }
 
     /// The fastest kernels that pass, among those of the shapes near that of `first`.

@@ -1,0 +1,10 @@
+//! Kernels are run, and held against the interpreter.
+
+mod checking;
+mod cuda;
+mod files;
+mod operations;
+mod programs;
+mod refusals;
+mod shapes;
+mod support;

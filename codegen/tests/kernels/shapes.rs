@@ -1,0 +1,119 @@
+//! Each shape of kernel is chosen where it should be, and is right at awkward sizes.
+
+use fusescope_codegen::manifest::{BufferOrigin, Step};
+use fusescope_codegen::{Backend, Tuning};
+
+use crate::support::{Case, WORKLOADS};
+
+#[test]
+fn each_workload_is_one_kernel_of_its_shape() {
+    for (name, shape) in WORKLOADS.into_iter().zip(["pointwise", "rows", "rows", "stencil", "tiles"]) {
+        for form in ["affine", "linalg"] {
+            for sizes in [[4096, 2048, 1024], [67, 1031, 45]] {
+                let case = Case::workload(name, form, sizes);
+                assert_eq!(case.shapes(), [shape], "{name} in {form} at {sizes:?}");
+                let manifest = case.emit(Backend::OpenCl, Tuning::CPU).manifest;
+                assert_eq!(manifest.kernels.len(), 1, "{name} in {form} at {sizes:?}");
+                assert!(manifest.buffers.iter().all(|buffer| buffer.origin != BufferOrigin::Temporary));
+            }
+        }
+    }
+}
+
+#[test]
+fn workloads_are_right_at_awkward_sizes() {
+    WORKLOADS.iter().for_each(|name| Case::workload(name, "affine", [67, 1031, 19]).passes_everywhere());
+}
+
+#[test]
+fn workloads_are_right_in_whole_vectors() {
+    WORKLOADS.iter().for_each(|name| Case::workload(name, "linalg", [12, 192, 32]).passes_everywhere());
+}
+
+#[test]
+fn one_element_and_very_long_rows() {
+    Case::workload("softmax", "linalg", [1, 1, 1]).passes_everywhere();
+    Case::workload("matmul", "linalg", [1, 1, 1]).passes_everywhere();
+    Case::workload("softmax", "affine", [2, 100_003, 1]).passes_everywhere();
+}
+
+#[test]
+fn a_row_is_read_once() {
+    let source =
+        Case::workload("softmax", "affine", [4096, 2048, 1]).emit(Backend::Cuda, Tuning::CARD).source().into_owned();
+    assert_eq!(source.matches("(&x[").count(), 1, "{source}");
+    assert!(source.contains("__shfl_xor_sync"));
+}
+
+#[test]
+fn long_reductions_are_split() {
+    let case = Case::named("reductions");
+    assert_eq!(case.shapes().iter().filter(|shape| *shape == "partials").count(), 2, "{:?}", case.shapes());
+    case.passes_everywhere();
+}
+
+#[test]
+fn convolutions_are_tiled() {
+    let case = Case::named("convolution");
+    assert_eq!(case.shapes().last().unwrap(), "tiles");
+    case.passes_everywhere();
+}
+
+#[test]
+fn one_set_of_kernels_serves_every_size() {
+    let mut case = Case::named("symbolic");
+    assert_eq!(case.shapes(), ["tiles", "rows"]);
+    for [rows, depth, columns] in [[131, 17, 259], [0, 3, 5], [1, 0, 1]] {
+        case = case.with(&[("a.0", rows), ("a.1", depth), ("b.0", depth), ("b.1", columns)]);
+        case.passes_on_each_backend();
+    }
+}
+
+#[test]
+fn the_host_runs_a_sequential_loop() {
+    let case = Case::named("host");
+    let steps = case.emit(Backend::OpenCl, Tuning::CARD).manifest.steps;
+    assert!(
+        matches!(steps[..], [.., Step::Read { .. }, _, Step::Loop { .. }] | [.., Step::Read { .. }, Step::Loop { .. }]),
+        "{steps:?}"
+    );
+    case.passes_everywhere();
+}
+
+#[test]
+fn temporaries_are_reused() {
+    let case = Case::named("layers");
+    let buffers = case.emit(Backend::OpenCl, Tuning::CARD).manifest.buffers;
+    let held: Vec<_> =
+        buffers.iter().filter(|it| it.origin == BufferOrigin::Temporary).map(|it| it.holds.len()).collect();
+    assert_eq!(held, [2, 1]);
+    crate::support::setups().take(1).for_each(|(backend, shape)| case.passes_on(backend, shape));
+}
+
+#[test]
+fn indices_are_as_narrow_as_their_ranges_allow() {
+    let bits = |rows| {
+        Case::workload("gate", "affine", [rows, 2048, 1]).emit(Backend::Cuda, Tuning::CARD).manifest.kernels[0]
+            .index_bits
+    };
+    assert_eq!([bits(1 << 19), bits(1 << 20)], [32, 64]);
+}
+
+#[test]
+fn guards_that_cannot_fail_are_left_out() {
+    let has_guard = |columns| {
+        Case::workload("gate", "affine", [64, columns, 1]).emit(Backend::OpenCl, Tuning::CARD).source().contains("if (")
+    };
+    assert_eq!([has_guard(2048), has_guard(2047)], [false, true]);
+}
+
+#[test]
+fn exact_kernels_keep_the_order_of_sums() {
+    for name in ["matmul", "rms_norm"] {
+        let case = Case { exact: true, ..Case::workload(name, "affine", [19, 301, 23]) };
+        for (backend, shape) in crate::support::setups().filter(|(backend, _)| *backend != Backend::Wgsl) {
+            let verdict = fusescope_codegen::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
+            assert_eq!(verdict.max_error, 0.0, "{name} on {backend} with {shape}");
+        }
+    }
+}

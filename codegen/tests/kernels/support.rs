@@ -1,0 +1,139 @@
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use fusescope_analyzer::document::Document;
+use fusescope_analyzer::fusion::{self, Plan, Settings, Target};
+use fusescope_analyzer::interp::{Array, Inputs};
+use fusescope_analyzer::ir::Program;
+use fusescope_codegen::{Backend, Bundle, EmitOptions, Error, Tuning, devices, emit, verify};
+
+pub const WORKLOADS: [&str; 5] = ["gate", "softmax", "rms_norm", "blur", "matmul"];
+
+/// One function, planned for a device.
+pub struct Case {
+    pub program: Program,
+    pub settings: Settings,
+    pub plan: Plan,
+    pub params: Vec<(&'static str, i64)>,
+    pub arrays: Vec<Option<Array>>,
+    pub exact: bool,
+}
+
+impl Case {
+    pub fn all(text: &str) -> Vec<Self> {
+        let document = Document::read(text, false);
+        assert!(!document.has_errors(), "{:?}\n{text}", document.diagnostics);
+        let cases = document.functions.into_iter().map(|function| {
+            let settings = Settings { target: Target::Gpu, ..Settings::default() };
+            let plan = fusion::plan(&function.program, &settings);
+            Self { program: function.program, settings, plan, params: Vec::new(), arrays: Vec::new(), exact: false }
+        });
+        cases.collect()
+    }
+
+    /// The text's last function.
+    pub fn new(text: &str) -> Self {
+        Self::all(text).pop().expect("there is a function")
+    }
+
+    /// A function of `tests/programs`.
+    pub fn named(name: &str) -> Self {
+        Self::new(&read(&format!("tests/programs/{name}.mlir")))
+    }
+
+    pub fn workload(name: &str, form: &str, [rows, columns, depth]: [i64; 3]) -> Self {
+        let sizes = [
+            ("rows", rows),
+            ("columns", columns),
+            ("depth", depth),
+            ("inner_rows", rows - 2),
+            ("inner_columns", columns - 2),
+        ];
+        let template = read(&format!("workloads/{name}.{form}.mlir"));
+        Self::new(
+            &sizes
+                .iter()
+                .fold(template, |text, (key, size)| text.replace(&format!("${{{key}}}"), &size.max(&0).to_string())),
+        )
+    }
+
+    pub fn with(self, params: &[(&'static str, i64)]) -> Self {
+        Self { params: params.to_vec(), ..self }
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        let params = self.params.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        Inputs::choose(&self.program, &params, self.arrays.clone(), 1).unwrap()
+    }
+
+    pub fn try_emit(&self, backend: Backend, shape: Tuning) -> Result<Bundle, Error> {
+        let mut options = EmitOptions::default();
+        (options.shape, options.exact) = (Some(shape), self.exact);
+        emit(&self.program, &self.plan, backend, &options)
+    }
+
+    pub fn emit(&self, backend: Backend, shape: Tuning) -> Bundle {
+        self.try_emit(backend, shape).unwrap_or_else(|error| panic!("@{}: {error}", self.program.name))
+    }
+
+    /// How each kernel for a card spreads its work.
+    pub fn shapes(&self) -> Vec<String> {
+        self.emit(Backend::Cuda, Tuning::CARD).manifest.kernels.into_iter().map(|kernel| kernel.shape).collect()
+    }
+
+    pub fn passes_on(&self, backend: Backend, shape: Tuning) {
+        let bundle = self.emit(backend, shape);
+        let outcome = verify(&self.program, &bundle, &self.inputs()).map(|verdict| verdict.mismatch);
+        assert!(
+            outcome == Ok(None),
+            "@{} on {backend} with {shape}: {outcome:?}\n{}",
+            self.program.name,
+            bundle.source()
+        );
+    }
+
+    /// Leaves out a card's shape on OpenCL, which takes a processor long to compile.
+    pub fn passes_on_each_backend(&self) {
+        let setups = setups().filter(|setup| *setup != (Backend::OpenCl, Tuning::CARD));
+        setups.for_each(|(backend, shape)| self.passes_on(backend, shape));
+    }
+
+    pub fn passes_everywhere(&self) {
+        setups().for_each(|(backend, shape)| self.passes_on(backend, shape));
+    }
+}
+
+pub fn has_device(backend: Backend) -> bool {
+    static PRESENT: LazyLock<Vec<Backend>> = LazyLock::new(|| {
+        let all = devices();
+        all.iter().filter_map(|found| found.advice.as_ref()).for_each(|advice| eprintln!("not tested: {advice}"));
+        all.iter().filter(|found| !found.devices.is_empty()).map(|found| found.target).collect()
+    });
+    PRESENT.contains(&backend)
+}
+
+/// Each backend that has a device here, with the shapes to try on it.
+pub fn setups() -> impl Iterator<Item = (Backend, Tuning)> {
+    let all = [
+        (Backend::OpenCl, Tuning::CPU),
+        (Backend::OpenCl, Tuning::CARD),
+        (Backend::Wgsl, Tuning::CARD),
+        (Backend::Cuda, Tuning::CARD),
+    ];
+    all.into_iter().filter(|(backend, _)| has_device(*backend))
+}
+
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+pub fn read(relative: &str) -> String {
+    std::fs::read_to_string(path(relative)).unwrap()
+}
+
+/// `FUSESCOPE_CASES` seeds from `FUSESCOPE_SEED` on.
+pub fn seeds(usual_count: u64) -> std::ops::Range<u64> {
+    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let first = setting("FUSESCOPE_SEED").unwrap_or(0);
+    first..first + setting("FUSESCOPE_CASES").unwrap_or(usual_count)
+}

@@ -1,0 +1,31 @@
+// A bias, a ReLU and a gate.
+#all = affine_map<(i, j) -> (i, j)>
+#column = affine_map<(i, j) -> (j)>
+func.func @gate(%x: tensor<${rows}x${columns}xf32>,
+                %bias: tensor<${columns}xf32>,
+                %gate: tensor<${rows}x${columns}xf32>) -> tensor<${rows}x${columns}xf32> {
+  %zero = arith.constant 0.0 : f32
+  %matrix = tensor.empty() : tensor<${rows}x${columns}xf32>
+  %biased = linalg.generic {indexing_maps = [#all, #column, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%x, %bias : tensor<${rows}x${columns}xf32>, tensor<${columns}xf32>)
+      outs(%matrix : tensor<${rows}x${columns}xf32>) {
+  ^bb0(%value: f32, %offset: f32, %unused: f32):
+    %sum = arith.addf %value, %offset : f32
+    linalg.yield %sum : f32
+  } -> tensor<${rows}x${columns}xf32>
+  %active = linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%biased : tensor<${rows}x${columns}xf32>)
+      outs(%matrix : tensor<${rows}x${columns}xf32>) {
+  ^bb0(%value: f32, %unused: f32):
+    %relu = arith.maximumf %value, %zero : f32
+    linalg.yield %relu : f32
+  } -> tensor<${rows}x${columns}xf32>
+  %out = linalg.generic {indexing_maps = [#all, #all, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%active, %gate : tensor<${rows}x${columns}xf32>, tensor<${rows}x${columns}xf32>)
+      outs(%matrix : tensor<${rows}x${columns}xf32>) {
+  ^bb0(%value: f32, %factor: f32, %unused: f32):
+    %gated = arith.mulf %value, %factor : f32
+    linalg.yield %gated : f32
+  } -> tensor<${rows}x${columns}xf32>
+  return %out : tensor<${rows}x${columns}xf32>
+}
