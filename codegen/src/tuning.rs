@@ -65,7 +65,9 @@ impl Tuning {
     }
 
     fn set(&mut self, setting: &str) -> Result<(), String> {
-        let (name, value) = setting.split_once('=').ok_or_else(|| format!("`{setting}` is not NAME=VALUE"))?;
+        let (name, value) = setting
+            .split_once('=')
+            .ok_or_else(|| format!("`{setting}` is not card, cpu, or a setting such as threads=128"))?;
         let (slots, most, power_of_two): (&mut [i64], _, _) = match name.trim() {
             "threads" => (std::slice::from_mut(&mut self.threads), 1024, true),
             "vector" => (std::slice::from_mut(&mut self.vector), 64, true),
@@ -140,6 +142,6 @@ mod tests {
         let fault = |text: &str| text.parse::<Tuning>().unwrap_err();
         assert_eq!(fault("threads=48"), "`threads` takes a power of two, from 1 to 1024");
         assert_eq!(fault("tile=8x8"), "`tile` takes NxNxN, from 1 to 512");
-        assert_eq!(fault("fast"), "`fast` is not NAME=VALUE");
+        assert_eq!(fault("fast"), "`fast` is not card, cpu, or a setting such as threads=128");
     }
 }

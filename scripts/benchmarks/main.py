@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, native, pipelines, quality, viewer
+from . import analysis, batch, kernels, native, pipelines, quality, viewer
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
@@ -23,6 +23,8 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "generated": ("Generated programs", quality.generated),
     "compiled": ("Compiled samples", native.samples),
     "polybench": ("Compiled PolyBench", native.polybench),
+    "kernels": ("Kernels", kernels.section),
+    "kernel-checks": ("Kernels that pass", kernels.checks),
     "batch": ("Many files", batch.jobs),
     "memory": ("Memory over many files", batch.memory),
     "viewer": ("Viewer", viewer.section),

@@ -12,7 +12,7 @@ use super::{Device, DeviceInfo, Launch, Limits, failed, nvrtc};
 use crate::manifest::{Feature, Manifest};
 use crate::{Backend, Error, Tuning};
 
-const ADVICE: &str = "no CUDA device: it takes an NVIDIA card and its driver";
+const ADVICE: &str = "no CUDA device: it takes an NVIDIA card, its driver and NVRTC 12 (PyPI: nvidia-cuda-nvrtc-cu12)";
 
 /// More than any card's last cache.
 const FLUSH_BYTES: usize = 256 << 20;

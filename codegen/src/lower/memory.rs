@@ -46,7 +46,8 @@ pub struct Element<'a> {
 impl Lowering<'_> {
     /// Makes a private buffer, which `rest` uses.
     pub(super) fn allocate(&mut self, buffer: BufferId, rest: &[Node]) {
-        let storage = self.team.as_ref().and_then(|team| team.storage.get(&buffer).copied());
+        let storage =
+            self.team.as_ref().filter(|_| self.is_together()).and_then(|team| team.storage.get(&buffer).copied());
         let (ty, lanes) = (self.draft.buffer(buffer).element, self.width());
         let elements = self.draft.elements(buffer);
         let is_scalar = self.draft.buffer(buffer).shape.is_empty() && !self.is_split(buffer, rest);
@@ -129,7 +130,9 @@ impl Lowering<'_> {
         let read = !written || accesses.iter().any(|access| !access.is_write());
         let size = self.draft.elements(buffer).map(|elements| elements.saturating_mul(source.element.bytes() as i64));
         let streams = !read && self.target.is_cpu_code() && size.is_some_and(|size| size >= STREAMED_BYTES);
-        let space = Space::Global { written, may_alias: source.alias_class.is_some(), streams };
+        // A compiler may move the accesses of a `restrict` pointer across a barrier.
+        let is_exchanged = self.task.team > 1 && written && (read || accesses.iter().any(|it| *it != accesses[0]));
+        let space = Space::Global { written, may_alias: source.alias_class.is_some() || is_exchanged, streams };
         let (scalar, bytes) = (arithmetic::stored(source.element), source.element.bytes());
         let array = self.kernel.arrays.push(Array { label: source.name.clone(), scalar, bytes, space });
         self.globals.push(Global { buffer, read, written, copies });

@@ -5,7 +5,7 @@ use fusescope_analyzer::ir::LoopMode;
 use super::{Step, Style, Task, ceil_div, power_of_two, team, tiles, vector};
 use crate::rewrite::band::{Around, Band};
 use crate::rewrite::touch::{self, Locality};
-use crate::rewrite::{Draft, accumulate, coalesce, jam, rows, split};
+use crate::rewrite::{Draft, accumulate, coalesce, jam, rows, split, unroll};
 use crate::target::Target;
 
 /// Threads that keep a card's memory busy.
@@ -27,6 +27,7 @@ pub fn steps(draft: &mut Draft, target: &Target, mut band: Band) -> Vec<Step> {
     if let Some(task) = tiles::task(draft, target, &band) {
         return vec![Step::Launch(task)];
     }
+    unroll::short_loops(draft, &mut band.body);
     vector::put_best_axis_last(draft, &mut band);
     let Some(split) = chunk(draft, target, &band).and_then(|chunk| split::reduction(draft, &band, chunk)) else {
         return vec![Step::Launch(task(draft, target, band))];

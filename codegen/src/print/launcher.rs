@@ -23,8 +23,6 @@ pub struct Launcher<'a> {
 }
 
 const SUPPORT: &str = "\
-namespace {
-
 // Freed in stream order, on every way out.
 struct fs_temporary {
     cudaStream_t stream;
@@ -49,8 +47,6 @@ inline long long fs_min(long long a, long long b) { return a < b ? a : b; }
 inline long long fs_max(long long a, long long b) { return a > b ? a : b; }
 inline long long fs_floor_div(long long a, long long b) { return a / b - (a % b < 0); }
 inline long long fs_floor_mod(long long a, long long b) { return a % b + (a % b < 0 ? b : 0); }
-
-}  // namespace
 
 #define FUSESCOPE_TRY(call) do { if (const cudaError_t status = (call)) return status; } while (0)
 ";

@@ -23,7 +23,7 @@ pub fn statements(program: &Program, block: &mut Vec<Node>) {
     block.extend(join(program, &run));
 }
 
-fn join(program: &Program, run: &[Statement]) -> Option<Node> {
+pub fn join(program: &Program, run: &[Statement]) -> Option<Node> {
     let at = run.first()?.at;
     let mut joined = Joined::default();
     for statement in run {
@@ -35,6 +35,14 @@ fn join(program: &Program, run: &[Statement]) -> Option<Node> {
     let Joined { body, accesses, indices, overwritten, .. } = joined;
     let statement = Statement::new(at, body, accesses, indices);
     Some(Node::Statement(prune::keeping(&statement, |position| !overwritten.contains(&position))))
+}
+
+/// Whether two elements of one buffer surely differ.
+fn are_apart(first: &[Subscript], second: &[Subscript]) -> bool {
+    first.iter().zip(second).any(|pair| match pair {
+        (Subscript::Affine(a), Subscript::Affine(b)) => a.terms() == b.terms() && a != b,
+        _ => false,
+    })
 }
 
 type Element = (BufferId, Vec<Subscript>);
@@ -82,7 +90,9 @@ impl Joined {
         let element = access.when.is_none().then(|| (access.buffer, access.subscripts.clone()));
         let (position, result) = (self.accesses.len(), Value(self.body.len() as u32));
         if stored.is_some() {
-            held.clear();
+            held.retain(|(buffer, subscripts), _| {
+                *buffer == access.buffer && are_apart(subscripts, &access.subscripts)
+            });
             self.overwritten.extend(element.clone().and_then(|element| unseen.insert(element, position)));
         } else if let Some(value) = element.as_ref().and_then(|element| held.get(element)) {
             return *value;

@@ -7,6 +7,7 @@ pub mod accumulate;
 pub mod band;
 pub mod bound;
 pub mod coalesce;
+mod invariant;
 pub mod jam;
 mod merge;
 mod normalize;
@@ -15,6 +16,7 @@ pub mod rows;
 pub mod split;
 pub mod tile;
 pub mod touch;
+pub mod unroll;
 pub mod write;
 
 use std::collections::BTreeSet;

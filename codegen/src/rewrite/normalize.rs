@@ -10,7 +10,7 @@ use fusescope_analyzer::poly::{DEFAULT_BUDGET, Solver};
 use fusescope_analyzer::range::{Interval, Intervals};
 
 use super::band::Axis;
-use super::{Draft, bound, prune};
+use super::{Draft, bound, invariant, prune};
 
 impl Draft {
     /// The tables of `fused`, and its body in normal form.
@@ -23,7 +23,10 @@ impl Draft {
         }
         let body = std::mem::take(&mut program.body);
         let mut draft = Self { ranges: symbol_ranges(&program), program, exact };
-        let body = Normalizer { draft: &mut draft, values: HashMap::new(), around: Vec::new() }.block(body);
+        let mut body = Normalizer { draft: &mut draft, values: HashMap::new(), around: Vec::new() }.block(body);
+        if invariant::sink(&draft.program, &mut body) {
+            prune::dead_code(&mut body, |buffer| outputs.contains(&buffer));
+        }
         (draft, body)
     }
 }

@@ -60,6 +60,13 @@ fn convolutions_are_tiled() {
 }
 
 #[test]
+fn small_filters_and_loaded_scalars_join_one_stencil() {
+    let case = Case::named("filters");
+    assert_eq!(case.shapes(), ["stencil"]);
+    case.passes_on_each_backend();
+}
+
+#[test]
 fn one_set_of_kernels_serves_every_size() {
     let mut case = Case::named("symbolic");
     assert_eq!(case.shapes(), ["tiles", "rows"]);
