@@ -14,6 +14,10 @@ use clap::Parser;
 
 use commands::Cli;
 
+/// Analysis makes many small, short-lived expressions, and spent a third of its time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The reader and the analyses recurse once for each level of nesting, and isl recurses too.
 const STACK_BYTES: usize = 256 << 20;
 

@@ -2,14 +2,19 @@
 
 use crate::dependence::pair::Pair;
 use crate::dependence::site::{Site, Touch};
-use crate::ir::Condition;
+use crate::ir::{Condition, Index};
 use crate::poly::{Answer, Solver};
 
 pub(super) type Use<'a, 'p> = (&'a Site<'p>, &'a Touch);
 
 /// Whether one of `writes` has surely written the element, in the same iteration of the first `depth` loops.
 pub(super) fn is_covered(read: Use, writes: &[Use], depth: usize, context: &Condition, solver: &Solver) -> bool {
-    let sure = || writes.iter().copied().filter(|(_, write)| write.exact);
+    let constant = |subscript: &Option<Index>| subscript.as_ref()?.as_constant();
+    let may_meet = |write: &Touch| {
+        let mut pairs = write.element.iter().zip(&read.1.element).filter_map(|(a, b)| constant(a).zip(constant(b)));
+        pairs.all(|(a, b)| a == b)
+    };
+    let sure = || writes.iter().copied().filter(|(_, write)| write.exact && may_meet(write));
     sure().any(|write| plainly_covers(write, read, depth))
         || solve(read, sure(), depth, context, solver).unwrap_or(false)
 }

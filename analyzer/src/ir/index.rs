@@ -215,6 +215,12 @@ impl Index {
 
     /// Replaces each variable for which `replacement` has an answer.
     pub fn substitute(&self, replacement: &impl Fn(VarId) -> Option<Index>) -> Index {
+        if let [(Atom::Var(var), 1)] = self.terms[..] {
+            let Some(mut value) = replacement(var) else { return self.clone() };
+            let constant = value.constant.checked_add(self.constant).filter(|_| !value.is_overflowed());
+            value.constant = constant.unwrap_or(0);
+            return if constant.is_some() { value } else { Self::overflowed() };
+        }
         self.rebuild(&|atom| match atom {
             Atom::Var(var) => replacement(*var).unwrap_or_else(|| Index::from(*var)),
             _ => atom.map_operands(|operand| operand.substitute(replacement)),

@@ -285,7 +285,11 @@ impl<'a> Grouping<'a> {
         let saved = gain.bytes - added[0].0 - added[1].0;
         let [stride, footprint] = added;
         let too_costly = (saved < 0.0).then_some(if stride.0 > footprint.0 { stride.1 } else { footprint.1 });
-        let refusal = too_costly.or_else(|| machine.objection([&parts[0], &parts[1]], &merged, gain, scope));
+        // Inside a loop, nests that do not keep in step would gain only guards.
+        let is_pointless = scope.level > 0 && !best.is_linked && best.summary.is_ragged;
+        let refusal = too_costly
+            .or(is_pointless.then_some(Refusal::Dependence))
+            .or_else(|| machine.objection([&parts[0], &parts[1]], &merged, gain, scope));
         let refusal = refusal.filter(|_| !edges().any(|edge| edge.is_pinned));
         let figures = Figures {
             bytes_saved: Some(saved as i64),

@@ -95,6 +95,9 @@ impl Move {
 
     pub fn apply(&self, placement: &Placement) -> Placement {
         let mut moved = placement.clone();
+        if !self.reverse && self.strip == 1 && self.shift.as_constant() == Some(0) {
+            return moved;
+        }
         if self.reverse {
             moved.sign = -moved.sign;
             moved.offset = -&moved.offset + (moved.strip - 1);
@@ -221,6 +224,10 @@ impl Joint<'_> {
             }
             let widest = self.layouts[side].placements.iter().map(|placement| placement.strip).max()?;
             widest.checked_mul(link.strips[side]).filter(|&strip| strip <= WIDEST_STRIP)?;
+            // Strips of strips would widen every window, and tangle the bounds of every nest under them.
+            if widest > 1 && self.layouts[side].summary.is_ragged {
+                return None;
+            }
         }
         if link.opposite {
             let side = [1, 0].into_iter().find(|&side| self.layouts[side].summary.order == Order::Parallel)?;
@@ -299,6 +306,9 @@ impl Joint<'_> {
         if summary.lower.is_overflowed() || summary.upper.is_overflowed() {
             return Err(Refusal::Budget);
         }
+        // Tiles, for one, keep in step through their bounds.
+        let is_linked =
+            is_linked || distances.iter().flatten().any(|range| range.min == range.max && summary.trips > 1.0);
         Ok(Combination { strategies: self.strategies(&moves), moves, summary, is_linked })
     }
 

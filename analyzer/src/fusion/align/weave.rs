@@ -19,7 +19,9 @@ pub(super) fn weave(draft: &mut Draft, mut items: Vec<Item>, group: &Chosen, sco
     let common = Condition::all(items[0].guard.conjuncts().iter().filter(is_common).cloned());
     let context = scope.context.clone().and(common.clone());
 
-    // The fused loop counts as its last nest did, so that the consumer's subscripts stay as they were written.
+    // The fused loop counts as its last long nest did, so that the consumer's subscripts stay as they were written.
+    let is_long = |axis: &Axis| 2.0 * scope.sizes.value(&(&axis.upper - &axis.lower)) > summary.trips;
+    let last = along.iter().rfind(|(_, axis)| is_long(axis)).map_or(last, |member| &member.0);
     let start = if last.strip == 1 { last.offset.clone() } else { 0.into() };
     let bound = |index: &Index| draft.solver.simplify(&(index - &start), &context).unwrap_or_else(|_| index - &start);
     let (lower, upper) = (bound(&summary.lower), bound(&summary.upper));

@@ -62,6 +62,13 @@ impl<'a> Point<'a> {
         Condition::all_equal(&self.iteration[..self.touch.scope], &other.iteration)
     }
 
+    /// Whether constant subscripts keep them apart, as they do the lanes of an unrolled vector.
+    pub fn is_apart(&self, other: &Self) -> bool {
+        let constant = |subscript: &Option<Index>| subscript.as_ref()?.as_constant();
+        let mut pairs = self.element.iter().zip(&other.element).filter_map(|(a, b)| constant(a).zip(constant(b)));
+        self.touch.buffer == other.touch.buffer && pairs.any(|(a, b)| a != b)
+    }
+
     /// They may be at one element. Where both touches are exact, they are.
     pub fn meets(&self, other: &Self) -> Condition {
         let subscripts = self.element.iter().zip(&other.element).filter(|_| self.touch.buffer == other.touch.buffer);

@@ -89,7 +89,7 @@ impl Proof<'_> {
     }
 
     fn keeps_order(&self, second: &Event, writes: &[Event]) -> Result<(), Fault> {
-        for first in writes.iter().filter(|first| !first.is_beside(second)) {
+        for first in writes.iter().filter(|first| !first.is_beside(second) && !first.now.is_apart(&second.now)) {
             let swapped = self.can_be(
                 &[
                     &|| second.was.is_before(&first.was),
@@ -105,7 +105,7 @@ impl Proof<'_> {
     }
 
     fn read(&self, read: &Event, place: &Place, original_writes: &[Event], buffer: &Buffer) -> Result<(), Fault> {
-        for write in place.writes.iter().filter(|write| !write.is_beside(read)) {
+        for write in place.writes.iter().filter(|write| !write.is_beside(read) && !write.now.is_apart(&read.now)) {
             let is_from_future = self.can_be(
                 &[
                     &|| read.was.is_before(&write.was),
@@ -118,7 +118,7 @@ impl Proof<'_> {
             require(!is_from_future?, Fault::ReadsTooLate(read.line()))?;
             require(!self.clobbers(write, read, &place.other_writes)?, Fault::Clobbered(read.line()))?;
         }
-        for original in original_writes {
+        for original in original_writes.iter().filter(|original| !original.was.is_apart(&read.was)) {
             require(self.sees(read, original, &place.writes)?, Fault::ReadsTooEarly(read.line()))?;
         }
         // A stand-in does not hold what the buffer held at the start.
@@ -140,7 +140,7 @@ impl Proof<'_> {
         if writes.len() > 1 && !self.can_be(&[&intrudes], &[intruder, read])? {
             return Ok(false);
         }
-        for own in writes {
+        for own in writes.iter().filter(|own| !own.was.is_apart(&read.was)) {
             let is_own = || own.was.meets(&read.was).and(own.now.meets(&read.now));
             let is_earlier = || own.now.is_before(&intruder.now);
             if self.can_be(&[&is_earlier, &is_own, &intrudes], &[own, intruder, read])? {
@@ -174,9 +174,9 @@ impl Proof<'_> {
     /// Whether, under `given`, a sure write puts the read's element in its place in time, no earlier than `since`.
     fn is_written(&self, read: &Event, given: &Condition, since: Option<&Event>, writes: &[Event]) -> Answer<bool> {
         let mut ways = Vec::new();
-        for write in
-            writes.iter().filter(|write| write.now.touch.exact && write.now.touch.buffer == read.now.touch.buffer)
-        {
+        for write in writes.iter().filter(|write| {
+            write.now.touch.exact && !write.was.is_apart(&read.was) && write.now.touch.buffer == read.now.touch.buffer
+        }) {
             let is_late = since.map_or(Condition::TRUE, |since| since.was.is_not_after(&write.was));
             let parts =
                 [write.was.meets(&read.was), write.now.meets(&read.now), write.now.is_before(&read.now), is_late];

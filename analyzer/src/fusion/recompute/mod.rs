@@ -181,7 +181,7 @@ impl Pass<'_> {
             }
             best.as_ref().is_some_and(|best| is_good(&best.0))
         };
-        if consider(None) || !draft.may_tangle(&scope) {
+        if consider(None) || !draft.may_tangle(&scope) || !(is_pinned || slice::is_plain(draft, producer, nest)) {
             return best;
         }
         if draft.is_gpu() && !is_pinned {

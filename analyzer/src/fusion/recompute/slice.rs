@@ -17,6 +17,21 @@ pub(super) fn path<'a>(producer: &Producer, consumer: &'a Loop) -> Vec<&'a Loop>
     std::iter::successors(Some(consumer), next).collect()
 }
 
+/// Whether the bounds of a slice would be simple enough to prove and to run.
+pub(super) fn is_plain(draft: &Draft, producer: &Producer, consumer: &Loop) -> bool {
+    /// Each division or choice multiplies the cases of every bound.
+    const MOST_TANGLES: usize = 1;
+    let of_site = |site: &Site| {
+        let subscripts = site.touches.iter().flat_map(|touch| touch.element.iter().flatten());
+        let mut count: usize = subscripts.map(tree::tangles).sum();
+        site.domain.for_each_index(&mut |index| count += tree::tangles(index));
+        count
+    };
+    let mut readers = Site::under(&draft.program, consumer);
+    readers.retain(|site| producer.is_read_in(site.node));
+    readers.iter().chain(&Site::under(&draft.program, &producer.nest)).all(|site| of_site(site) <= MOST_TANGLES)
+}
+
 /// The slice for the last loop of `path`, and what it costs.
 pub(super) fn offer(draft: &Draft, producer: &Producer, path: &[&Loop], scope: &Scope) -> Option<(Offer, Vec<Node>)> {
     let inside = path.iter().fold(scope.clone(), |around, header| around.inside(header, false));

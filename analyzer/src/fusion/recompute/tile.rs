@@ -42,7 +42,9 @@ pub(super) fn tile(draft: &mut Draft, producer: &Producer, nest: &Loop, levels: 
         let tile = fresh(header.trip_count().ceil_div(size));
         let mut value = Index::from(tile.var) * size;
         if size > 1 {
-            let point = fresh(Index::min_of([size.into(), header.trip_count() - &value]));
+            let is_even = header.trip_count().modulo(size).as_constant() == Some(0);
+            let point =
+                fresh(if is_even { size.into() } else { Index::min_of([size.into(), header.trip_count() - &value]) });
             value = value + point.var;
             points.push(point);
         }
@@ -50,9 +52,7 @@ pub(super) fn tile(draft: &mut Draft, producer: &Producer, nest: &Loop, levels: 
         tiles.push(tile);
     }
     tiles.append(&mut points);
-    let mut tiled = tree::wrap_band(tiles, body);
-    tree::simplify(&mut tiled, &scope.context, draft.solver);
-    match tiled.pop()? {
+    match tree::wrap_band(tiles, body).pop()? {
         Node::Loop(tiled) => Some(tiled),
         _ => None,
     }
