@@ -3,20 +3,26 @@
 use std::ops::ControlFlow;
 
 use super::Range;
-use super::system::{Fuel, MAX_WIDTH, Shadow, System};
+use super::system::{Fuel, MAX_WIDTH, Shadow, System, value};
 use crate::ir::{Atom, Condition, Index, VarId};
 
 /// Past this much work, isl's simplex is the faster way.
 const FUEL: u64 = 60_000;
 
+/// The same for the search of one point, where isl would list every case.
+const SEARCH_FUEL: u64 = 1_000_000;
+
 pub(super) fn is_satisfiable(condition: &Condition, budget: u64) -> Option<bool> {
     let mut search = Search::new(condition, None, &|_| true, budget)?;
-    let mut in_doubt = false;
-    let found = search.run(&mut |_, shadow| {
-        in_doubt |= shadow == Shadow::Superset;
-        if shadow == Shadow::Exact { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    (found.is_break() || !in_doubt).then_some(found.is_break())
+    search.fuel = Fuel(budget.min(SEARCH_FUEL));
+    let (system, open) = search.start()?;
+    if open.is_empty() {
+        match system.clone().project(&search.doomed, &mut search.fuel)? {
+            Shadow::Superset => {}
+            shadow => return Some(shadow == Shadow::Exact),
+        }
+    }
+    search.has_point(system, open)
 }
 
 pub(super) fn range(condition: &Condition, index: &Index, budget: u64) -> Option<Option<Range>> {
@@ -111,6 +117,15 @@ enum Open<'a> {
     Extreme(usize, &'a [Index]),
 }
 
+impl Open<'_> {
+    fn count(self) -> usize {
+        match self {
+            Self::Any(parts) => parts.len(),
+            Self::Extreme(_, choices) => choices.len(),
+        }
+    }
+}
+
 struct Search<'a> {
     condition: &'a Condition,
     /// Its value is the last column.
@@ -151,6 +166,12 @@ impl<'a> Search<'a> {
 
     /// Shows `visit` the projection of each case that may hold a point.
     fn run(&mut self, visit: &mut Visit) -> Option<ControlFlow<()>> {
+        let (system, open) = self.start()?;
+        self.split(system, open, visit)
+    }
+
+    /// What holds in every case, and the choices between cases.
+    fn start(&self) -> Option<(System, Vec<Open<'a>>)> {
         let mut system = System::new(self.doomed.len());
         let mut open = Vec::new();
         // A column that is kept needs no definition: its atom is put back as it is.
@@ -163,7 +184,7 @@ impl<'a> Search<'a> {
             self.add(row, objective, 1)?;
         }
         self.assume(self.condition, &mut system, &mut open)?;
-        self.split(system, open, visit)
+        Some((system, open))
     }
 
     fn define(&self, column: usize, system: &mut System, open: &mut Vec<Open<'a>>) -> Option<()> {
@@ -219,6 +240,71 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn choose(&self, choice: Open<'a>, taken: usize, system: &mut System, open: &mut Vec<Open<'a>>) -> Option<()> {
+        match choice {
+            Open::Any(parts) => self.assume(&parts[taken], system, open),
+            Open::Extreme(column, choices) => {
+                let row = system.push(true);
+                row[column] = -1;
+                self.add(row, &choices[taken], 1)
+            }
+        }
+    }
+
+    /// Splits only on a choice that a point of the system fails, so choices that do not matter cost nothing.
+    fn has_point(&mut self, mut system: System, mut open: Vec<Open<'a>>) -> Option<bool> {
+        let Some(point) = system.clone().point(&mut self.fuel)? else { return Some(false) };
+        self.fuel.burn(open.len())?;
+        // Few emptiness proofs need the exact value of a minimum or maximum, so those wait.
+        open.sort_by_key(|choice| (matches!(choice, Open::Extreme(..)), choice.count()));
+        for (position, choice) in open.iter().copied().enumerate() {
+            if self.is_made(choice, &point)? {
+                continue;
+            }
+            for taken in 0..choice.count() {
+                let (mut case, mut rest) = (system.clone(), [&open[..position], &open[position + 1..]].concat());
+                self.choose(choice, taken, &mut case, &mut rest)?;
+                if self.has_point(case, rest)? {
+                    return Some(true);
+                }
+                // Later cases need not cover this one again.
+                if let Open::Any(parts) = choice
+                    && let Condition::AtLeastZero(index) = &parts[taken]
+                {
+                    let row = system.push(false);
+                    row[0] = -1;
+                    self.add(row, index, -1)?;
+                }
+            }
+            return Some(false);
+        }
+        Some(true)
+    }
+
+    fn is_made(&self, choice: Open, point: &[i64]) -> Option<bool> {
+        match choice {
+            Open::Any(parts) => parts.iter().try_fold(false, |any, part| Some(any || self.holds(part, point)?)),
+            Open::Extreme(column, choices) => choices
+                .iter()
+                .try_fold(false, |any, index| Some(any || self.value(index, point)? == point[column].into())),
+        }
+    }
+
+    fn holds(&self, condition: &Condition, point: &[i64]) -> Option<bool> {
+        match condition {
+            Condition::AtLeastZero(index) => Some(self.value(index, point)? >= 0),
+            Condition::Zero(index) => Some(self.value(index, point)? == 0),
+            Condition::All(parts) => parts.iter().try_fold(true, |all, part| Some(all && self.holds(part, point)?)),
+            Condition::Any(parts) => self.is_made(Open::Any(parts), point),
+        }
+    }
+
+    fn value(&self, index: &Index, point: &[i64]) -> Option<i128> {
+        let row = &mut [0; MAX_WIDTH][..point.len()];
+        self.add(row, index, 1)?;
+        value(row, point)
+    }
+
     fn split(&mut self, mut system: System, mut open: Vec<Open<'a>>, visit: &mut Visit) -> Option<ControlFlow<()>> {
         let Some(choice) = open.pop() else {
             return Some(match system.project(&self.doomed, &mut self.fuel)? {
@@ -226,10 +312,7 @@ impl<'a> Search<'a> {
                 shadow => visit(&system, shadow),
             });
         };
-        let count = match choice {
-            Open::Any(parts) => parts.len(),
-            Open::Extreme(_, choices) => choices.len(),
-        };
+        let count = choice.count();
         // One test here can save many below.
         if count > 2 || !open.is_empty() {
             let everything = [true; MAX_WIDTH];
@@ -240,14 +323,7 @@ impl<'a> Search<'a> {
         for taken in 0..count {
             self.fuel.burn(1)?;
             let (mut system, mut open) = (system.clone(), open.clone());
-            match choice {
-                Open::Any(parts) => self.assume(&parts[taken], &mut system, &mut open)?,
-                Open::Extreme(column, choices) => {
-                    let row = system.push(true);
-                    row[column] = -1;
-                    self.add(row, &choices[taken], 1)?;
-                }
-            }
+            self.choose(choice, taken, &mut system, &mut open)?;
             if self.split(system, open, visit)?.is_break() {
                 return Some(ControlFlow::Break(()));
             }

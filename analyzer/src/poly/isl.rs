@@ -12,6 +12,9 @@ const CONTINUE_ON_ERROR: i32 = 1;
 /// those of other questions.
 const PROJECTION_WEIGHT: u64 = 32;
 
+/// What a case of a union is charged: isl's own count leaves out most of the work of multiplying unions.
+const OPERATIONS_PER_CASE: u64 = 500;
+
 impl From<LibISLError> for Unknown {
     fn from(_: LibISLError) -> Self {
         Self::Budget
@@ -74,7 +77,7 @@ impl Isl {
         // To isl, a limit of 0 is no limit.
         self.context.set_max_operations(self.budget.max(1));
         let space = Space::set_alloc(&self.context, 0, dimensions(condition).max(least as u32))?;
-        Ok(Question { context: &self.context, space })
+        Ok(Question { context: &self.context, space, most_cases: 1 + self.budget / OPERATIONS_PER_CASE })
     }
 }
 
@@ -87,6 +90,7 @@ fn dimensions(condition: &Condition) -> u32 {
 struct Question<'a> {
     context: &'a Context,
     space: Space,
+    most_cases: u64,
 }
 
 impl Question<'_> {
@@ -102,7 +106,11 @@ impl Question<'_> {
                 // Plain constraints first, so that they prune the cases of the others.
                 let (split, plain): (Vec<_>, Vec<_>) = parts.iter().partition(|part| matches!(part, Condition::Any(_)));
                 let universe = Set::universe(self.space.copy()?)?;
-                plain.into_iter().chain(split).try_fold(universe, |all, part| Ok(all.intersect(self.set(part)?)?))
+                plain.into_iter().chain(split).try_fold(universe, |all, part| {
+                    let part = self.set(part)?;
+                    let cases = all.n_basic_set()? as u64 * part.n_basic_set()? as u64;
+                    if cases > self.most_cases { Err(Unknown::Budget) } else { Ok(all.intersect(part)?) }
+                })
             }
             Condition::Any(parts) => {
                 parts.iter().try_fold(Set::empty(self.space.copy()?)?, |any, part| Ok(any.union(self.set(part)?)?))

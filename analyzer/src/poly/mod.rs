@@ -1,6 +1,6 @@
 //! Exact answers about sets of integers: the safe face of isl.
 //!
-//! Questions and answers are plain data. Most questions have only unit coefficients, and are settled by
+//! Questions and answers are plain data. Most questions are small, and are settled by
 //! elimination in machine integers (`system`, `cases`); the rest go to isl, once for each shape of question.
 
 mod bounds;

@@ -79,6 +79,30 @@ fn shortcuts_isl_and_brute_force_agree() {
     assert!(shortcuts > cases / 2, "only {shortcuts} of {cases} questions took the shortcut");
 }
 
+/// Large coefficients make elimination inexact, and many clauses make the search branch.
+#[test]
+fn the_search_for_a_point_agrees_with_brute_force() {
+    let cases = std::env::var("FUSESCOPE_CASES").map_or(400, |count| count.parse().unwrap());
+    let vars = [VarId(0), VarId(1), VarId(2)];
+    let in_box = vars.map(|var| Condition::within(&var.into(), &(-REACH).into(), &(REACH + 1).into()));
+    let mut satisfiable = 0;
+    for seed in 0..cases {
+        let random = &mut SmallRng::seed_from_u64(seed);
+        let mut parts = in_box.to_vec();
+        for _ in 0..2 {
+            let first = Index::from(random.random_range(-20..=20));
+            let sum = vars.iter().fold(first, |sum, &var| sum + Index::from(var) * random.random_range(-13..=13));
+            parts.push(Condition::within(&sum, &0.into(), &random.random_range(1..6).into()));
+        }
+        parts.extend((0..seed % 5).map(|_| Condition::any([0, 0, 1].map(|depth| condition(random, depth)))));
+        let set = Condition::all(parts);
+        let expected = points().any(|point| holds(&set, point));
+        satisfiable += u64::from(expected);
+        assert_eq!(cases::is_satisfiable(&set, u64::MAX), Some(expected), "seed {seed}");
+    }
+    assert!((cases / 10..cases * 9 / 10).contains(&satisfiable), "{satisfiable} of {cases} are satisfiable");
+}
+
 #[test]
 fn a_spent_budget_is_unknown_and_the_next_question_is_answered() {
     let (x, y) = (Index::from(VarId(0)), Index::from(VarId(1)));

@@ -3,6 +3,11 @@
 //! A step is exact if, of each lower and upper bound that it combines, one has a unit coefficient (Pugh's Omega
 //! test). After an inexact step the system holds a superset, so "empty" is always right.
 
+mod point;
+
+use point::Step;
+pub(super) use point::value;
+
 /// A conjunction of linear constraints. In each row, column 0 is the constant.
 #[derive(Clone)]
 pub(super) struct System {
@@ -96,11 +101,9 @@ impl System {
         loop {
             while !self.equalities.is_empty() {
                 let row = self.equalities.split_off(self.equalities.len() - self.width);
-                exact &= self.solve_equality(row, doomed, &mut settled)?;
+                exact &= self.solve_equality(row, doomed, &mut settled, &mut drop)?;
             }
-            let rows = self.inequalities.len() / self.width;
-            fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
-            self.tidy()?;
+            self.tidy(fuel)?;
             if !self.equalities.is_empty() {
                 continue;
             }
@@ -113,7 +116,13 @@ impl System {
     }
 
     /// Uses an equality to remove one doomed column. An equality without any goes to `settled`.
-    fn solve_equality(&mut self, mut row: Vec<i64>, doomed: &[bool], settled: &mut Vec<i64>) -> Result<bool, Stop> {
+    fn solve_equality(
+        &mut self,
+        mut row: Vec<i64>,
+        doomed: &[bool],
+        settled: &mut Vec<i64>,
+        note: &mut impl FnMut(Step),
+    ) -> Result<bool, Stop> {
         match content(&row) {
             0 if row[0] == 0 => return Ok(true),
             1 => {}
@@ -131,10 +140,13 @@ impl System {
             let Some(other) = other.filter(|_| row[pivot].abs() != 1) else {
                 // With a coefficient above 1, the kept columns have a stride that rows cannot say.
                 self.substitute(&row, pivot)?;
-                return Ok(row[pivot].abs() == 1);
+                let is_exact = row[pivot].abs() == 1;
+                note(Step::Solve(pivot, row));
+                return Ok(is_exact);
             };
             // One step of Euclid's algorithm, as a change of doomed variables that loses no integer point.
             let times = row[other] / row[pivot];
+            note(Step::Shear { column: pivot, other, times });
             let all = self.equalities.chunks_exact_mut(width).chain(self.inequalities.chunks_exact_mut(width));
             for changed in all.chain([&mut row[..]]) {
                 changed[other] = combine(1, changed[other], -times, changed[pivot])?;
@@ -156,8 +168,9 @@ impl System {
     }
 
     /// Rounds each inequality to the integers, keeps the tightest of parallel ones, and finds equalities.
-    fn tidy(&mut self) -> Result<(), Stop> {
-        let width = self.width;
+    fn tidy(&mut self, fuel: &mut Fuel) -> Result<(), Stop> {
+        let (width, rows) = (self.width, self.inequalities.len() / self.width);
+        fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
         let mut kept = 0;
         'rows: for start in (0..self.inequalities.len()).step_by(width) {
             let (before, rest) = self.inequalities.split_at_mut(start);
