@@ -1,4 +1,4 @@
-//! Chooses the `?` extents that nothing has set: the smallest that cover their accesses.
+//! Chooses the sizes that nothing has set, so that accesses stay inside their buffers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,11 +23,12 @@ struct Demand<'a> {
     extent: &'a Index,
 }
 
-/// Sets every extent that `sizes` lacks, and returns those.
-pub fn choose(program: &Program, sizes: &mut Sizes) -> Vec<VarId> {
+/// Sets every extent that `sizes` lacks to the smallest that covers its accesses, and returns those. Lowers each of the
+/// `guessed` scalars that would push an access out of a buffer whose size is fixed.
+pub fn choose(program: &Program, sizes: &mut Sizes, guessed: &[VarId]) -> Vec<VarId> {
     let extents = program.variables.iter().filter(|(_, variable)| matches!(variable.kind, VariableKind::Extent(..)));
     let unset: Vec<VarId> = extents.map(|(var, _)| var).filter(|var| !sizes.contains_key(var)).collect();
-    if unset.is_empty() {
+    if unset.is_empty() && guessed.is_empty() {
         return unset;
     }
     let sites = Site::all(program);
@@ -37,6 +38,9 @@ pub fn choose(program: &Program, sizes: &mut Sizes) -> Vec<VarId> {
     });
     let coverer = Coverer { demands: demands.collect(), unset: &unset, solver: Solver::new(DEFAULT_BUDGET) };
     sizes.extend(unset.iter().map(|var| (*var, 1)));
+    for var in guessed {
+        coverer.lower(*var, sizes);
+    }
     let mut unmet = coverer.cover(sizes);
     for var in unset.iter().filter(|var| sites.iter().any(|site| site.domain.uses(**var))) {
         if sizes[var] > 1 {
@@ -63,6 +67,16 @@ struct Coverer<'a> {
 }
 
 impl Coverer<'_> {
+    /// Gives a scalar the largest value, up to its own, that leaves the fewest demands unmet.
+    fn lower(&self, var: VarId, sizes: &mut Sizes) {
+        let matters = |demand: &Demand| demand.domain.uses(var) || demand.subscript.is_some_and(|it| it.uses(var));
+        let unmet = |value: i64| self.cover(&mut sizes.clone().into_iter().chain([(var, value)]).collect());
+        if self.demands.iter().any(matters) && unmet(sizes[&var]) > 0 {
+            let best = (1..=sizes[&var]).rev().min_by_key(|value| unmet(*value));
+            sizes.extend(best.map(|value| (var, value)));
+        }
+    }
+
     /// Grows the unset extents until they cover what they can, and counts the demands that stay unmet.
     fn cover(&self, sizes: &mut Sizes) -> usize {
         for _ in 0..MOST_ROUNDS {

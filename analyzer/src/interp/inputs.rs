@@ -44,11 +44,25 @@ impl Inputs {
         for (position, array) in given.iter().enumerate() {
             array.iter().try_for_each(|array| adopt(program, position, array, &mut settings))?;
         }
-        let mut chosen = choose_scalars(program, &mut settings);
+        let scalars = choose_scalars(program, &mut settings);
         let mut symbols = params::symbols(program, |setting| settings.get(&setting).copied());
-        for var in extents::choose(program, &mut symbols) {
-            chosen.push((params::name(program, Setting::Extent(var)), symbols[&var].to_string()));
-        }
+        let guessed: BTreeMap<VarId, Setting> = program
+            .variables
+            .iter()
+            .filter_map(|(var, variable)| {
+                let is_its = |position: usize| variable.kind == VariableKind::Parameter(position);
+                Some((
+                    var,
+                    Setting::Scalar(scalars.iter().find(|scalar| is_its(scalar.0) && symbols.get(&var) > Some(&1))?.0),
+                ))
+            })
+            .collect();
+        let extents = extents::choose(program, &mut symbols, &guessed.keys().copied().collect::<Vec<_>>());
+        settings.extend(guessed.iter().map(|(var, setting)| (*setting, symbols[var] as u64)));
+        let scalars = scalars.into_iter().map(|(position, ty)| (Setting::Scalar(position), ty));
+        let scalars = scalars.map(|(setting, ty)| (setting, number::text(ty, settings[&setting])));
+        let extents = extents.into_iter().map(|var| (Setting::Extent(var), symbols[&var].to_string()));
+        let chosen = scalars.chain(extents).map(|(setting, text)| (params::name(program, setting), text)).collect();
         let shape = |buffer: &Buffer| -> Vec<usize> {
             let extents = buffer.shape.iter().map(|extent| extent.evaluate(&|var| symbols.get(&var).copied()));
             extents.map(|extent| extent.unwrap_or(0) as usize).collect()
@@ -154,8 +168,8 @@ pub(crate) fn parameter_type(program: &Program, kind: ParameterKind) -> String {
     }
 }
 
-/// Gives the unset scalars small values that differ from each other and from the set ones, and lists them.
-fn choose_scalars(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> Vec<(String, String)> {
+/// Gives the unset scalars small values that differ from each other and from the set ones, and lists their positions.
+fn choose_scalars(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> Vec<(usize, ScalarType)> {
     let mut chosen = Vec::new();
     let (mut integers, mut quarters) = (FIRST_INTEGER.., FIRST_INTEGER..);
     for (position, parameter) in program.parameters.iter().enumerate() {
@@ -167,9 +181,8 @@ fn choose_scalars(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> V
             _ if ty.is_float() => quarters.by_ref().map(|n| number::encode_float(ty, n as f64 / 4.0)).find(is_new),
             _ => integers.find(is_new).map(|bits| number::truncate(bits, ty.bits())),
         };
-        let bits = bits.unwrap_or_default();
-        settings.insert(setting, bits);
-        chosen.push((params::name(program, setting), number::text(ty, bits)));
+        settings.insert(setting, bits.unwrap_or_default());
+        chosen.push((position, ty));
     }
     chosen
 }

@@ -269,3 +269,11 @@ fn an_unset_extent_is_the_smallest_that_covers_its_accesses() {
     assert!(matches!(&inputs.arguments[0], Argument::Array(array) if array.shape == [22]));
     assert_eq!(inputs.chosen, [("x", "1.25"), ("A.0", "22")].map(|(name, value)| (name.to_owned(), value.to_owned())));
 }
+
+#[test]
+fn an_unset_size_fits_the_arrays_that_are_given() {
+    let program = &read(&FILL.replace("300", "?")).functions[0].program;
+    let given = Array::from_bits(ScalarType::F32, vec![3], [0; 3].into_iter());
+    let inputs = Inputs::choose(program, &Params::new(), vec![Some(given)], 0).unwrap();
+    assert_eq!((&inputs.arguments[2], &*inputs.chosen[1].1), (&Argument::Scalar(3), "3"));
+}

@@ -86,4 +86,3 @@ fn with_parallel_loops_reversed(program: &Program) -> Program {
     });
     reversed
 }
-
