@@ -39,11 +39,13 @@ fn any_number_of_jobs_prints_the_same_bytes() {
 
 #[test]
 fn the_summary_names_the_largest_missed_gains_first() {
-    let desk = Desk::with(&["blur", "pointwise"]);
-    let run = desk.run("analyze . --forbid 0,1").exits(0);
-    let missed: Vec<_> = run.out.lines().skip_while(|line| *line != "largest missed gains:").collect();
-    assert!(missed[1].contains("pointwise.mlir:13 @pointwise, nests 0 and 1"), "{}", run.out);
-    assert!(missed[2].contains("blur.mlir:17 @blur, nests 0 and 1"), "{}", run.out);
+    let desk = Desk::with(&["attention"]);
+    desk.write("taller.mlir", sample("attention").replace("<24x", "<72x"));
+    let run = desk.run("analyze . --target gpu").exits(0);
+    let missed: Vec<_> = run.out.lines().skip_while(|line| *line != "largest missed gains:").skip(1).collect();
+    let kibibytes = |line: &&str| line.split_once(" KiB").unwrap().0.trim().parse::<f64>().unwrap();
+    assert!(missed.len() == 5 && missed.iter().rev().map(kibibytes).is_sorted(), "{missed:#?}");
+    assert!(missed[0].contains("taller.mlir:") && missed[0].contains("@attention, nests "), "{missed:#?}");
 }
 
 #[test]
