@@ -62,7 +62,14 @@ def torch_times(name: str, sizes: Sizes, report: Report) -> list[str]:
 def row(label: str, report: Report) -> list[str]:
     fused, unfused = report["fused_ms"], report["unfused_ms"]
     kernels = f"{report['kernels']} of {report['unfused_kernels']}"
-    return [label, kernels, f"{fused:.3f}", f"{unfused:.3f}", ratio(unfused, fused), f"{report['floor_ms'] / fused:.0%}"]
+    return [
+        label,
+        kernels,
+        f"{fused:.3f}",
+        f"{unfused:.3f}",
+        ratio(unfused, fused),
+        f"{report['floor_ms'] / fused:.0%}",
+    ]
 
 
 def section(bench: Bench) -> None:
