@@ -99,7 +99,13 @@ fn frames() {
     let wheel = |frame: usize| {
         let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
         let delta = vec2(0.0, if frame < FRAMES / 2 { -40.0 } else { 40.0 });
-        Some(Event::MouseWheel { unit, delta, phase, source: egui::MouseWheelSource::Unknown, modifiers: Modifiers::NONE })
+        Some(Event::MouseWheel {
+            unit,
+            delta,
+            phase,
+            source: egui::MouseWheelSource::Unknown,
+            modifiers: Modifiers::NONE,
+        })
     };
     let zoom = |frame: usize| Some(Event::Zoom(if frame < FRAMES / 2 { 1.03 } else { 1.0 / 1.03 }));
     let mut session = Session::new(None, program(), Options::default());

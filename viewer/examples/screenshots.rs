@@ -44,6 +44,8 @@ fn every_view(window: &mut Window, folder: &Path, file: &Path, suffix: &str) -> 
     let save = |window: &mut Window, view: &str| save(window, folder, &format!("{stem}-{view}-{suffix}"));
     window.open_text(Some(file), &std::fs::read_to_string(file)?);
     save(window, "graph")?;
+    window.click("GPU");
+    save(window, "graph-gpu")?;
     window.click("Iterations");
     save(window, "iterations")?;
     if window.words().contains("As the loops stand") {

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use egui::containers::menu::{MenuButton, MenuConfig};
-use egui::{Button, ComboBox, MenuBar, PopupCloseBehavior, Ui};
+use egui::{Button, ComboBox, MenuBar, Ui};
 use fusescope_analyzer::{Target, samples};
 
 use super::command::Command;
@@ -117,8 +116,7 @@ impl Menu<'_> {
             }
             ui.add_space(10.0);
             if let Some(subject) = &subject {
-                let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-                MenuButton::new("Sizes").config(config).ui(ui, |ui| sizes::ui(ui, &mut workspace.draft, subject));
+                widgets::form_button(ui, "Sizes", |ui| sizes::ui(ui, &mut workspace.draft, subject));
             }
             let targets = [(Target::Cpu, "CPU"), (Target::Gpu, "GPU")];
             if let Some(target) = widgets::choice(ui, workspace.draft.options().target, &targets) {

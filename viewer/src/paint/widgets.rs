@@ -1,9 +1,10 @@
 //! Small controls that every view shares.
 
 use egui::emath::TSTransform;
+use egui::style::StyleModifier;
 use egui::{
-    Align, Button, Color32, Frame, Label, Layout, Margin, Rect, Response, RichText, Role, ScrollArea, Sense, Stroke,
-    StrokeKind, Ui, UiBuilder, Vec2, WidgetInfo,
+    Align, Button, Color32, Frame, Label, Layout, Margin, Popup, PopupCloseBehavior, Rect, Response, RichText, Role,
+    ScrollArea, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, WidgetInfo,
 };
 
 use super::drawing::{Dash, Drawing};
@@ -104,11 +105,20 @@ pub fn card(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) -> Response 
 /// A strip of controls along the top of what is left of `ui`.
 pub fn toolbar(ui: &mut Ui, name: &str, fill: Color32, content: impl FnOnce(&mut Ui)) {
     let frame = Frame::new().fill(fill).inner_margin(Margin::symmetric(10, 5));
-    egui::Panel::top(name).frame(frame).resizable(false).show(ui, |ui| ui.horizontal(content));
+    egui::Panel::top(name).frame(frame).resizable(false).show(ui, |ui| {
+        ui.spacing_mut().interact_size.y = 24.0;
+        ui.horizontal(content)
+    });
 }
 
 pub fn right_aligned(ui: &mut Ui, content: impl FnOnce(&mut Ui)) {
     ui.with_layout(Layout::right_to_left(Align::Center), content);
+}
+
+/// A button with a form below it, which stays open while the widgets around the button come and go.
+pub fn form_button(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) {
+    let popup = Popup::menu(&ui.button(name)).id(egui::Id::unique(name)).style(StyleModifier::default());
+    popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(content);
 }
 
 /// What stands in the middle of a view that has nothing to show.

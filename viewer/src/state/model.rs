@@ -45,8 +45,8 @@ impl Model {
         Ok(Self { revision, analysis, digests })
     }
 
-    pub fn has_input_errors(&self) -> bool {
-        self.analysis.diagnostics.iter().any(|it| it.is_error() && it.kind == DiagnosticKind::Input)
+    pub fn input_errors(&self) -> usize {
+        self.analysis.diagnostics.iter().filter(|it| it.is_error() && it.kind == DiagnosticKind::Input).count()
     }
 }
 

@@ -77,7 +77,7 @@ impl Workspace {
 
     fn show(&mut self, model: Arc<Model>) {
         let count = |model: &Model| model.analysis.functions.len();
-        let is_worse = |shown: &Arc<Model>| model.has_input_errors() && count(&model) < count(shown);
+        let is_worse = |shown: &Arc<Model>| model.input_errors() > shown.input_errors() && count(shown) > 0;
         if self.shown.as_ref().is_some_and(|shown| Arc::ptr_eq(shown, &model) || is_worse(shown)) {
             return;
         }

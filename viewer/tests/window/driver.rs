@@ -40,7 +40,7 @@ impl Window {
             self.harness.step();
             let is_still = self.harness.output().viewport_output.values().all(|it| it.repaint_delay == Duration::MAX);
             if self.harness.state_mut().is_busy() {
-                std::thread::sleep(Duration::from_millis(10));
+                std::thread::sleep(Duration::from_millis(40));
             } else if is_still {
                 return self.harness.check_accessibility();
             }

@@ -9,8 +9,7 @@ fn a_syntax_error_is_shown_in_place_and_mended() {
     let mut window = Window::with_sample("Blur");
     window.go_to_line(7);
     window.type_text(")");
-    window.shows("1 error");
-    window.shows("Line 7: ");
+    window.shows("Line 7: expected an operation, found `)`");
     window.shows("as it was before the error");
 
     window.press(Modifiers::NONE, Key::Backspace);

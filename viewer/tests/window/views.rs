@@ -41,7 +41,7 @@ fn the_table_sorts_and_filters() {
         window.words().lines().filter(|it| it.contains(" → ") && it.contains(" at depth ")).map(str::to_owned).collect()
     };
     window.shortcut(Key::F);
-    window.type_text("illegal");
+    window.type_text("repairable recompute");
     assert!(rows(&window).contains(&"0 → 1 at depth 2".to_owned()));
     assert!(rows(&window).iter().all(|row| row.ends_with("depth 2")));
     let mut ascending = rows(&window);

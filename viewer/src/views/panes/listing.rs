@@ -42,7 +42,7 @@ fn outermost(subject: &Subject, mut nests: Vec<usize>) -> Vec<usize> {
 impl Listing {
     pub fn mlir(subject: &Subject) -> Result<Self, String> {
         let analysis = subject.analysis();
-        if subject.model.has_input_errors() {
+        if subject.model.input_errors() > 0 {
             return Err("the source has errors".to_owned());
         }
         let plans: Vec<_> = analysis.functions.iter().map(|it| (it.position, &it.plan)).collect();

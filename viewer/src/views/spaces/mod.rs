@@ -7,8 +7,7 @@ mod window;
 
 use std::sync::Arc;
 
-use egui::containers::menu::{MenuButton, MenuConfig};
-use egui::{Color32, PopupCloseBehavior, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
+use egui::{Color32, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
 use fusescope_analyzer::space::{Repaired, Spaces, Window};
 
 use super::{View, depth};
@@ -149,9 +148,8 @@ impl SpacesView {
             view.repaired = widgets::choice(ui, is_repaired(view, subject, spaces), &choices).or(view.repaired);
         }
         widgets::right_aligned(ui, |ui| {
-            let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
             let (nests, windows) = &mut self.windows;
-            MenuButton::new("Axes and window").config(config).ui(ui, |ui| window::ui(ui, spaces, *nests, windows));
+            widgets::form_button(ui, "Axes and window", |ui| window::ui(ui, spaces, *nests, windows));
             if !spaces.values.is_empty() {
                 let values = spaces.values.iter().map(|(name, value)| format!("{name} = {value}"));
                 widgets::one_line(ui, widgets::weak(format!("at {}", format::list(values))));
