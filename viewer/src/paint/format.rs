@@ -44,14 +44,14 @@ pub fn runs(ids: &[usize]) -> String {
 
 /// A clause of the report as a sentence. The name of an operation keeps its spelling.
 pub fn sentence(clause: &str) -> String {
-    let is_word = clause.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_lowercase()));
+    let is_word = clause.split([' ', ',']).next().is_some_and(|word| word.chars().all(|c| c.is_ascii_lowercase()));
     let (first, rest) = clause.split_at(if is_word { clause.ceil_char_boundary(1) } else { 0 });
     format!("{}{rest}{}", first.to_uppercase(), if clause.ends_with('.') { "" } else { "." })
 }
 
 /// Keeps such as `%i = 1` on one line.
 pub fn unbroken(text: &str) -> String {
-    ["=", "<=", "<", "+"]
+    ["=", "<=", "<", "+", "-"]
         .iter()
         .fold(text.to_owned(), |text, sign| text.replace(&format!(" {sign} "), &format!("\u{a0}{sign}\u{a0}")))
 }

@@ -39,7 +39,11 @@ impl Model {
             for (group, nests) in report.plan.groups.iter().chain(&report.plan.inner).enumerate() {
                 nests.iter().for_each(|&nest| group_of[nest] = Some(group));
             }
-            Digest { pairs: Pairs::new(report), captions: Caption::all(report, analysis.program(function)), group_of }
+            Digest {
+                pairs: Pairs::new(report, &group_of),
+                captions: Caption::all(report, analysis.program(function)),
+                group_of,
+            }
         };
         let digests = (0..analysis.functions.len()).map(digest).collect();
         Ok(Self { revision, analysis, digests })

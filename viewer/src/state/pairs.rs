@@ -1,6 +1,7 @@
 //! The report's candidates and dependences, gathered by pair of nests.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
 
@@ -32,7 +33,7 @@ pub struct Pair {
     pub bytes: Option<u64>,
     /// Positions among the report's dependences, in either direction.
     pub dependences: Vec<usize>,
-    /// Among the refused pairs, from 0 for the costliest.
+    /// Among [`Pairs::refused`], from 0 for the costliest.
     pub rank: Option<usize>,
     /// Why it stays apart.
     pub reason: Option<String>,
@@ -47,10 +48,17 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    pub fn new(report: &report::Function) -> Self {
+    /// `group_of` gives each nest's fused loop.
+    pub fn new(report: &report::Function, group_of: &[Option<usize>]) -> Self {
         let mut all: Vec<Pair> = report.pairs().map(|depths| Pair::new(report, depths)).collect();
         let mut refused: Vec<usize> = (0..all.len()).filter(|&pair| all[pair].fate.is_refused()).collect();
-        refused.sort_by_key(|&pair| Reverse((all[pair].bytes, all[pair].fate)));
+        refused.sort_by_key(|&pair| {
+            let Pair { bytes, fate, fusion, .. } = &all[pair];
+            (Reverse((*bytes, *fate)), fusion.destination - fusion.source)
+        });
+        // Many pairs may span the gap between two fused loops. One of them speaks for all.
+        let mut gaps = HashSet::new();
+        refused.retain(|&pair| gaps.insert(all[pair].fusion.nests().map(|nest| group_of[nest].ok_or(nest))));
         refused.iter().enumerate().for_each(|(rank, &pair)| all[pair].rank = Some(rank));
         let mut by_nest = vec![Vec::new(); report.nests.len()];
         for (position, pair) in all.iter().enumerate() {
@@ -64,7 +72,7 @@ impl Pairs {
         position.ok().map(|position| &self.all[position])
     }
 
-    /// The costliest first.
+    /// One pair for each two loops of the plan that are kept apart, the costliest first.
     pub fn refused(&self) -> impl ExactSizeIterator<Item = &Pair> {
         self.refused.iter().map(|&pair| &self.all[pair])
     }

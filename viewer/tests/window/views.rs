@@ -56,7 +56,7 @@ fn the_table_sorts_and_filters() {
 fn hovering_over_an_iteration_tells_what_it_needs_and_touches() {
     let mut window = Window::with_sample("Needs a shift");
     window.click("Iterations");
-    window.shows("Nest 1 at %i = 0 needs 2 points of nest 0, reads %x[0], reads %x[1], writes %steps[0]");
+    window.shows("Nest 1 at %i = 0 needs 2 points in this window, reads %x[0], reads %x[1], writes %steps[0]");
     let picture = window.harness.get_by_label("Iteration spaces").rect();
     window.harness.hover_at(picture.center() + egui::vec2(0.0, 70.0));
     window.settle();

@@ -28,6 +28,8 @@ pub struct Shape {
 
 pub struct Layout {
     pub boxes: Vec<Rect>,
+    /// For each box, whether its row runs from right to left.
+    pub leftward: Vec<bool>,
     /// For each arrow, from its tail to its head. `None` if it has no lanes.
     pub routes: Vec<Option<Vec<Pos2>>>,
     /// Everything lies between the origin and this.
@@ -80,6 +82,7 @@ pub fn lay_out(sizes: &[Vec2], arrows: &[(usize, usize)], shape: &Shape) -> Layo
     Layout {
         routes: chains.into_iter().zip(arrows).map(route).collect(),
         boxes: boxes.iter().map(|slot| Rect::from_center_size(slot.centre, slot.size)).collect(),
+        leftward: boxes.iter().map(|slot| columns[slot.column].direction() < 0.0).collect(),
         size: Vec2::ZERO,
     }
     .at_origin()

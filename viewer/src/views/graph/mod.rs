@@ -59,7 +59,7 @@ impl View for GraphView {
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Graph of nests"));
         self.follow(view, screen);
         let Some(((shown, ..), scene)) = self.scene.latest() else { return };
-        let before = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds(), screen));
+        let before = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds, screen));
         let camera = zoom.map_or(before, |factor| before.zoomed(factor, before.centre)).steered(ui, &response);
         if camera != before {
             view.camera = Some(camera);
@@ -78,7 +78,7 @@ impl View for GraphView {
 
     fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing> {
         let ((subject, ..), scene) = self.scene.latest()?;
-        let mut drawing = Drawing::new(scene.bounds().expand(32.0), 1.0);
+        let mut drawing = Drawing::new(scene.bounds.expand(32.0), 1.0);
         Look { subject, theme, selection: workspace.view.selection, hovered: None, matches: None }
             .draw(&mut drawing, scene);
         Some(drawing)
@@ -131,7 +131,7 @@ impl GraphView {
             self.focus.take().map_or_else(|| if is_new { view.selection.nests() } else { vec![] }, |it| vec![it]);
         let rect_of = |nest: &usize| scene.nodes.iter().find(|node| node.stands_for().contains(nest)).map(|it| it.rect);
         let Some(wanted) = nests.iter().filter_map(rect_of).reduce(Rect::union) else { return };
-        let camera = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds(), screen));
+        let camera = view.camera.unwrap_or_else(|| Camera::fitting(scene.bounds, screen));
         let readable = Camera::fitting(wanted.expand(40.0), screen).zoom.min(0.9);
         if camera.zoom < readable.min(0.5) || !screen.contains_rect(camera.to_screen(screen) * wanted) {
             view.camera = Some(Camera::new(wanted.center(), readable));

@@ -19,12 +19,13 @@ const GAP: f32 = 100.0;
 /// Groups start folded in a function with more nests than this.
 const MOST_UNFOLDED: usize = 16;
 
-#[derive(Default)]
 pub struct Scene {
     /// A box comes before those inside it.
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
-    pub size: Vec2,
+    size: Vec2,
+    /// With the labels.
+    pub bounds: Rect,
 }
 
 pub struct Node {
@@ -96,15 +97,17 @@ impl Scene {
             edge.weight = (edge.bytes.unwrap_or(0) as f32 / heaviest as f32).sqrt();
         }
         labels::place(&mut scene);
+        let labels = scene.edges.iter().filter_map(|edge| edge.label).map(|label| label.expand2(vec2(0.0, 14.0)));
+        scene.bounds = labels.fold(Rect::from_min_size(Pos2::ZERO, scene.size), Rect::union);
         scene
     }
 
-    pub fn bounds(&self) -> Rect {
-        Rect::from_min_size(Pos2::ZERO, self.size)
+    fn empty(size: Vec2) -> Self {
+        Self { nodes: Vec::new(), edges: Vec::new(), size, bounds: Rect::ZERO }
     }
 
     fn single(size: Vec2, kind: Kind) -> Self {
-        Self { nodes: vec![Node { rect: Rect::from_min_size(Pos2::ZERO, size), kind }], edges: Vec::new(), size }
+        Self { nodes: vec![Node { rect: Rect::from_min_size(Pos2::ZERO, size), kind }], ..Self::empty(size) }
     }
 
     fn insert(&mut self, mut inner: Self, corner: Pos2) {
@@ -112,6 +115,14 @@ impl Scene {
         inner.edges.iter_mut().flat_map(|edge| &mut edge.points).for_each(|point| *point += corner.to_vec2());
         self.nodes.append(&mut inner.nodes);
         self.edges.append(&mut inner.edges);
+    }
+
+    fn mirrored(mut self) -> Self {
+        for Node { rect, .. } in &mut self.nodes {
+            *rect = Rect::from_min_size(pos2(self.size.x - rect.right(), rect.top()), rect.size());
+        }
+        self.edges.iter_mut().flat_map(|edge| &mut edge.points).for_each(|point| point.x = self.size.x - point.x);
+        self
     }
 
     fn framed(self, kind: Kind) -> Self {
@@ -169,8 +180,10 @@ impl Builder<'_> {
         }
         let sizes: Vec<Vec2> = parts.iter().map(|(_, part)| part.size).collect();
         let layout = layered::lay_out(&sizes, &arrows.keys().copied().collect::<Vec<_>>(), &self.shape);
-        let mut scene = Scene { size: layout.size, ..Scene::default() };
-        parts.into_iter().zip(&layout.boxes).for_each(|((_, part), rect)| scene.insert(part, rect.min));
+        let mut scene = Scene::empty(layout.size);
+        for (((_, part), rect), &leftward) in parts.into_iter().zip(&layout.boxes).zip(&layout.leftward) {
+            scene.insert(if leftward { part.mirrored() } else { part }, rect.min);
+        }
         for (((tail, head), pairs), route) in arrows.into_iter().zip(layout.routes) {
             let (from, to) = (layout.boxes[tail], layout.boxes[head]);
             let is_routed = route.is_some();
@@ -197,7 +210,10 @@ impl Builder<'_> {
             fate: pairs[0].fate,
             rank: pairs[0].rank,
             kinds: dependences.map(|it| it.kind).collect(),
-            buffers: format::list(sizes.keys()),
+            buffers: match sizes.keys().next() {
+                Some(first) if sizes.len() > 1 => format!("{} +{}", format::elide(first, 7), sizes.len() - 1),
+                first => first.map(|name| name.to_string()).unwrap_or_default(),
+            },
             bytes: sizes.values().try_fold(0_u64, |sum, bytes| Some(sum.saturating_add((*bytes)?))),
             weight: 0.0,
             label: None,

@@ -19,7 +19,8 @@ pub fn ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) -> Option<u
         widgets::section(ui, "NOT FUSED, COSTLIEST FIRST");
         pairs_ui(ui, &mut workspace.view, subject, pairs.refused());
     }
-    let fused: Vec<_> = pairs.all.iter().filter(|pair| pair.fate == Fate::Fused).collect();
+    let mut fused: Vec<_> = pairs.all.iter().filter(|pair| pair.fate == Fate::Fused).collect();
+    fused.sort_by_key(|pair| pair.precedence());
     if !fused.is_empty() {
         widgets::section(ui, "FUSED");
         pairs_ui(ui, &mut workspace.view, subject, fused.into_iter());

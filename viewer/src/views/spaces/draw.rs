@@ -61,11 +61,13 @@ impl Picture<'_> {
         self.focus.is_some_and(|(side, point)| [arrow.source, arrow.destination][side] == point)
     }
 
-    /// All arrows at once would hide each other, so a grid shows those of one column.
+    /// All arrows at once would hide each other, so a crowded grid shows those of one column.
     fn is_beside_focus(&self, arrow: &Arrow) -> bool {
         let Some((side, point)) = self.focus.filter(|_| !self.is_in_focus(arrow)) else { return false };
         let (points, end) = (&self.placement.points[side], [arrow.source, arrow.destination][side]);
-        self.placement.arrangement == Arrangement::Lanes || (points[end].x - points[point].x).abs() < 1.0
+        let is_sparse =
+            self.spaces.arrows.len() <= MOST_ARROWS && self.placement.arrangement != Arrangement::SideBySide;
+        is_sparse || (points[end].x - points[point].x).abs() < 1.0
     }
 
     /// Stripes show what runs in one iteration of the fused loop.

@@ -13,6 +13,7 @@ const CELL: f32 = 9.0;
 /// Rows and columns.
 const PATCH: [i64; 2] = [4, 20];
 const LINE: f32 = 15.0;
+const TITLE: Font = Font::Bold(11.5);
 const CODE: Font = Font::Code(11.5);
 const MOST_LINES: usize = 3;
 
@@ -47,12 +48,7 @@ impl Elements {
         };
         Self {
             title: format!("Nest {} at {}", nests[side], format::list(values)),
-            related: format!(
-                "{} {} of nest {}",
-                ["feeds", "needs"][side],
-                format::plural(others, "point"),
-                nests[1 - side]
-            ),
+            related: format!("{} {} in this window", ["feeds", "needs"][side], format::plural(others, "point")),
             buffers: touched.chunk_by(|a, b| a.buffer == b.buffer).map(patch).collect(),
         }
     }
@@ -70,7 +66,8 @@ impl Elements {
             drawing.text(*at, Align2::LEFT_TOP, font.fit(text, room.width() - 20.0), font, colour);
             at.y += LINE;
         };
-        line(drawing, &mut at, &self.title, Font::Bold(11.5), hue);
+        let title = format::wrap(&format::unbroken(&self.title), ((WIDTH - 20.0) / TITLE.advance()) as usize, 3);
+        title.iter().for_each(|text| line(drawing, &mut at, text, TITLE, hue));
         line(drawing, &mut at, &self.related, Font::Plain(11.5), theme.weak);
         for (position, patch) in self.buffers.iter().enumerate() {
             at.y += 7.0;
@@ -98,6 +95,8 @@ impl Patch {
     fn lines(&self) -> Vec<String> {
         let mut lines: Vec<String> =
             self.accesses.iter().map(|it| format!("{} {it}", if it.writes { "writes" } else { "reads" })).collect();
+        let mut seen = std::collections::HashSet::new();
+        lines.retain(|line| seen.insert(line.clone()));
         if lines.len() > MOST_LINES {
             let more = lines.drain(MOST_LINES - 1..).count();
             lines.push(format!("and {more} more"));

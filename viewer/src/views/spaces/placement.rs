@@ -8,7 +8,7 @@ use fusescope_analyzer::space::Spaces;
 
 /// Room for the values of the loop variables.
 const MARGIN: Vec2 = vec2(58.0, 40.0);
-const LARGEST_CELL: f32 = 40.0;
+const LARGEST_CELL: f32 = 52.0;
 /// In cells.
 const BETWEEN_GRIDS: f32 = 2.0;
 
@@ -89,7 +89,7 @@ impl Placement {
             }
         };
         let (slots, widest) = match arrangement {
-            Arrangement::Lanes => (vec2(columns.len(), 4.0), LARGEST_CELL),
+            Arrangement::Lanes => (vec2(columns.len(), 4.0), 1.5 * LARGEST_CELL),
             Arrangement::Interleaved => (vec2(columns.len(), rows.len()), 1.8 * LARGEST_CELL),
             Arrangement::SideBySide => (vec2(own[0].len() + BETWEEN_GRIDS + own[1].len(), rows.len()), LARGEST_CELL),
         };
