@@ -21,7 +21,7 @@ fn save(window: &mut Window, folder: &Path, name: &str) -> Outcome {
 /// Each picture, its theme, and the clicks that lead to it from the start screen.
 const TOUR: [(&str, Theme, &[&str]); 8] = [
     ("start", Theme::Dark, &[]),
-    ("overview", Theme::Dark, &["Open Attention", "GPU"]),
+    ("readme", Theme::Dark, &["Open Attention", "GPU"]),
     ("graph", Theme::Light, &["Open Harris corners"]),
     ("loops", Theme::Dark, &["Open Blur", "Nests 0 and 1", "Depth 1", "Loops", "Fused MLIR"]),
     ("witness", Theme::Light, &["Open Needs a shift", "GPU", "Nests 0 and 1", "Show witness"]),

@@ -14,6 +14,7 @@ use super::files::Purpose;
 use super::status::Notice;
 use crate::paint::theme::Theme;
 use crate::paint::widgets;
+use crate::state::job::{Status, Work};
 use crate::state::view::{Selection, Tab};
 use crate::state::workspace::Workspace;
 
@@ -80,6 +81,7 @@ impl App {
             Some((path, Err(why))) => {
                 self.notice = Some(Notice { text: format!("Cannot open {}: {why}", path.display()), is_error: true });
             }
+            None if self.files.loading.status() == Status::Cancelled => self.files.loading.reset(),
             None => {}
         }
         if let Some((path, outcome)) = self.files.captured() {

@@ -50,7 +50,7 @@ impl GeneratedPane {
         if is_current && self.followed != wanted {
             let before = std::mem::replace(&mut self.followed, wanted);
             let is_other = before.is_none_or(|(old, output, _)| old.function != of.function || output != *shown);
-            let top = is_other.then(|| listing.first_line..usize::from(u16::MAX) + listing.first_line);
+            let top = is_other.then(|| listing.first_line..listing.text.line_count());
             let lines = decorations.bands.iter().rfind(|band| band.selected).map(|band| band.lines.clone());
             lines.or(top).into_iter().for_each(|lines| self.pane.reveal(lines));
         }
