@@ -9,7 +9,8 @@ use crate::support::tool;
 
 const LOWERING: [&str; 14] = [
     "--convert-elementwise-to-linalg",
-    "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map",
+    "--one-shot-bufferize=allow-return-allocs-from-loops bufferize-function-boundaries \
+     function-boundary-type-conversion=identity-layout-map",
     "--convert-linalg-to-loops",
     "--memref-expand",
     "--expand-strided-metadata",
