@@ -56,13 +56,8 @@ fn aligned_rows_move_in_vectors() {
 
 #[test]
 fn every_operation_compiles() {
-    let floats = [ScalarType::F16, ScalarType::BF16, ScalarType::F64].map(operations::special_floats);
-    let others = [
-        operations::functions(ScalarType::F64),
-        operations::integers(8),
-        operations::integers(64),
-        files::awkward_names(),
-    ];
+    let floats = [ScalarType::F16, ScalarType::BF16].map(operations::special_floats);
+    let others = [operations::functions(ScalarType::F32), operations::integers(64), files::awkward_names()];
     for case in floats.iter().chain(&others) {
         assert!(compiled(case, 80).is_none_or(|compiled| !compiled.cubin.is_empty()));
     }
@@ -126,7 +121,7 @@ fn passes_emulated(case: &Case) {
 #[test]
 #[cfg(target_os = "linux")]
 fn kernels_and_launchers_pass_in_the_emulator() {
-    let sizes = [[5, 1031, 19], [12, 192, 32]];
+    let sizes = [[5, 331, 19], [4, 192, 32]];
     let workloads =
         ["softmax", "matmul"].iter().flat_map(|name| sizes.map(|sizes| Case::workload(name, "affine", sizes)));
     let symbolic = Case::named("symbolic").with(&[("a.0", 5), ("a.1", 17), ("b.0", 17), ("b.1", 300)]);

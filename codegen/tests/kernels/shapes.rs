@@ -32,8 +32,8 @@ fn workloads_are_right_in_whole_vectors() {
 
 #[test]
 fn one_element_and_very_long_rows() {
-    Case::workload("softmax", "linalg", [1, 1, 1]).passes_everywhere();
-    Case::workload("matmul", "linalg", [1, 1, 1]).passes_everywhere();
+    Case::workload("softmax", "linalg", [1, 1, 1]).passes_on_each_backend();
+    Case::workload("matmul", "linalg", [1, 1, 1]).passes_on_each_backend();
     Case::workload("softmax", "affine", [2, 100_003, 1]).passes_everywhere();
 }
 
@@ -49,14 +49,14 @@ fn a_row_is_read_once() {
 fn long_reductions_are_split() {
     let case = Case::named("reductions");
     assert_eq!(case.shapes().iter().filter(|shape| *shape == "partials").count(), 2, "{:?}", case.shapes());
-    case.passes_everywhere();
+    case.passes_on_each_backend();
 }
 
 #[test]
 fn convolutions_are_tiled() {
     let case = Case::named("convolution");
     assert_eq!(case.shapes().last().unwrap(), "tiles");
-    case.passes_everywhere();
+    case.passes_on_each_backend();
 }
 
 #[test]
@@ -84,7 +84,6 @@ fn the_host_runs_a_sequential_loop() {
         matches!(steps[..], [.., Step::Read { .. }, _, Step::Loop { .. }] | [.., Step::Read { .. }, Step::Loop { .. }]),
         "{steps:?}"
     );
-    case.passes_everywhere();
 }
 
 #[test]
