@@ -44,7 +44,7 @@ impl<'p> Outcomes<'p> {
         position.ok().map(|position| &outcomes[position])
     }
 
-    /// In words that agree with `verdict`, the pair's own at the outermost depth.
+    /// In words that agree with `verdict`, the pair's own at the outermost depth that repeats.
     pub fn of(&self, source: NestId, destination: NestId, verdict: Verdict) -> Option<Outcome> {
         let level = self.program.nests[source].level;
         let recorded = self.recorded(source, destination);

@@ -21,8 +21,19 @@ pub fn candidates(assessor: &Assessor, pair: Siblings, between: Option<Between>)
         }
         all.push(candidate);
     }
+    let repeating = [SOURCE, DESTINATION].map(|side| repeating_loops(&names, side, &judgement.spines[side]));
+    for (position, candidate) in all.iter_mut().enumerate() {
+        candidate.details.is_trivial =
+            repeating.iter().all(|loops| loops.first().is_none_or(|&first| first > position));
+    }
     let [source, destination] = names.ids.map(|id| NestId(id as u32));
-    let outcome = all.first().and_then(|first| assessor.outcomes.of(source, destination, first.verdict));
+    let mut outcome = assessor.outcomes.of(source, destination, Candidate::foremost(&all).verdict);
+    if let Some(outcome) = outcome.as_mut().filter(|outcome| outcome.fused) {
+        // The planner does not count loops of one iteration, and candidates do.
+        let level = names.units[SOURCE].level;
+        let counted = repeating.iter().filter_map(|loops| loops.get(outcome.depth - level - 1)).min();
+        outcome.depth = counted.map_or(outcome.depth, |position| level + position + 1);
+    }
     for candidate in &mut all {
         if let Some(outcome) = outcome.as_ref().filter(|outcome| candidate.depth <= outcome.depth) {
             follow_plan(candidate, outcome);
@@ -30,6 +41,13 @@ pub fn candidates(assessor: &Assessor, pair: Siblings, between: Option<Between>)
         candidate.plan.clone_from(&outcome);
     }
     all
+}
+
+/// The positions in a spine of the loops that may run more than once.
+fn repeating_loops(names: &Names, side: usize, spine: &[usize]) -> Vec<usize> {
+    let loops = names.units[side].loops();
+    let runs_once = |var| loops.iter().any(|(it, _)| it.var == var && it.trip_count().as_constant() == Some(1));
+    (0..spine.len()).filter(|&position| !runs_once(names.variable(spine[position]))).collect()
 }
 
 fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidate {

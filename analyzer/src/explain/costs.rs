@@ -12,7 +12,7 @@ pub fn notes(function: &report::Function, candidate: &Candidate) -> Vec<Note> {
     };
     let Some(outcome) = &candidate.plan else {
         let why = if candidate.verdict.is_possible() {
-            ": no data passes directly from one to the other that fusing would keep close"
+            ": it weighs only pairs that would keep data close, and found none here"
         } else {
             ""
         };
@@ -29,7 +29,9 @@ pub fn notes(function: &report::Function, candidate: &Candidate) -> Vec<Note> {
         let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best way that it weighed{how}") };
         Note::new("costs", format!("{way} {}.", listed(figures)))
     });
-    [Note::new("plan", text)].into_iter().chain(costs).collect()
+    let lacks_sizes = function.plan.bytes_before.is_none() && candidate.verdict.is_possible();
+    let advice = "They depend on sizes that have no value yet; --param gives them one.";
+    [Note::new("plan", text)].into_iter().chain(costs.or(lacks_sizes.then(|| Note::new("costs", advice)))).collect()
 }
 
 fn company(function: &report::Function, candidate: &Candidate) -> String {

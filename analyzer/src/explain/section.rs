@@ -63,6 +63,9 @@ impl Writer<'_> {
         self.mark_accesses();
         let ([source, destination], buffers) = (&self.names, listed(&self.candidate.buffers));
         let why = match (self.candidate.sibling, buffers.is_empty()) {
+            _ if self.candidate.details.is_trivial => {
+                format!("What they would share runs only once, so all of {source} still runs before {destination}.")
+            }
             (true, true) => {
                 "The nests touch no element in common, so any order is right, and fusing saves no memory traffic."
                     .to_owned()

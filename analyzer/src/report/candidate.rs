@@ -51,6 +51,13 @@ pub struct Candidate {
     pub(crate) details: Details,
 }
 
+impl Candidate {
+    /// Of one pair's candidates, the outermost whose shared loops repeat: a batch of one says nothing about a pair.
+    pub(crate) fn foremost(depths: &[Self]) -> &Self {
+        depths.iter().find(|it| !it.details.is_trivial).unwrap_or(&depths[0])
+    }
+}
+
 /// What only an explanation needs of a candidate.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Details {
@@ -62,6 +69,8 @@ pub(crate) struct Details {
     pub is_single: Vec<bool>,
     /// The witness is one of the obstacle's, not a pair of the nests' own iterations.
     pub witness_is_tie: bool,
+    /// Each shared loop runs once, so sharing it changes nothing.
+    pub is_trivial: bool,
     /// The loops that each nest can share, outermost first.
     pub spines: [Vec<VarId>; 2],
     /// The fused loops after the repair, if it rearranges the two nests.

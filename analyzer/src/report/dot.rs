@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::words::{joined, printable, shortened};
-use super::{Dependence, Function, Nest, Report, Verdict};
+use super::{Candidate, Dependence, Function, Nest, Report, Verdict};
 
 /// Graphviz refuses very long strings, and nobody reads them.
 const LINE_LIMIT: usize = 80;
 
 impl Report {
     /// One `digraph`: a cluster for each function, a shaded one for each fused loop, a node for each nest, and an edge
-    /// for each related pair, coloured by its verdict at the outermost depth.
+    /// for each related pair, coloured by its verdict at the outermost depth that repeats.
     pub fn dot(&self) -> String {
         let mut lines = vec![
             format!("digraph {} {{", quoted([&self.file])),
@@ -57,7 +57,8 @@ fn edges(function: &Function, prefix: &str) -> Vec<String> {
         pairs.entry((dependence.source, dependence.destination)).or_default().push(dependence);
     }
     let edge = |((source, destination), dependences): ((usize, usize), Vec<&Dependence>)| {
-        let verdict = function.candidates_of(source, destination).first().map(|candidate| candidate.verdict);
+        let verdict = Some(function.candidates_of(source, destination)).filter(|depths| !depths.is_empty());
+        let verdict = verdict.map(|depths| Candidate::foremost(depths).verdict);
         let colour = match verdict {
             Some(Verdict::Legal) => "#1a7f37",
             Some(Verdict::Repairable) => "#9a6700",

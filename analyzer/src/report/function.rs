@@ -213,7 +213,7 @@ impl Function {
 
     /// Each pair of nests that could fuse and stays apart, with the plan's view of it.
     pub fn missed(&self) -> impl Iterator<Item = (&Candidate, &Outcome)> {
-        let possible = self.pairs().map(|depths| &depths[0]).filter(|first| first.verdict.is_possible());
+        let possible = self.pairs().map(Candidate::foremost).filter(|first| first.verdict.is_possible());
         possible.filter_map(|first| Some((first, first.plan.as_ref().filter(|outcome| !outcome.fused)?)))
     }
 }

@@ -28,7 +28,7 @@ fn function_text(file: &str, function: &Function) -> String {
         push_table(&mut text, title, rows, if is_digest { DIGEST_ROWS } else { usize::MAX });
     };
     if is_digest {
-        table("candidates, at their outermost depth", verdict_counts(function));
+        table("pairs of nests, at their outermost loop that repeats", verdict_counts(function));
         table("largest missed gains", missed_rows(function));
         table("undecided", pair_rows(function, |first| first.verdict == Verdict::Unknown));
     } else {
@@ -120,8 +120,8 @@ fn dependence_row(dependence: &Dependence) -> Row {
 /// For each pair: its verdicts, with depths that read alike merged, and then the plan's word.
 fn pair_rows(function: &Function, wanted: impl Fn(&Candidate) -> bool) -> Vec<Row> {
     let mut rows = Vec::new();
-    for depths in function.pairs().filter(|depths| wanted(&depths[0])) {
-        let first = &depths[0];
+    for depths in function.pairs().filter(|depths| wanted(Candidate::foremost(depths))) {
+        let first = Candidate::foremost(depths);
         let mut name = format!("{} -> {}", first.source, first.destination);
         for alike in depths.chunk_by(|a, b| (a.verdict, detail(a)) == (b.verdict, detail(b))) {
             let depth = match alike {
@@ -149,7 +149,7 @@ fn detail(candidate: &Candidate) -> String {
 }
 
 fn verdict_counts(function: &Function) -> Vec<Row> {
-    let count = |verdict| function.pairs().filter(|depths| depths[0].verdict == verdict).count();
+    let count = |verdict| function.pairs().filter(|depths| Candidate::foremost(depths).verdict == verdict).count();
     let verdicts = [Verdict::Legal, Verdict::Repairable, Verdict::Illegal, Verdict::Unknown];
     let fused = function.pairs().filter(|depths| depths[0].plan.as_ref().is_some_and(|plan| plan.fused)).count();
     let counts = joined(verdicts.map(|verdict| format!("{} {verdict}", count(verdict))));

@@ -35,6 +35,17 @@ fn an_operation_between_the_nests() {
 }
 
 #[test]
+fn a_batch_of_one_is_not_taken_for_a_fusion() {
+    let text = program(
+        "
+  affine.for %b = 0 to 1 { affine.for %i = 0 to 8 { affine.store %x, %A[%i] : M } }
+  affine.for %b = 0 to 1 { affine.for %i = 0 to 8 { %v = affine.load %A[%i] : M  affine.store %v, %B[%i] : M } }",
+    );
+    let explanation = explained(&text, 0, 1, None).unwrap();
+    assert!(explanation.contains("runs only once") && explanation.contains("fuses them at depth 2"), "{explanation}");
+}
+
+#[test]
 fn the_later_nest_can_be_the_one_that_is_cut() {
     let text = explained(BLUR, 1, 0, Some(1)).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
