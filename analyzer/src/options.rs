@@ -48,14 +48,12 @@ impl Default for Options {
 
 impl Options {
     /// Whether `function` and `chunk` pick a function.
-    #[doc(hidden)]
-    pub fn selects(&self, name: &str, chunk: usize) -> bool {
+    pub(crate) fn selects(&self, name: &str, chunk: usize) -> bool {
         picks(self.function.as_deref(), self.chunk, name, chunk)
     }
 
     /// What the planner is asked for in one function.
-    #[doc(hidden)]
-    pub fn settings(&self, function: &Function) -> Settings {
+    pub(crate) fn settings(&self, function: &Function) -> Settings {
         Settings {
             target: self.target,
             sizes: symbol_values(&function.program, &self.params),

@@ -4,10 +4,11 @@ use std::io;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use fusescope_analyzer::document::{Document, Function};
-use fusescope_analyzer::interp::{RunError, RunErrorKind};
 use fusescope_analyzer::report::Diagnostic;
-use fusescope_analyzer::session::{self, Session};
+use fusescope_analyzer::unstable::document::{Document, Function};
+use fusescope_analyzer::unstable::interp::{RunError, RunErrorKind};
+use fusescope_analyzer::unstable::selects;
+use fusescope_analyzer::unstable::session::{self, Session};
 use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
 
 use crate::console;
@@ -110,7 +111,7 @@ impl Input {
 
     /// The functions that the options pick. Fails if there is none.
     pub fn picked<'a>(&self, document: &'a Document) -> Result<Vec<&'a Function>> {
-        let is_picked = |function: &&Function| self.options().selects(&function.program.name, function.chunk);
+        let is_picked = |function: &&Function| selects(self.options(), &function.program.name, function.chunk);
         let picked: Vec<_> = document.functions.iter().filter(is_picked).collect();
         if picked.is_empty() { Err(self.no_function()) } else { Ok(picked) }
     }

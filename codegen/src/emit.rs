@@ -1,9 +1,9 @@
 //! From a plan to files.
 
-use fusescope_analyzer::bounds;
-use fusescope_analyzer::fusion::Plan;
-use fusescope_analyzer::ir::{Node, Program, walk};
-use fusescope_analyzer::poly::{DEFAULT_BUDGET, Solver};
+use fusescope_analyzer::unstable::bounds;
+use fusescope_analyzer::unstable::fusion::Plan;
+use fusescope_analyzer::unstable::ir::{Node, Program, walk};
+use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
 
 use crate::manifest::Manifest;
 use crate::manifest::build::{Built, build};

@@ -1,9 +1,8 @@
 //! Why there is no kernel, or no result.
 
-use fusescope_analyzer::source::Location;
+use fusescope_analyzer::unstable::source::Location;
 
-/// A failure to emit or run. Kernels that run and give other values than the interpreter are no error: see
-/// [`RunReport::passed`](crate::RunReport::passed).
+/// A failure to emit or run. Kernels that run and give other values than the interpreter are no error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -67,9 +67,7 @@ impl Judgement {
     pub fn new(meeting: Meeting, solver: &Solver, budget: u64) -> Self {
         let (frame, linked) = frame(meeting, solver, budget);
         let mut judge = Judge { frame: &frame, solver, budget, repairs: [None, None] };
-        let mut has_failed = linked.is_err();
-        let depths = (1..=frame.depth()).map(|depth| {
-            let slice = Slice::new(&frame, depth, solver, &mut has_failed);
+        let depths = (1..).zip(Slice::all(&frame, solver, linked.is_ok())).map(|(depth, slice)| {
             let can_recompute = can_recompute(&frame, &slice);
             let aligned = Level::aligned(depth);
             let flipped = |link: &_| frame.flipped(link, &aligned);

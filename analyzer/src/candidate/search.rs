@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 
 use super::frame::{DESTINATION, Frame, Level, SOURCE};
-use crate::dependence::link::{Link, Meeting};
+use crate::dependence::link::{Link, Meeting, distinct};
 use crate::dependence::site::primed;
 use crate::ir::{Atom, Condition, Index, VarId};
 use crate::poly::{Answer, Solver, Unknown};
@@ -19,7 +19,7 @@ const ATTEMPT_COST: u64 = 200;
 /// For each depth from 1 that has any, the simplest fused loops that keep the dependences. With `hopeful`, those that
 /// only may exist are left out.
 pub fn repairs(frame: &Frame, hopeful: bool, solver: &Solver, budget: u64) -> Answer<Vec<Vec<Level>>> {
-    let links = frame.dependences().filter(|link| link.exact || !hopeful);
+    let links = distinct(frame.dependences().filter(|link| link.exact || !hopeful));
     let mut search = Search {
         frame,
         solver,

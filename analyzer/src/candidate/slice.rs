@@ -1,7 +1,7 @@
 //! The iterations of the source that one iteration of the destination needs.
 
 use super::frame::{DESTINATION, Frame};
-use crate::dependence::link::Link;
+use crate::dependence::link::{Link, distinct};
 use crate::dependence::site::{primed, unprimed};
 use crate::ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
 use crate::poly::{Answer, Solver, Unknown};
@@ -27,36 +27,44 @@ pub struct Bounds {
 }
 
 impl Slice {
-    /// At `depth` of the destination's own loops. Once the solver has failed to narrow a loop of this pair, as
-    /// `has_failed` records, the others keep their own bounds too.
-    pub fn new(frame: &Frame, depth: usize, solver: &Solver, has_failed: &mut bool) -> Self {
+    /// One for each depth of the destination's own loops, from 1. Once the solver has failed to narrow a loop, or if
+    /// the links are not known, the other loops keep their own bounds.
+    pub fn all(frame: &Frame, solver: &Solver, is_linked: bool) -> Vec<Self> {
         let (source, level) = (frame.meeting.first, frame.meeting.first.level);
-        let around = source.loops_of(0)[..level].iter().chain(&frame.spines[DESTINATION].loops[..depth]);
+        let around = source.loops_of(0)[..level].iter().chain(&frame.spines[DESTINATION].loops[..frame.depth()]);
         let fixed: Vec<VarId> = around.map(|it| primed(it.var, 1)).collect();
+        let single = |k: u32| Bounds { lower: VarId(k).into(), upper: Index::from(VarId(k)) + 1, is_whole: false };
+        let start = |depth| Self { depth, bounds: (0..level as u32).map(single).collect(), is_tight: true };
+        let mut slices: Vec<Self> = (level + 1..=fixed.len()).map(start).collect();
+        let cutters: Vec<_> =
+            (0..frame.depth()).map(|at| Cutter { frame, solver, context: frame.domain(DESTINATION, at) }).collect();
+        let mut has_failed = !is_linked;
+        for (it, own_level) in source.loops() {
+            // What a shallower depth needs is a projection of what the next one does, which is the smaller question.
+            let mut pieces =
+                if has_failed { Err(Unknown::Budget) } else { needed(frame, it, own_level, &fixed, solver) };
+            for (slice, cutter) in slices.iter_mut().zip(&cutters).rev() {
+                pieces = pieces.and_then(|pieces| without(pieces, fixed.get(slice.depth), solver));
+                let cut = pieces.clone().and_then(|pieces| cutter.narrow(it, &Condition::any(pieces)));
+                has_failed |= cut.is_err();
+                slice.push(frame, it, cut, &fixed[..slice.depth]);
+            }
+        }
+        slices
+    }
+
+    fn push(&mut self, frame: &Frame, it: &Loop, cut: Answer<Option<Cut>>, fixed: &[VarId]) {
         let by_position = |index: &Index| {
             index.rename(&|var| {
                 let position = fixed.iter().position(|&other| unprimed(other) == unprimed(var));
                 VarId(position.unwrap_or_else(|| fixed.len() + frame.meeting.slot(var)) as u32)
             })
         };
-        let cutter = Cutter { frame, solver, context: frame.domain(DESTINATION, depth - 1), fixed: &fixed };
-        let shared = (0..level as u32).map(|k| Bounds {
-            lower: VarId(k).into(),
-            upper: Index::from(VarId(k)) + 1,
-            is_whole: false,
-        });
-        let mut is_tight = true;
-        let own = source.loops().into_iter().map(|(it, level)| {
-            let whole = [&it.lower, &it.upper].map(by_position);
-            let cut = if *has_failed { Err(Unknown::Budget) } else { cutter.narrow(it, level) };
-            *has_failed = cut.is_err();
-            is_tight &= cut.as_ref().is_ok_and(|cut| cut.as_ref().is_none_or(|cut| cut.is_tight));
-            let [lower, upper] =
-                cut.ok().flatten().map_or_else(|| whole.clone(), |cut| cut.ends.each_ref().map(by_position));
-            Bounds { is_whole: lower == whole[0] && upper == whole[1], lower, upper }
-        });
-        let bounds = shared.chain(own).collect();
-        Self { depth: fixed.len(), bounds, is_tight }
+        let whole = [&it.lower, &it.upper].map(by_position);
+        self.is_tight &= cut.as_ref().is_ok_and(|cut| cut.as_ref().is_none_or(|cut| cut.is_tight));
+        let [lower, upper] =
+            cut.ok().flatten().map_or_else(|| whole.clone(), |cut| cut.ends.each_ref().map(by_position));
+        self.bounds.push(Bounds { is_whole: lower == whole[0] && upper == whole[1], lower, upper });
     }
 
     /// Whether it moves with the destination's own loops, which start at `level`.
@@ -70,9 +78,8 @@ impl Slice {
 struct Cutter<'f, 'a, 'p> {
     frame: &'f Frame<'a, 'p>,
     solver: &'f Solver,
-    /// The values of `fixed`.
+    /// The values of the destination's loops, down to one depth.
     context: Condition,
-    fixed: &'f [VarId],
 }
 
 /// The bounds of one loop.
@@ -83,17 +90,16 @@ struct Cut {
 
 impl Cutter<'_, '_, '_> {
     /// `None` if no linked access stands in the loop.
-    fn narrow(&self, it: &Loop, level: usize) -> Answer<Option<Cut>> {
-        let needed = self.needed(it, level)?;
+    fn narrow(&self, it: &Loop, needed: &Condition) -> Answer<Option<Cut>> {
         if needed.is_false() {
             return Ok(None);
         }
-        let Some((mut lower, upper)) = self.solver.bounds(&needed, it.var, &[], &self.context)? else {
+        let Some((mut lower, upper)) = self.solver.bounds(needed, it.var, &[], &self.context)? else {
             return Ok(Some(Cut { ends: [it.lower.clone(), it.upper.clone()], is_tight: false }));
         };
         let variables = &self.frame.meeting.program.variables;
         let is_steady = |end: &&Index| !end.any_var(&mut |var| variables[var].kind == VariableKind::Loop);
-        if is_steady(&&it.lower) && it.step > 1 && !self.holds_at(&needed, it, &lower) {
+        if is_steady(&&it.lower) && it.step > 1 && !self.holds_at(needed, it, &lower) {
             lower = it.lower.plus_scaled(&(lower - &it.lower).ceil_div(it.step), it.step);
         }
         // Where the destination needs nothing, the bounds must not stray out of the loop.
@@ -103,26 +109,8 @@ impl Cutter<'_, '_, '_> {
         let ends = [with_remainders(&lower?), with_remainders(&upper?)];
         let last = ends[0].plus_scaled(&(&ends[1] - &ends[0] - 1).floor_div(it.step), it.step);
         let is_tight =
-            is_interval(&needed, it.var) || [&ends[0], &last].iter().all(|end| self.holds_at(&needed, it, end));
+            is_interval(needed, it.var) || [&ends[0], &last].iter().all(|end| self.holds_at(needed, it, end));
         Ok(Some(Cut { ends, is_tight }))
-    }
-
-    /// `{ [d0, d1, …] -> [i] }`: the values of one loop's variable that the destination needs.
-    fn needed(&self, it: &Loop, level: usize) -> Answer<Condition> {
-        let meeting = &self.frame.meeting;
-        let is_inside = |link: &&Link| meeting.first.sites[link.from.site].vars.get(level) == Some(&it.var);
-        let mut needed = Vec::new();
-        for link in self.frame.links.iter().filter(is_inside) {
-            let pair = meeting.pair(link);
-            let varying = pair.first.varying.iter().chain(&pair.second.varying).map(|symbol| &symbol.0);
-            let others = pair.first.vars.iter().chain(&pair.second.vars).chain(varying).copied();
-            let others: Vec<VarId> = others.filter(|var| *var != it.var && !self.fixed.contains(var)).collect();
-            let shadow = self.solver.eliminate(&link.overlap, &others)?;
-            if !needed.contains(&shadow) {
-                needed.push(shadow);
-            }
-        }
-        Ok(Condition::any(needed))
     }
 
     /// Whether `value` is needed wherever any is.
@@ -130,6 +118,32 @@ impl Cutter<'_, '_, '_> {
         let there = needed.map_indices(&|index| index.replace(it.var, value));
         self.solver.implies(&needed.clone().and(self.context.clone()), &there) == Ok(true)
     }
+}
+
+/// `{ [d0, d1, …] -> [i] }`, in pieces: the values of one loop's variable that the destination needs.
+fn needed(frame: &Frame, it: &Loop, level: usize, fixed: &[VarId], solver: &Solver) -> Answer<Vec<Condition>> {
+    let is_inside = |link: &&Link| frame.meeting.first.sites[link.from.site].vars.get(level) == Some(&it.var);
+    let mut pieces = Vec::new();
+    for link in distinct(frame.links.iter().filter(is_inside)) {
+        let pair = frame.meeting.pair(link);
+        let varying = pair.first.varying.iter().chain(&pair.second.varying).map(|symbol| &symbol.0);
+        let others = pair.first.vars.iter().chain(&pair.second.vars).chain(varying).copied();
+        let others: Vec<VarId> = others.filter(|var| *var != it.var && !fixed.contains(var)).collect();
+        let piece = solver.eliminate(&link.overlap, &others)?;
+        pieces.extend((!pieces.contains(&piece)).then_some(piece));
+    }
+    Ok(pieces)
+}
+
+fn without(pieces: Vec<Condition>, var: Option<&VarId>, solver: &Solver) -> Answer<Vec<Condition>> {
+    let mut left = Vec::new();
+    for mut piece in pieces {
+        if let Some(&var) = var.filter(|&&var| piece.uses(var)) {
+            piece = solver.eliminate(&piece, &[var])?;
+        }
+        left.extend((!left.contains(&piece)).then_some(piece));
+    }
+    Ok(left)
 }
 
 /// Whether the condition only bounds the variable from below and above.

@@ -1,5 +1,7 @@
 //! The pairs of accesses through which two units meet.
 
+use rustc_hash::FxHashSet;
+
 use super::pair::Pair;
 use super::site::{Site, Touch, unprimed};
 use super::unit::{Spot, Unit};
@@ -110,6 +112,12 @@ impl<'a, 'p> Meeting<'a, 'p> {
         let later = || Some(first.names.len() + second.number(unprimed(var))?);
         first.number(unprimed(var)).or_else(later).expect("a unit's shape lists all its variables")
     }
+}
+
+/// One of each set of links that join the same iterations of the same sites, as the load and the store of an update do.
+pub fn distinct<'l>(links: impl Iterator<Item = &'l Link>) -> impl Iterator<Item = &'l Link> {
+    let mut seen = FxHashSet::default();
+    links.filter(move |link| seen.insert((link.from.site, link.to.site, &link.overlap)))
 }
 
 /// The variable that has this [`Meeting::slot`].

@@ -1,7 +1,7 @@
 //! Where MLIR's passes are loose or wrong: our exact answer, and theirs. `docs/remarks.md` has the same table.
 
-use fusescope_analyzer::remarks::Kind;
 use fusescope_analyzer::report::Verdict;
+use fusescope_analyzer::unstable::remarks::Kind;
 use fusescope_analyzer::{Options, analyze};
 
 use crate::support::{mlir_remarks, our_remarks};

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::compare;
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::fusion::{self, Choice, Decision, Settings, Target};
-use fusescope_analyzer::generate::{program, tensor_program};
-use fusescope_analyzer::ir::{Id, NestId};
+use fusescope_analyzer::unstable::compare;
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::fusion::{self, Choice, Decision, Settings, Target};
+use fusescope_analyzer::unstable::generate::{program, tensor_program};
+use fusescope_analyzer::unstable::ir::{Id, NestId};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;

@@ -1,9 +1,9 @@
 //! Runs functions through LLVM, on the interpreter's inputs.
 
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::interp::{Argument, Array, Inputs, Outputs};
-use fusescope_analyzer::ir::Program;
-use fusescope_analyzer::mlir::{Container, Type};
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::interp::{Argument, Array, Inputs, Outputs};
+use fusescope_analyzer::unstable::ir::Program;
+use fusescope_analyzer::unstable::mlir::{Container, Type};
 
 use crate::support::tool;
 

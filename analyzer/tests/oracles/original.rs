@@ -1,11 +1,11 @@
 //! Holds a plan to the program that it was made for.
 
-use fusescope_analyzer::compare;
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::fusion::{self, Plan, Settings};
-use fusescope_analyzer::interp::{self, Inputs, Outputs};
-use fusescope_analyzer::ir::{Index, LoopMode, Node, Program, walk_mut};
-use fusescope_analyzer::raise::{self, Printed};
+use fusescope_analyzer::unstable::compare;
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
+use fusescope_analyzer::unstable::interp::{self, Inputs, Outputs};
+use fusescope_analyzer::unstable::ir::{Index, LoopMode, Node, Program, walk_mut};
+use fusescope_analyzer::unstable::raise::{self, Printed};
 
 use crate::support::{read, sizes};
 

@@ -1,10 +1,10 @@
 //! Small programs from a line for each nest, and plans that have been held to the interpreter.
 
-use fusescope_analyzer::compare;
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::fusion::{self, Outcome, Plan, Settings, Target};
-use fusescope_analyzer::interp::Params;
-use fusescope_analyzer::ir::{Id, Node, Program, walk};
+use fusescope_analyzer::unstable::compare;
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::fusion::{self, Outcome, Plan, Settings, Target};
+use fusescope_analyzer::unstable::interp::Params;
+use fusescope_analyzer::unstable::ir::{Id, Node, Program, walk};
 
 pub fn read(text: &str) -> Program {
     let mut document = Document::read(text, false);

@@ -1,6 +1,6 @@
 //! The public files.
 
-use fusescope_analyzer::mlir::parse;
+use fusescope_analyzer::unstable::mlir::parse;
 
 use crate::raising::{Rewritten, rewritten};
 use crate::support::{assert_same_programs, files, mlir_opt, read, run_mlir_opt, shared};

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::fusion::{self, Plan, Settings};
-use fusescope_analyzer::ir::{LoopOrigin, Node, Program};
-use fusescope_analyzer::raise::{self, Printed};
-use fusescope_analyzer::{Options, compare, fuse, generate};
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
+use fusescope_analyzer::unstable::ir::{LoopOrigin, Node, Program};
+use fusescope_analyzer::unstable::raise::{self, Printed};
+use fusescope_analyzer::unstable::{compare, generate};
+use fusescope_analyzer::{Options, fuse};
 
 use crate::support::{files, mlir_opt, read, saved, shared};
 

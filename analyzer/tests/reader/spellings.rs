@@ -1,8 +1,9 @@
 //! Files as people have them mean what a clean file of today means.
 
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::ir::BufferKind;
-use fusescope_analyzer::{Options, fuse, samples};
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::ir::BufferKind;
+use fusescope_analyzer::unstable::samples;
+use fusescope_analyzer::{Options, fuse};
 
 use crate::support::{assert_same_programs, mlir_opt, outlines, read};
 

@@ -5,7 +5,7 @@ use std::thread;
 
 use clap::{Args, ValueEnum};
 use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
-use fusescope_analyzer::session::{Session, is_session_path};
+use fusescope_analyzer::unstable::session::{Session, is_session_path};
 use fusescope_analyzer::{Decision, NestName};
 use indicatif::ProgressBar;
 

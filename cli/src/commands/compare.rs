@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_analyzer::compare::{self, Comparison, Side};
-use fusescope_analyzer::interp::has_param;
+use fusescope_analyzer::unstable::compare::{self, Comparison, Side};
+use fusescope_analyzer::unstable::interp::has_param;
+use fusescope_analyzer::unstable::selects;
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -45,7 +46,7 @@ impl Compare {
         if let Some(name) = options.params.keys().find(|name| !picked.iter().any(|it| has_param(&it.program, name))) {
             return Err(Failure::Usage(format!("--param {}: no argument or size has this name", console::plain(name))));
         }
-        let is_picked = |chunk, name: &str| options.selects(name, chunk);
+        let is_picked = |chunk, name: &str| selects(options, name, chunk);
         let mut failed = false;
         for function in compare::documents(&documents[0], &documents[1], is_picked, &options.params, self.seed) {
             let title = console::title(&function.name, function.chunk);

@@ -45,7 +45,7 @@ impl Emit {
             // Chunks may repeat a name, and two names may become one in a file name.
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {
-                match fusescope_codegen::emit(&function.program, &planned.plan, self.target, &options) {
+                match fusescope_codegen::unstable::emit(&function.program, &planned.plan, self.target, &options) {
                     Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => options.stem = stems.next(),
                     unique => break unique,
                 }

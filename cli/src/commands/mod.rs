@@ -17,7 +17,8 @@ use std::{io, panic, thread};
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
-use fusescope_analyzer::{Report, session};
+use fusescope_analyzer::Report;
+use fusescope_analyzer::unstable::session;
 
 use crate::failure::{Failure, Result};
 use crate::{STACK_BYTES, console};

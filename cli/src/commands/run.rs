@@ -3,11 +3,13 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fusescope_analyzer::document::Function;
-use fusescope_analyzer::fusion::Plan;
-use fusescope_analyzer::interp::{Array, Inputs, Outputs};
-use fusescope_analyzer::ir::{ParameterKind, Program};
-use fusescope_codegen::{Backend, Progress, RunOptions, RunReport};
+use fusescope_analyzer::unstable::document::Function;
+use fusescope_analyzer::unstable::fusion::Plan;
+use fusescope_analyzer::unstable::interp::{Array, Inputs, Outputs};
+use fusescope_analyzer::unstable::ir::{ParameterKind, Program};
+use fusescope_analyzer::unstable::settings;
+use fusescope_codegen::Backend;
+use fusescope_codegen::unstable::{Progress, RunOptions, RunReport};
 
 use super::kernels::{self, KernelFlags};
 use super::{TextOrJson, create_folder, write_file};
@@ -88,8 +90,8 @@ impl Run {
             bar.set_position(progress.done as u64);
             ControlFlow::Continue(())
         };
-        let settings = input.options().settings(function);
-        let outcome = fusescope_codegen::run(program, plan, &settings, &inputs, &self.options(), &mut show);
+        let settings = settings(input.options(), function);
+        let outcome = fusescope_codegen::unstable::run(program, plan, &settings, &inputs, &self.options(), &mut show);
         bar.finish_and_clear();
         let run = match outcome {
             Ok(run) => run,

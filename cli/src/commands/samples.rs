@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use fusescope_analyzer::{generate, samples};
+use fusescope_analyzer::unstable::{generate, samples};
 
 use super::{create_folder, write_file};
 use crate::console;

@@ -1,6 +1,6 @@
 //! Indices, conditions, and the scalars that a kernel takes as arguments.
 
-use fusescope_analyzer::ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
+use fusescope_analyzer::unstable::ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
 
 use super::{Lowering, NARROW_REACH, arithmetic};
 use crate::Backend;

@@ -1,7 +1,7 @@
 //! Divides a function between the host and kernels.
 
-use fusescope_analyzer::ir::{Loop, LoopMode, Node};
-use fusescope_analyzer::source::Location;
+use fusescope_analyzer::unstable::ir::{Loop, LoopMode, Node};
+use fusescope_analyzer::unstable::source::Location;
 
 use super::{Step, task};
 use crate::rewrite::Draft;

@@ -1,6 +1,6 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_analyzer::ir::LoopMode;
+use fusescope_analyzer::unstable::ir::LoopMode;
 
 use super::{Step, Style, Task, ceil_div, power_of_two, team, tiles, vector};
 use crate::rewrite::band::{Around, Band};

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::ir::{Access, BufferId, Index, Instruction, Node, Op, Program, Statement, Subscript, Value};
+use fusescope_analyzer::unstable::ir::{
+    Access, BufferId, Index, Instruction, Node, Op, Program, Statement, Subscript, Value,
+};
 
 use super::prune;
 

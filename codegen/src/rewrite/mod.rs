@@ -21,12 +21,12 @@ pub mod write;
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::ir::{
+use fusescope_analyzer::unstable::ir::{
     Atom, Branch, Buffer, BufferId, BufferKind, Condition, Index, Loop, LoopMode, Node, Program, ScalarType, VarId,
     VariableKind,
 };
-use fusescope_analyzer::range::{Interval, Intervals};
-use fusescope_analyzer::source::Location;
+use fusescope_analyzer::unstable::range::{Interval, Intervals};
+use fusescope_analyzer::unstable::source::Location;
 
 use band::Axis;
 

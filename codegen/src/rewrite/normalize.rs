@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::dependence::carried::classify;
-use fusescope_analyzer::ir::{
+use fusescope_analyzer::unstable::dependence::carried::classify;
+use fusescope_analyzer::unstable::ir::{
     Branch, Index, Loop, LoopMode, Node, ParameterKind, Program, ScalarType, VarId, VariableKind,
 };
-use fusescope_analyzer::poly::{DEFAULT_BUDGET, Solver};
-use fusescope_analyzer::range::{Interval, Intervals};
+use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
+use fusescope_analyzer::unstable::range::{Interval, Intervals};
 
 use super::band::Axis;
 use super::{Draft, bound, invariant, prune};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::ir::{Access, Atom, BufferId, Index, Node, Subscript, VarId, walk};
+use fusescope_analyzer::unstable::ir::{Access, Atom, BufferId, Index, Node, Subscript, VarId, walk};
 
 use super::Draft;
 use super::bound::is_multiple;

@@ -10,9 +10,9 @@ mod widen;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use fusescope_analyzer::fusion::{self, Plan, Settings, Target};
-use fusescope_analyzer::interp::{Inputs, Outputs};
-use fusescope_analyzer::ir::Program;
+use fusescope_analyzer::unstable::fusion::{self, Plan, Settings, Target};
+use fusescope_analyzer::unstable::interp::{Inputs, Outputs};
+use fusescope_analyzer::unstable::ir::Program;
 
 pub use check::Verdict;
 pub use report::{Progress, RunReport, Timings};

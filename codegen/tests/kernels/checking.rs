@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use fusescope_codegen::{Backend, Error, RunOptions, Tuning, run, verify};
+use fusescope_codegen::unstable::{RunOptions, run, verify};
+use fusescope_codegen::{Backend, Error, Tuning};
 
 use crate::support::{Case, has_device, setups};
 
@@ -45,8 +46,11 @@ fn a_sum_that_is_better_than_the_interpreters_passes() {
          }",
     );
     let tenths = std::iter::repeat_n(0.1f32.to_bits().into(), 1_000_000);
-    let tenths =
-        fusescope_analyzer::interp::Array::from_bits(fusescope_analyzer::ir::ScalarType::F32, vec![1_000_000], tenths);
+    let tenths = fusescope_analyzer::unstable::interp::Array::from_bits(
+        fusescope_analyzer::unstable::ir::ScalarType::F32,
+        vec![1_000_000],
+        tenths,
+    );
     let case = Case { arrays: vec![Some(tenths)], ..case };
     setups().take(1).for_each(|(backend, shape)| case.passes_on(backend, shape));
 }
@@ -58,7 +62,7 @@ fn a_run_tunes_times_and_can_be_cancelled() {
         let mut options = RunOptions::default();
         (options.backend, options.bench, options.tune) = (Some(backend), true, true);
         let mut stages = Vec::new();
-        let mut note = |progress: fusescope_codegen::Progress| {
+        let mut note = |progress: fusescope_codegen::unstable::Progress| {
             stages.push(progress.stage);
             ControlFlow::Continue(())
         };

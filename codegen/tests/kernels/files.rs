@@ -1,6 +1,7 @@
 //! The files that `emit` writes.
 
-use fusescope_codegen::{Backend, Tuning, verify};
+use fusescope_codegen::unstable::verify;
+use fusescope_codegen::{Backend, Tuning};
 
 use crate::support::{Case, setups};
 

@@ -1,8 +1,8 @@
 //! Whole programs: the samples, and generated ones.
 
-use fusescope_analyzer::{generate, samples};
+use fusescope_analyzer::unstable::{generate, samples};
 use fusescope_codegen::Backend;
-use fusescope_codegen::manifest::Feature;
+use fusescope_codegen::unstable::manifest::Feature;
 
 use crate::support::{Case, seeds, setups};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use egui::ViewportCommand;
 use fusescope_analyzer::Options;
-use fusescope_analyzer::session::{self, Session};
+use fusescope_analyzer::unstable::session::{self, Session};
 
 use super::App;
 use super::command::Command;

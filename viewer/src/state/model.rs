@@ -3,10 +3,11 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use fusescope_analyzer::analysis::Analysis;
-use fusescope_analyzer::fusion::{self, Plan, Settings};
-use fusescope_analyzer::ir::{NestId, Program};
 use fusescope_analyzer::report::{self, Candidate, DiagnosticKind};
+use fusescope_analyzer::unstable::analysis::Analysis;
+use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
+use fusescope_analyzer::unstable::ir::{NestId, Program};
+use fusescope_analyzer::unstable::settings;
 use fusescope_analyzer::{Options, Target};
 
 use super::caption::Caption;
@@ -103,7 +104,7 @@ impl Subject {
     /// Kernels come from a plan for a GPU, whatever the target on screen. This may plan again, so it is slow.
     pub fn gpu_plan(&self) -> (Plan, Settings) {
         let analysis = self.analysis();
-        let mut settings = analysis.options.settings(&analysis.document.functions[self.position()]);
+        let mut settings = settings(&analysis.options, &analysis.document.functions[self.position()]);
         let is_planned = std::mem::replace(&mut settings.target, Target::Gpu) == Target::Gpu;
         (if is_planned { self.plan().clone() } else { fusion::plan(self.program(), &settings) }, settings)
     }

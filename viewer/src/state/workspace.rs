@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fusescope_analyzer::session::{self, Session};
+use fusescope_analyzer::unstable::session::{self, Session};
 use fusescope_analyzer::{Choice, Options};
 
 use super::disk::Disk;

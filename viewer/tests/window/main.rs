@@ -56,5 +56,5 @@ impl Window {
 }
 
 fn sample(name: &str) -> &'static str {
-    fusescope_analyzer::samples::find(name).unwrap().source
+    fusescope_analyzer::unstable::samples::find(name).unwrap().source
 }

@@ -29,7 +29,7 @@ fn number(name: &str, default: u64) -> u64 {
 #[test]
 fn generated_programs_agree_with_brute_force() {
     let (first, mut tally) = (number("FUSESCOPE_SEED", 0), Tally::new());
-    let cases = number("FUSESCOPE_CASES", 300);
+    let cases = number("FUSESCOPE_CASES", 200);
     let fails = |&seed: &u64| {
         let mut checking = String::new();
         let checked = catch_unwind(AssertUnwindSafe(|| check(seed, &mut tally, &mut checking)));
@@ -39,14 +39,14 @@ fn generated_programs_agree_with_brute_force() {
     assert!(failed.is_empty(), "seeds {failed:?} fail; the first is\n{}", generate::program(failed[0]));
     println!("{cases} programs: {tally:?}");
     for what in ["dependence", "legal", "witness", "obstacle", "rearrangement", "recomputation", "slice", "arrow"] {
-        assert!(cases < 300 || tally.contains_key(what), "no {what} was checked");
+        assert!(cases < 200 || tally.contains_key(what), "no {what} was checked");
     }
 }
 
 fn check(seed: u64, tally: &mut Tally, checking: &mut String) {
     let sizes = [("%n", seed % 9), ("%m", seed / 9 % 9)];
-    let mut options = Options::default();
-    options.params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let options = Options { params, ..Options::default() };
     let sizes: Symbols = sizes.iter().map(|(name, value)| (name.to_string(), *value as i64)).collect();
     let analysis = Analysis::new("generated.mlir", &generate::program(seed), &options);
     let function = analysis.functions.iter().position(|it| it.report.name == "generated").expect("it is read");

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::remarks::{Kind, remarks};
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::remarks::{Kind, remarks};
 
 use super::{opaque_nodes, rewritten, well_formed};
 use crate::support::{files, read, shared};

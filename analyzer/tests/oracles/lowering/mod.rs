@@ -6,11 +6,11 @@ mod named;
 mod structure;
 mod well_formed;
 
-use fusescope_analyzer::compare;
-use fusescope_analyzer::document::Document;
-use fusescope_analyzer::fusion::{Settings, Target};
-use fusescope_analyzer::interp::{self, Inputs, Params};
-use fusescope_analyzer::ir::{Node, Opaque, Program, walk};
+use fusescope_analyzer::unstable::compare;
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::fusion::{Settings, Target};
+use fusescope_analyzer::unstable::interp::{self, Inputs, Params};
+use fusescope_analyzer::unstable::ir::{Node, Opaque, Program, walk};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;

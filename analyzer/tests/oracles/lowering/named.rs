@@ -2,7 +2,7 @@
 
 use super::{SEPARATOR, check_against_llvm, rewritten};
 use crate::support::our_remarks;
-use fusescope_analyzer::remarks::Kind;
+use fusescope_analyzer::unstable::remarks::Kind;
 
 /// With the shapes of their operands. `zero` is a zero point.
 const PRODUCTS: &str = "

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::ir::{
+use fusescope_analyzer::unstable::ir::{
     BufferId, Index, Node, Op, Program, ScalarType, Statement, Subscript, Value, VarId, VariableKind,
 };
 

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use fusescope_analyzer::ir::{self, BufferKind, Loop, LoopMode, LoopOrigin, Node, Program};
 use fusescope_analyzer::report::{Candidate, LoopKind};
+use fusescope_analyzer::unstable::ir::{self, BufferKind, Loop, LoopMode, LoopOrigin, Node, Program};
 
 use super::pseudocode;
 use crate::paint::format;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use fusescope_analyzer::ir::{self, Node};
-use fusescope_analyzer::raise;
+use fusescope_analyzer::unstable::ir::{self, Node};
+use fusescope_analyzer::unstable::raise;
 use fusescope_codegen::{Backend, EmitOptions, Error};
 
 use crate::paint::format;
@@ -77,7 +77,7 @@ impl Listing {
 
     pub fn kernels(subject: &Subject, backend: Backend) -> Result<Self, String> {
         let plan = subject.gpu_plan().0;
-        let bundle = fusescope_codegen::emit(subject.program(), &plan, backend, &EmitOptions::default());
+        let bundle = fusescope_codegen::unstable::emit(subject.program(), &plan, backend, &EmitOptions::default());
         let bundle = bundle.map_err(kernel_error)?;
         let (text, kernels) = (Text::new(bundle.source().into_owned()), &bundle.manifest.kernels);
         let (mut parts, mut from) = (Vec::new(), 0);
