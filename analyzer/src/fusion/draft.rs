@@ -37,16 +37,20 @@ pub(super) struct Scope<'a> {
     pub executions: f64,
     /// How many of those executions can run at once. It is worked out only for a GPU.
     pub threads: f64,
+    /// The divisions and choices in the bounds and guards around it.
+    tangles: usize,
 }
 
 impl<'a> Scope<'a> {
     pub fn top(settings: &'a Settings, assumed: &'a Cell<bool>) -> Self {
         let sizes = Sizes::new(&settings.sizes, assumed);
-        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0 }
+        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0, tangles: 0 }
     }
 
     pub fn given(&self, condition: Condition) -> Self {
-        Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), ..*self }
+        let mut tangles = self.tangles;
+        condition.for_each_index(&mut |index| tangles += tree::tangles(index));
+        Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), tangles, ..*self }
     }
 
     pub fn inside(&self, outer: &Loop, is_parallel: bool) -> Self {
@@ -55,6 +59,7 @@ impl<'a> Scope<'a> {
             context: self.context.clone().and(outer.domain()),
             sizes: self.sizes.inside(outer.var, &outer.lower, &outer.upper),
             level: self.level + 1,
+            tangles: self.tangles + tree::tangles(&outer.lower) + tree::tangles(&outer.upper),
             executions: self.executions * trips,
             threads: if is_parallel { self.threads * trips } else { self.threads },
         }
@@ -84,10 +89,8 @@ impl<'a> Draft<'a> {
     /// Whether a fusion here may bring new divisions and choices into loop bounds.
     pub fn may_tangle(&self, scope: &Scope) -> bool {
         /// Past this many around a block, the bounds cost more to prove and to run than a deeper fusion saves.
-        const MOST: usize = 2;
-        let mut count = 0;
-        scope.context.for_each_index(&mut |index| count += tree::tangles(index));
-        !self.is_plain && count <= MOST
+        const MOST: usize = 1;
+        !self.is_plain && scope.tangles <= MOST
     }
 
     pub fn is_gpu(&self) -> bool {

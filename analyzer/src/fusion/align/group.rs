@@ -144,6 +144,12 @@ impl<'a> Grouping<'a> {
                 });
             }
         }
+        let is_tiled = |item: usize| {
+            self.survey.items[item].node.as_loop().is_some_and(|nest| self.survey.draft.tiled.contains_key(&nest.var))
+        };
+        if !edge.is_pinned && (is_tiled(edge.from) || is_tiled(edge.to)) {
+            return Some(Refusal::OtherFusions);
+        }
         let is_inside = |item: usize| ends.contains(&self.homes[item].0);
         if self.forbidden.iter().any(|&(a, b)| is_inside(a) && is_inside(b)) {
             return Some(Refusal::Forbidden);
