@@ -9,7 +9,14 @@ use crate::range::Intervals;
 /// A shorter loop gains too little to pay for its copies.
 const FEWEST_TRIPS: i64 = 16;
 
+/// An outermost loop stays one loop, as the plan says, unless it is known to be at least this long.
+const LONG: i64 = 1024;
+
 pub fn peeled(node: Node) -> Vec<Node> {
+    let is_short = |outer: &Loop| outer.trip_count().as_constant().is_none_or(|trips| trips < LONG);
+    if node.as_loop().is_some_and(|outer| is_short(outer) && guards(&outer.body).is_some()) {
+        return vec![node];
+    }
     block(vec![node], &mut Intervals::default())
 }
 

@@ -126,7 +126,7 @@ fn the_steady_part_of_a_loop_has_no_guard() {
         let body = output.split_once(head).map(|(_, rest)| rest.split('}').next().unwrap());
         assert!(body.is_some_and(|body| !body.contains(".if")), "{head}\n{output}");
     };
-    ["%j = 1 to 38", "%i = 0 to 32", "%i = 32 to 64", "%i = 2 to min"].into_iter().for_each(has_plain_loop);
+    ["%j = 1 to 38", "%i = 0 to 1024", "%i = 1024 to 2048", "%i = 2 to min"].into_iter().for_each(has_plain_loop);
 }
 
 const CHAIN: &str = "\
