@@ -46,6 +46,7 @@ mod remarks;
 mod samples;
 mod session;
 mod source;
+mod threads;
 mod space;
 
 pub mod explain;

@@ -6,6 +6,7 @@ mod findings;
 mod plans;
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
 pub use plans::{Planned, Plans};
 
@@ -17,6 +18,7 @@ use crate::fusion::{self, Plan};
 use crate::ir::Program;
 use crate::options::Options;
 use crate::poly::Solver;
+use crate::threads;
 use crate::report::{self, Diagnostic, FORMAT, Report};
 
 /// Everything that is known of one input.
@@ -69,14 +71,18 @@ impl Analysis {
             let solver = Solver::new(options.budget);
             classify(&mut document.functions[position].program, &solver);
             let function = &document.functions[position];
-            let plan = fusion::plan(&function.program, &options.settings(function));
             let mut steps = done + nests(&document, position)..;
             done = steps.start + nests(&document, position);
             let mut step = || watch(Progress { done: steps.next().unwrap_or(done).min(done), total });
-            let report = with_assessor(&document, position, &plan, options.budget, |assessor| {
-                let candidates = assessor.candidates(&mut step).continue_value()?;
-                Some(describe::function(&document, function, options, &plan, assessor, candidates))
-            })?;
+            let (settings, planned) = (options.settings(function), OnceLock::new());
+            let plan = || planned.get_or_init(|| fusion::plan(&function.program, &settings));
+            let report = threads::beside(nests(&document, position), || _ = plan(), || {
+                with_assessor(&document, position, plan, options.budget, |assessor| {
+                    let candidates = assessor.candidates(&mut step).continue_value()?;
+                    Some(describe::function(&document, function, options, plan(), assessor, candidates))
+                })
+            });
+            let (report, plan) = report.1.zip(planned.into_inner())?;
             diagnostics.extend(findings::of_plan(&function.program, &plan, &report.decisions));
             diagnostics.extend(findings::of_function(&function.program, &report, &solver));
             functions.push(Analyzed { position, plan, report });
@@ -101,14 +107,14 @@ impl Analysis {
     }
 }
 
-pub(crate) fn with_assessor<T>(
+pub(crate) fn with_assessor<'a, T>(
     document: &Document,
     position: usize,
-    plan: &Plan,
+    plan: impl Fn() -> &'a Plan,
     budget: u64,
     ask: impl FnOnce(&Assessor) -> T,
 ) -> T {
     let sites = Sites::new(&document.functions[position].program);
     let units = Units::new(&sites);
-    ask(&Assessor::new(&document.tree, &units, plan, budget))
+    ask(&Assessor::new(&document.tree, &units, || plan(), budget))
 }

@@ -35,7 +35,7 @@ impl Plans {
             let decisions = if resolved.is_empty() {
                 Vec::new()
             } else {
-                with_assessor(&document, position, &plan, options.budget, |it| {
+                with_assessor(&document, position, || &plan, options.budget, |it| {
                     decisions::statuses(&resolved, options, it)
                 })
             };

@@ -16,7 +16,7 @@ mod tests;
 mod verdict;
 pub(crate) mod wording;
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -51,7 +51,8 @@ pub struct Assessor<'p> {
     pub units: &'p Units<'p>,
     /// One for each block.
     pub graphs: Vec<Graph>,
-    pub outcomes: Outcomes<'p>,
+    /// Not asked for until it must be, since the plan may still be in the making.
+    pub outcomes: LazyCell<Outcomes<'p>, Box<dyn FnOnce() -> Outcomes<'p> + 'p>>,
     pub solver: Solver,
     budget: u64,
     by_shape: RefCell<PairCache<Judgement>>,
@@ -60,11 +61,11 @@ pub struct Assessor<'p> {
 }
 
 impl<'p> Assessor<'p> {
-    pub fn new(tree: &'p Tree, units: &'p Units<'p>, plan: &'p Plan, budget: u64) -> Self {
+    pub fn new(tree: &'p Tree, units: &'p Units<'p>, plan: impl FnOnce() -> &'p Plan + 'p, budget: u64) -> Self {
         let solver = Solver::new(budget);
         let mut builder = Builder::new(units.program, &solver, budget);
         let graphs = units.blocks.iter().map(|block| builder.graph(block)).collect();
-        let outcomes = Outcomes::new(units.program, plan);
+        let outcomes = LazyCell::new(Box::new(move || Outcomes::new(units.program, plan())) as Box<dyn FnOnce() -> _>);
         let (by_shape, by_pair, ties) = Default::default();
         Self { tree, units, graphs, outcomes, solver, budget, by_shape, by_pair, ties }
     }
@@ -78,6 +79,8 @@ impl<'p> Assessor<'p> {
             listed.extend(graph.dependences.keys().map(siblings));
             readers.extend(graph.readers.iter().map(siblings));
         }
+        // Judgements do not need the plan, so they come before the wait for it.
+        listed.iter().for_each(|&pair| _ = self.judge(pair));
         listed.extend(self.outcomes.weighed().filter_map(|(source, destination)| self.siblings(source, destination)));
         let pairs: Vec<Siblings> = listed.union(&readers).copied().collect();
         let mut all = Vec::new();

@@ -77,6 +77,10 @@ impl Solver {
         }
     }
 
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
     fn isl(&self) -> &isl::Isl {
         self.isl.get_or_init(|| isl::Isl::new(self.budget))
     }

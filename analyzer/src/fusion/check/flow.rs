@@ -12,6 +12,7 @@ use super::{Failure, Fault, blame, require};
 use crate::dependence::site::Site;
 use crate::ir::{Buffer, BufferId, Condition, Program};
 use crate::poly::{Answer, Solver};
+use crate::threads;
 
 /// The events that stand for the touches of one original storage class.
 #[derive(Default)]
@@ -54,8 +55,14 @@ pub(super) fn failures(original: &Program, before: &[Site], copies: &[Copy], sol
             }
         }
     }
-    let proof = Proof { solver };
-    classes.iter().filter_map(|(&id, class)| proof.class(&original.buffers[id], id, class)).collect()
+    let classes: Vec<_> = classes.into_iter().collect();
+    let prove = |classes: &[(BufferId, Class)], solver: &Solver| -> Vec<Failure> {
+        classes.iter().filter_map(|(id, class)| Proof { solver }.class(&original.buffers[*id], *id, class)).collect()
+    };
+    let ((early, late), budget) = (classes.split_at(classes.len() / 2), solver.budget());
+    let (first, second) =
+        threads::beside(original.nests.len(), || prove(early, &Solver::new(budget)), || prove(late, solver));
+    [first, second].concat()
 }
 
 struct Proof<'a> {
