@@ -46,8 +46,8 @@ mod remarks;
 mod samples;
 mod session;
 mod source;
-mod threads;
 mod space;
+mod threads;
 
 pub mod explain;
 pub mod report;

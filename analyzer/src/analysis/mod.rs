@@ -18,8 +18,8 @@ use crate::fusion::{self, Plan};
 use crate::ir::Program;
 use crate::options::Options;
 use crate::poly::Solver;
-use crate::threads;
 use crate::report::{self, Diagnostic, FORMAT, Report};
+use crate::threads;
 
 /// Everything that is known of one input.
 #[derive(Debug)]
@@ -76,12 +76,16 @@ impl Analysis {
             let mut step = || watch(Progress { done: steps.next().unwrap_or(done).min(done), total });
             let (settings, planned) = (options.settings(function), OnceLock::new());
             let plan = || planned.get_or_init(|| fusion::plan(&function.program, &settings));
-            let report = threads::beside(nests(&document, position), || _ = plan(), || {
-                with_assessor(&document, position, plan, options.budget, |assessor| {
-                    let candidates = assessor.candidates(&mut step).continue_value()?;
-                    Some(describe::function(&document, function, options, plan(), assessor, candidates))
-                })
-            });
+            let report = threads::beside(
+                nests(&document, position),
+                || _ = plan(),
+                || {
+                    with_assessor(&document, position, plan, options.budget, |assessor| {
+                        let candidates = assessor.candidates(&mut step).continue_value()?;
+                        Some(describe::function(&document, function, options, plan(), assessor, candidates))
+                    })
+                },
+            );
             let (report, plan) = report.1.zip(planned.into_inner())?;
             diagnostics.extend(findings::of_plan(&function.program, &plan, &report.decisions));
             diagnostics.extend(findings::of_function(&function.program, &report, &solver));

@@ -35,9 +35,13 @@ impl Plans {
             let decisions = if resolved.is_empty() {
                 Vec::new()
             } else {
-                with_assessor(&document, position, || &plan, options.budget, |it| {
-                    decisions::statuses(&resolved, options, it)
-                })
+                with_assessor(
+                    &document,
+                    position,
+                    || &plan,
+                    options.budget,
+                    |it| decisions::statuses(&resolved, options, it),
+                )
             };
             diagnostics.extend(findings::of_plan(&function.program, &plan, &decisions));
             functions.push(Planned { position, plan });

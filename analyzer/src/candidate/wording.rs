@@ -20,7 +20,7 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(assessor: &Assessor<'a>, pair: Siblings, judgement: &'a Judgement) -> Self {
+    pub fn new(assessor: &'a Assessor<'_>, pair: Siblings, judgement: &'a Judgement) -> Self {
         let units = assessor.units_of(pair);
         let ids = units.map(|unit| unit.nest().expect("only nests are candidates").0 as usize);
         Self { program: assessor.units.program, units, ids, spines: &judgement.spines }

@@ -155,13 +155,17 @@ impl Analysis {
         if !listed.is_empty() {
             return listed.to_vec();
         }
-        with_assessor(&self.document, analyzed.position, || &analyzed.plan, self.options.budget, |assessor| match assessor
-            .siblings(NestId::new(source), NestId::new(destination))
-        {
-            Some(pair) if source < destination => assessor.candidates_of(pair),
-            Some(pair) => assessor.forward_candidates_of(pair),
-            None => Vec::new(),
-        })
+        with_assessor(
+            &self.document,
+            analyzed.position,
+            || &analyzed.plan,
+            self.options.budget,
+            |assessor| match assessor.siblings(NestId::new(source), NestId::new(destination)) {
+                Some(pair) if source < destination => assessor.candidates_of(pair),
+                Some(pair) => assessor.forward_candidates_of(pair),
+                None => Vec::new(),
+            },
+        )
     }
 }
 

@@ -20,9 +20,7 @@ pub(super) fn remove_stores(program: &Program, body: &mut Vec<Node>) -> bool {
         }
     }
     let is_live = |buffer: BufferId| live.contains(&buffer) || !program.buffers[buffer].is_temporary();
-    let is_dead = |node: &Node| {
-        matches!(node, Node::Statement(one) if !one.accesses.iter().any(|access| access.is_write() && is_live(access.buffer)))
-    };
+    let is_dead = |node: &Node| matches!(node, Node::Statement(one) if !one.accesses.iter().any(|access| access.is_write() && is_live(access.buffer)));
     // An opaque operation may use a value that a statement beside it loads.
     let mut removed = false;
     body.retain_mut(|node| {

@@ -8,7 +8,9 @@ use super::cost::Machine;
 use super::estimate::Sizes;
 use super::ledger::Ledger;
 use super::{Choice, Settings, Target, groups, tree};
-use crate::ir::{Buffer, BufferId, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind};
+use crate::ir::{
+    Buffer, BufferId, BufferKind, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind,
+};
 use crate::poly::Solver;
 
 pub(super) struct Draft<'a> {
@@ -107,7 +109,8 @@ impl<'a> Draft<'a> {
     pub fn buffer_like(&mut self, old: BufferId) -> BufferId {
         let buffer = &self.program.buffers[old];
         let replaces = buffer.replaces.or(Some(old));
-        self.program.buffers.push(Buffer { replaces, live_out: false, fixed: false, ..buffer.clone() })
+        let kind = if buffer.is_allocated() { buffer.kind.clone() } else { BufferKind::Local };
+        self.program.buffers.push(Buffer { replaces, kind, live_out: false, fixed: false, ..buffer.clone() })
     }
 
     /// Notes that the loop `to` stands for the nests that `from` stood for.

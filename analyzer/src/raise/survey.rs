@@ -118,19 +118,8 @@ impl<'a> Survey<'a> {
             fused.buffers.iter().map(|(_, it)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() });
         let (steps, ambient, freed, has_strided_cast, anchors, chains) = Default::default();
         let facts = facts.collect();
-        let mut survey = Self {
-            tree,
-            origins,
-            original,
-            fused,
-            steps,
-            facts,
-            ambient,
-            freed,
-            has_strided_cast,
-            anchors,
-            chains,
-        };
+        let mut survey =
+            Self { tree, origins, original, fused, steps, facts, ambient, freed, has_strided_cast, anchors, chains };
         walk(&original.body, &mut |node| survey.anchors.extend(anchor_of(node)));
         tree.walk(original.at.op, &mut |op| survey.note(op));
         let mut body = fused.body.clone();
