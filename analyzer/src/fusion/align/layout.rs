@@ -218,7 +218,11 @@ impl Joint<'_> {
     fn in_step(&self, link: &Link) -> Option<[Move; 2]> {
         let mut moves = link.strips.map(|strip| Move { strip, ..Move::stay() });
         for side in [0, 1].into_iter().filter(|&side| link.strips[side] > 1) {
-            let Summary { lower, upper, .. } = &self.layouts[side].summary;
+            let Summary { lower, upper, trips, .. } = &self.layouts[side].summary;
+            // A strip is shorter than its loop, so that cutting strips into strips comes to an end.
+            if link.strips[side] as f64 >= *trips {
+                return None;
+            }
             if !self.survey.draft.may_tangle(self.survey.scope) || tangles(lower) + tangles(upper) > 2 {
                 return None;
             }

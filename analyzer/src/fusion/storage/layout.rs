@@ -1,8 +1,9 @@
 //! How much of each dimension of a temporary is live at once.
 
+use crate::dependence::site::Site;
 use crate::fusion::cover::Use;
-use crate::ir::{Atom, Index, VarId};
-use crate::poly::{Range, Solver};
+use crate::ir::{Atom, Condition, Index, VarId};
+use crate::poly::{Answer, Range, Solver};
 
 /// From this length on, an innermost loop is worth a window whose remainder is a mask.
 const LONG_LOOP: i64 = 128;
@@ -87,6 +88,14 @@ fn is_monotone(index: &Index, var: VarId) -> bool {
     }
 }
 
+/// A range that holds the values of `index`, from the bounds of the loops below `depth` alone. The rest of the domain
+/// would make the question much harder, and narrow only a buffer that is small anyway.
+fn range_inside(site: &Site, depth: usize, index: &Index, solver: &Solver) -> Answer<Option<Range>> {
+    let is_inner =
+        |part: &&Condition| !matches!(part, Condition::Any(_)) && site.vars[depth..].iter().any(|&var| part.uses(var));
+    solver.range(&Condition::all(site.domain.conjuncts().iter().filter(is_inner).cloned()), index)
+}
+
 /// The first element and the number of elements that one iteration of the first `depth` loops can reach.
 fn reach(uses: &[Use], dimension: usize, depth: usize, solver: &Solver) -> Option<(Index, i64)> {
     let subscript = |(_, touch): &Use| touch.element[dimension].clone();
@@ -107,7 +116,7 @@ fn reach(uses: &[Use], dimension: usize, depth: usize, solver: &Solver) -> Optio
             let range = match &asked {
                 _ if gap.as_constant().is_some() => Some(Range::exactly(0)),
                 Some((order, known, range)) if *order == one.0.order && *known == moving => *range,
-                _ => solver.range(&one.0.domain, &moving).ok()?,
+                _ => range_inside(one.0, depth, &moving, solver).ok()?,
             };
             asked = Some((one.0.order, moving, range));
             if let Some(Range { min, max }) = range {
