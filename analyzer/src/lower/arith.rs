@@ -195,7 +195,7 @@ impl Lowering<'_> {
         for view in views.iter().filter(|view| view.rank() > 0) {
             widest.shape = self.common_shape(view, &widest)?;
         }
-        let computed = self.tabulate(value, widest.shape, |this, at| {
+        let computed = self.tabulate_from(value, widest.shape, &views, |this, at| {
             let operands: Vec<Scalar> = views.iter().map(|view| this.ir.read(view, &at[..view.rank()])).collect();
             function(this, &operands)
         })?;

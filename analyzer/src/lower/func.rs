@@ -167,11 +167,11 @@ impl<'a> Lowering<'a> {
 
     /// Replaces each extent that must equal an earlier one.
     fn unify_extents(&mut self) {
-        if self.equal_extents.is_empty() {
+        if !self.ir.has_equal_extents() {
             return;
         }
         let mut program = std::mem::take(&mut self.ir.program);
-        let unified = |index: &Index| index.substitute(&|var| Some(self.first_equal_extent(var).into()));
+        let unified = |index: &Index| self.ir.unified(index);
         let unify = |index: &mut Index| *index = unified(index);
         for buffer in (0..program.buffers.len()).map(BufferId::new) {
             program.buffers[buffer].shape.iter_mut().for_each(unify);

@@ -128,7 +128,7 @@ impl<'a> Lowering<'a> {
         let corner = (0..view.rank()).map(|_| self.ir.axis(0, None)).collect();
         let mut numbers = vec![self.ir.index(0)];
         numbers.extend(self.ir.indices(&view.shape));
-        numbers.extend((1..=view.rank()).map(|inner| self.product(&view.shape[inner..])));
+        numbers.extend((1..=view.rank()).map(|inner| self.ir.product(&view.shape[inner..])));
         let first = Item::Shaped(view.mapped(Vec::new(), corner));
         self.define_all(&op.results, std::iter::once(first).chain(numbers.into_iter().map(Item::Scalar)))
     }

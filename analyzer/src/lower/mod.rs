@@ -8,6 +8,7 @@ mod arith;
 mod bufferization;
 mod build;
 mod carried;
+mod factored;
 mod func;
 mod guards;
 mod linalg;
@@ -95,8 +96,6 @@ struct Lowering<'a> {
     /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
     temporaries: FxHashMap<BufferId, usage::Position>,
     globals: FxHashMap<OpId, BufferId>,
-    /// Extents that an operation forces to equal an earlier one.
-    equal_extents: FxHashMap<VarId, VarId>,
     exposure: Exposure,
     /// The function, then each callee that is being inlined into it.
     callers: Vec<&'a Operation>,
@@ -127,7 +126,6 @@ impl<'a> Lowering<'a> {
             items: FxHashMap::default(),
             temporaries: FxHashMap::default(),
             globals: FxHashMap::default(),
-            equal_extents: FxHashMap::default(),
             exposure: Exposure::default(),
             callers: vec![function],
             outermost: function.id(),

@@ -52,14 +52,14 @@ pub fn unknown(op: &Operation) -> Refusal {
         _ if op.syntax == Syntax::Broken => return unmodelled("it could not be read"),
         "tosa" => {
             "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,\
-             tosa-to-arith))'"
+             tosa-to-arith,cse))'"
         }
         "stablehlo" | "chlo" => "stablehlo-opt --stablehlo-legalize-to-linalg",
         "mhlo" => "mlir-hlo-opt --hlo-legalize-to-linalg",
         "torch" | "torch_c" => "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
-        _ => return unmodelled("this operation is not modelled"),
+        _ => return unmodelled("its meaning is not known"),
     };
-    unmodelled(format!("{} is not modelled; lower it to linalg with `{command}`", op.dialect()))
+    unmodelled(format!("{} must first be lowered to linalg, with `{command}`", op.dialect()))
 }
 
 /// Whether the operation, its regions aside, touches only its operands and keeps none of them.

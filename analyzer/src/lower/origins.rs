@@ -87,6 +87,9 @@ impl Lowering<'_> {
         let element: Vec<Scalar> = coordinates.iter().map(|coordinate| self.ir.index(*coordinate)).collect();
         let resolved = self.ir.resolve(view, &element);
         let subscripts: Option<Vec<Index>> = resolved.iter().map(|part| self.ir.as_affine(*part).cloned()).collect();
-        Some(Meaning::View { buffer, shape: view.shape.clone(), coordinates, subscripts: subscripts? })
+        match (subscripts, view.shape.clone()) {
+            (Some(subscripts), shape) => Some(Meaning::View { buffer, shape, coordinates, subscripts }),
+            (None, shape) => view.is_whole.then_some(Meaning::Reshaped { buffer, shape }),
+        }
     }
 }

@@ -61,6 +61,12 @@ impl Lowering<'_> {
         match self.tree.type_of(result(op)?).shape() {
             // An unranked argument is a buffer of rank 1.
             Some(shape) if shape.len() != view.rank() && self.declared_shape(source).is_err() => self.reshape(op),
+            // What a loop carries must keep the extents that it came with.
+            Some(shape) if shape.len() == view.rank() && self.ir.level() == 0 => {
+                let known = |(declared, old): (&Option<i64>, &Index)| old.as_constant().or(*declared).map_or(old.clone(), Index::from);
+                let refined = self.ir.with_extents(&view, shape.iter().zip(&view.shape).map(known).collect());
+                self.give(op, refined)
+            }
             _ => self.give(op, view),
         }
     }
@@ -82,7 +88,9 @@ impl Lowering<'_> {
             });
         }
         let shape = self.sizes(&extents)?;
-        let view = self.same_elements(&self.view(source)?, shape)?;
+        let view = self.view(source)?;
+        self.ir.find_products(&view.shape, &extents, &shape);
+        let view = self.same_elements(&view, shape)?;
         self.give(op, view)
     }
 
@@ -98,15 +106,11 @@ impl Lowering<'_> {
         let view = self.view(operands::<1>(op)?[0])?;
         let counts = reassociation(op, view.rank())?;
         let mut rest = &view.shape[..];
-        let groups = counts.iter().filter_map(|count| rest.split_off(..*count));
-        let extents: Vec<Scalar> = groups.map(|group| self.product(group)).collect();
+        let groups: Vec<&[Index]> = counts.iter().filter_map(|count| rest.split_off(..*count)).collect();
+        let extents: Vec<Scalar> = groups.iter().map(|group| self.ir.product(group)).collect();
         let shape = self.sizes(&extents)?;
+        shape.iter().zip(groups).for_each(|(product, merged)| self.ir.note_product(product, merged));
         self.give_regrouped(op, &view, shape, counts.iter().map(|count| (*count, 1)).collect())
-    }
-
-    pub fn product(&mut self, extents: &[Index]) -> Scalar {
-        let (zero, one) = (self.ir.index(0), self.ir.index(1));
-        self.ir.indices(extents).into_iter().fold(one, |product, extent| self.ir.plus_product(zero, extent, product))
     }
 
     fn expand_shape(&mut self, op: &Operation) -> Lowered {
@@ -131,7 +135,7 @@ impl Lowering<'_> {
         for (whole, group) in view.shape.iter().zip(counts.iter().filter_map(|count| declared.split_off(..*count))) {
             require(group.iter().filter(|extent| extent.is_none()).count() <= 1, "its output shape is ambiguous")?;
             let known: Vec<Index> = group.iter().flatten().map(|extent| Index::from(*extent)).collect();
-            let (whole, part) = (self.ir.index(whole), self.product(&known));
+            let (whole, part) = (self.ir.index(whole), self.ir.product(&known));
             for extent in group {
                 extents.push(match extent {
                     Some(extent) => self.ir.index(*extent),
@@ -241,25 +245,20 @@ impl Lowering<'_> {
         {
             return Err(malformed(format!("its operands have the extents {first} and {second} where they must agree")));
         }
-        let extent = |index: &Index| {
-            let var =
-                index.as_var().filter(|var| matches!(self.ir.program.variables[*var].kind, VariableKind::Extent(..)));
-            var.map(|var| self.first_equal_extent(var))
-        };
-        if let (Some(first), Some(second), 0) = (extent(first), extent(second), self.ir.level())
-            && first != second
+        let is_extent = |var: &VarId| matches!(self.ir.program.variables[*var].kind, VariableKind::Extent(..));
+        if let ([Some(first), Some(second)], 0) =
+            ([first, second].map(|it| it.as_var().filter(is_extent)), self.ir.level())
         {
-            self.equal_extents.insert(first.max(second), first.min(second));
+            self.ir.equate(first, second);
         }
-        Ok(if first.as_constant().is_some() { first } else { second }.clone())
-    }
-
-    pub fn first_equal_extent(&self, var: VarId) -> VarId {
-        std::iter::successors(Some(var), |var| self.equal_extents.get(var).copied()).last().unwrap_or(var)
+        let is_product = |extent| self.ir.factors(extent).len() > 1;
+        let is_better =
+            first.as_constant().is_some() || is_product(first) && !is_product(second) && second.as_constant().is_none();
+        Ok(if is_better { first } else { second }.clone())
     }
 
     pub fn have_one_shape(&self, first: &View, second: &View) -> bool {
-        let unified = |extent: &Index| extent.substitute(&|var| Some(self.first_equal_extent(var).into()));
+        let unified = |extent: &Index| self.ir.unified(extent);
         first.shape.iter().map(unified).eq(second.shape.iter().map(unified))
     }
 }

@@ -16,7 +16,7 @@ pub struct Origins {
     /// and every value that an opaque operation or a call uses or defines. A value that is absent is computed again
     /// from its operands.
     pub values: FxHashMap<ValueId, Meaning>,
-    /// For a buffer that is not a register, the value that is the whole of it, in its shape: an argument, or the result
+    /// For a buffer that is not a register, the value that is the whole of it: an argument, or the result
     /// of an allocation, a constant, a `get_global`, an opaque operation or the operation that makes a tensor.
     pub buffers: FxHashMap<BufferId, ValueId>,
     /// For a register that an opaque operation writes, the result and the dimension whose `?` extent it holds.
@@ -35,13 +35,15 @@ pub enum Meaning {
     View { buffer: BufferId, shape: Vec<Index>, coordinates: Vec<VarId>, subscripts: Vec<Index> },
     /// The same, where the value is all of the buffer, in its shape.
     Buffer(BufferId),
+    /// All of the buffer in row-major order, under a shape for which the subscripts are not affine.
+    Reshaped { buffer: BufferId, shape: Vec<Index> },
 }
 
 impl Meaning {
     pub fn buffer(&self) -> Option<BufferId> {
         match self {
             Self::Index(_) => None,
-            Self::View { buffer, .. } | Self::Buffer(buffer) => Some(*buffer),
+            Self::View { buffer, .. } | Self::Reshaped { buffer, .. } | Self::Buffer(buffer) => Some(*buffer),
         }
     }
 }

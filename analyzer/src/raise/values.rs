@@ -6,7 +6,7 @@ use super::writer::{PROLOGUE, Typed};
 use super::{Meaning, Raised, Raiser};
 use crate::ir::{BufferId, CastOp, Index, ScalarType, VarId};
 use crate::mlir::printer::list;
-use crate::mlir::{Container, Operation, Type, ValueId};
+use crate::mlir::{Container, Operation, Shaped, Type, ValueId};
 
 /// The most lanes of a vector that move between it and memory, which they do one by one.
 const MOST_LANES: usize = 1 << 16;
@@ -56,7 +56,8 @@ impl Raiser<'_> {
                 self.retyped(level, Typed { name, ty: to.into() }, ty)
             }
             Meaning::Buffer(buffer) => self.whole(*buffer, value)?,
-            Meaning::View { .. } if is_memref(ty) => return Err(self.lost(value)),
+            Meaning::View { .. } | Meaning::Reshaped { .. } if is_memref(ty) => return Err(self.lost(value)),
+            Meaning::Reshaped { buffer, shape } => self.reshaped(*buffer, shape, value)?,
             Meaning::View { buffer, shape, coordinates, subscripts } => {
                 let (shape, coordinates, subscripts) = (shape.clone(), coordinates.clone(), subscripts.clone());
                 self.gather(&View { buffer: *buffer, shape, coordinates, subscripts }, ty)?
@@ -92,10 +93,35 @@ impl Raiser<'_> {
         self.gather(&View { buffer, shape: entry.shape.clone(), coordinates, subscripts }, ty)
     }
 
+    /// All of a buffer as a tensor of another shape, by way of one dimension.
+    fn reshaped(&mut self, buffer: BufferId, shape: &[Index], value: ValueId) -> Raised<String> {
+        let (level, ty) = (self.out.level(), self.tree.type_of(value));
+        if self.is_blank(buffer) {
+            return Ok(self.empty_like(shape, ty)?.name);
+        }
+        let mut tensor = self.tensor(buffer)?.ok_or_else(|| self.lost(value))?;
+        let element = tensor.ty.element().clone();
+        let of_rank = |rank| Type::from(Shaped::new(Container::Tensor, vec![None; rank], element.clone()));
+        let (rank, flat) = (self.program.buffers[buffer].shape.len(), of_rank(1));
+        tensor = Typed { name: self.retyped(level, tensor, &of_rank(rank)), ty: of_rank(rank) };
+        if rank != 1 {
+            let collapse = format!("tensor.collapse_shape {} [[{}]] : {} into {flat}", tensor.name, list(0..rank), tensor.ty);
+            tensor = Typed { name: self.out.define(&collapse), ty: flat };
+        }
+        if shape.len() != 1 {
+            let (group, sizes, to) = (list(0..shape.len()), self.indices(shape)?, of_rank(shape.len()));
+            let expand = format!("tensor.expand_shape {} [[{group}]] output_shape [{sizes}] : {} into {to}", tensor.name, tensor.ty);
+            tensor = Typed { name: self.out.define(&expand), ty: to };
+        }
+        let signed = tensor.ty.with_element(ty.element().clone());
+        let tensor = Typed { name: self.retyped(level, tensor, &signed), ty: signed };
+        Ok(self.retyped(level, tensor, ty))
+    }
+
     /// A tensor like the value, for an operation that uses only its shape.
     pub(super) fn empty(&mut self, value: ValueId) -> Raised<Typed> {
         let shape = match self.origins.values.get(&value) {
-            Some(Meaning::View { shape, .. }) => shape,
+            Some(Meaning::View { shape, .. } | Meaning::Reshaped { shape, .. }) => shape,
             Some(Meaning::Buffer(buffer)) => &self.original.buffers[*buffer].shape,
             _ => return Err(self.lost(value)),
         };

@@ -25,6 +25,7 @@ impl Builder {
         let power = right.as_constant().filter(|shift| (0..63).contains(shift)).map(|shift| 1 << shift);
         let is_natural = |index| self.is_never_negative(index);
         let result = match op {
+            DivSI | DivUI | FloorDivSI if let Some(other) = self.other_factor(left, right) => other,
             AddI => left + right,
             SubI => left - right,
             MulI => right.as_constant().map(|factor| left * factor).or_else(|| Some(right * left.as_constant()?))?,
@@ -89,7 +90,10 @@ impl Builder {
     pub fn split(&mut self, value: Scalar, extent: Scalar) -> (Scalar, Scalar) {
         match self.affine_division(value, extent, |index, divisor| self.divide(index, divisor)) {
             Some((quotient, rest)) => (self.index(quotient), self.index(rest)),
-            None => (self.binary(BinaryOp::FloorDivSI, value, extent), self.modulo(value, extent)),
+            None => {
+                let known = self.as_affine(extent).cloned().and_then(|extent| self.split_sum(value, &extent));
+                known.unwrap_or_else(|| (self.binary(BinaryOp::FloorDivSI, value, extent), self.modulo(value, extent)))
+            }
         }
     }
 
@@ -116,7 +120,7 @@ impl Builder {
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, left: Scalar, right: Scalar) -> Scalar {
-        match self.comparison(predicate, left, right) {
+        match self.comparison(predicate, left, right).map(|condition| self.decided(condition)) {
             Some(known) if known.is_true() || known.is_false() => self.truth(known.is_true()),
             _ => self.pure(Op::CompareInt(predicate, left, right), ScalarType::BOOL),
         }

@@ -74,7 +74,10 @@ impl Builder {
 
     /// The condition without the inequalities that always or never hold.
     pub fn decided(&self, condition: Condition) -> Condition {
+        // How large a 64-bit symbol can be is an assumption, on which no answer may rest.
+        let is_modest = |index: &Index| index.is_linear() && index.constant_term().unsigned_abs() < 1 << 32;
         match condition {
+            Condition::AtLeastZero(ref index) if self.is_assumed(index) && !is_modest(index) => condition,
             Condition::AtLeastZero(index) if self.is_never_negative(&index) => Condition::TRUE,
             Condition::AtLeastZero(index) if self.range(&index).max < 0 => Condition::FALSE,
             Condition::All(parts) => Condition::all(parts.into_iter().map(|part| self.decided(part))),

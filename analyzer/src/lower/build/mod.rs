@@ -5,6 +5,7 @@
 //! statements, and gives a register to each value that crosses from one to another.
 
 mod emit;
+mod extents;
 mod integer;
 mod interval;
 mod scalar;
@@ -35,6 +36,8 @@ struct Facts {
     range: Interval,
     /// The range holds only if 64-bit symbols are as small as sizes are.
     is_assumed: bool,
+    /// The upper bound of a loop's variable.
+    end: Option<Index>,
 }
 
 #[derive(Default)]
@@ -53,6 +56,9 @@ pub struct Builder {
     facts: Table<VarId, Facts>,
     registers: FxHashMap<Scalar, BufferId>,
     symbols: FxHashMap<Scalar, VarId>,
+    /// Extents that an operation forces to equal an earlier one.
+    equal_extents: FxHashMap<VarId, VarId>,
+    products: FxHashMap<Index, Vec<Index>>,
 }
 
 /// A state to return to when an operation turns out not to be modelled.
@@ -154,13 +160,13 @@ impl Builder {
     /// A symbol of the current block that may have any value of its type.
     pub fn symbol(&mut self, name: &str, kind: VariableKind, ty: ScalarType) -> VarId {
         let range = Interval::of_type(ty).within(Interval::SIZES);
-        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: !range.is(ty) })
+        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: !range.is(ty), end: None })
     }
 
-    /// A symbol of the current block that is never negative.
+    /// A symbol of the current block that counts elements in memory.
     pub fn extent(&mut self, name: &str, kind: VariableKind) -> VarId {
         let range = Interval { min: 0, ..Interval::SIZES };
-        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: true })
+        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: false, end: None })
     }
 
     /// The variable of a loop whose body is the current block.
@@ -168,7 +174,11 @@ impl Builder {
         let (min, end) = (self.range(lower).min, self.range(upper).max);
         let range = Interval { min, max: min.max(end - 1) };
         let is_assumed = self.is_assumed(lower) || self.is_assumed(upper);
-        self.variable(name, VariableKind::Loop, Facts { level: self.level(), range, is_assumed })
+        self.variable(
+            name,
+            VariableKind::Loop,
+            Facts { level: self.level(), range, is_assumed, end: Some(upper.clone()) },
+        )
     }
 
     /// A rank-0 buffer that holds the value, from as early as the value exists.

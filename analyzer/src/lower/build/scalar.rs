@@ -232,6 +232,9 @@ impl Builder {
         if let Some(index) = self.affine_binary(op, left, right).filter(|index| self.cannot_wrap(index, ty)) {
             return self.affine(index, ty);
         }
+        // A size is then one symbol, however its factors are ordered.
+        let is_size = op == MulI && self.as_affine(left).and(self.as_affine(right)).is_some();
+        let (left, right) = if is_size { (left.min(right), left.max(right)) } else { (left, right) };
         let divides = matches!(op, DivSI | DivUI | CeilDivSI | CeilDivUI | FloorDivSI | RemSI | RemUI);
         if !divides || self.as_integer(right).is_some_and(|divisor| divisor > 0) {
             return self.pure(Op::Binary(op, left, right), ty);
@@ -266,6 +269,14 @@ impl Builder {
         }
         match self.affine_cast(op, value, ty) {
             Some(index) => self.affine(index, ty),
+            // Sizes are often multiplied as `i64`, and must be the same products as those of `index`.
+            None if let Term::Op(Op::Binary(BinaryOp::MulI, left, right)) = self[value].term
+                && (op, self[value].ty, ty) == (CastOp::Signed, ScalarType::Int(64), ScalarType::Index)
+                && self[value].is_closed =>
+            {
+                let [left, right] = [left, right].map(|factor| self.cast(op, factor, ty));
+                self.binary(BinaryOp::MulI, left, right)
+            }
             None => self.pure(Op::Cast(op, value), ty),
         }
     }

@@ -107,6 +107,11 @@ impl Builder {
         Axis { offset: self.index(offset), strides: position.map(|position| (position, one)).into_iter().collect() }
     }
 
+    /// The same view, with extents that are known to equal its own.
+    pub fn with_extents(&mut self, view: &View, shape: Vec<Index>) -> View {
+        self.regrouped(view, shape, &vec![(1, 1); view.rank()])
+    }
+
     /// The same elements, in the same row-major order, under another shape.
     pub fn reshaped(&mut self, view: &View, shape: Vec<Index>) -> View {
         // Starting again from the buffer keeps a chain of reshapes from piling up divisions.

@@ -45,7 +45,8 @@ impl<'a> Lowering<'a> {
         }
         let views = op.operands.iter().map(|operand| self.view_or_scalar(*operand)).collect::<Lowered<Vec<_>>>()?;
         let extents = self.loop_extents(&structure.indexing, &views)?;
-        let (targets, results) = self.targets(op, structure, &extents)?;
+        let factors = self.factored_loops(op, structure, &extents, &views);
+        let (targets, results) = self.targets(op, structure, &extents, &factors)?;
         // The loops of the outputs go outermost where an element must start as a copy.
         let first = targets.iter().find(|target| target.start.is_some()).map(|target| used_loops(target.map));
         let (outer, inner): (Vec<_>, Vec<_>) =
@@ -57,10 +58,7 @@ impl<'a> Lowering<'a> {
         }
         for (dimensions, is_outer) in [(outer, true), (inner, false)] {
             for dimension in dimensions {
-                let bounds = [0.into(), extents[dimension].clone()];
-                let open = self.enter_loop(&format!("%i{dimension}"), bounds, 1, LoopOrigin::Operation)?;
-                iteration[dimension] = self.ir.index(open.counter());
-                loops.push(open);
+                iteration[dimension] = self.enter_factors(dimension, &factors[dimension], &mut loops)?;
             }
             for target in targets.iter().filter(|_| is_outer) {
                 if let Some(start) = &target.start {
@@ -96,40 +94,65 @@ impl<'a> Lowering<'a> {
             .collect()
     }
 
+    /// For each loop, the loops that it becomes. Only outputs that can be laid out anew allow several.
+    fn factored_loops(
+        &self,
+        op: &Operation,
+        structure: &Structure,
+        extents: &[Index],
+        views: &[View],
+    ) -> Vec<Vec<Index>> {
+        let mut outputs = structure.outputs.iter().zip(structure.output_maps()).zip(&views[structure.inputs.len()..]);
+        let is_free =
+            outputs.all(|((output, map), view)| self.is(*output, Container::Tensor) && covers(map, &view.shape));
+        let is_free = is_free && self.may_reorder(op, structure);
+        extents
+            .iter()
+            .map(|extent| if is_free { self.loop_factors(extent, views) } else { vec![extent.clone()] })
+            .collect()
+    }
+
     /// Also gives the operation's results.
     fn targets<'s>(
         &mut self,
         op: &Operation,
         structure: &'s Structure,
         extents: &[Index],
+        factors: &[Vec<Index>],
     ) -> Lowered<(Vec<Target<'s>>, Vec<View>)> {
-        let maps = &structure.indexing.maps[structure.inputs.len()..];
-        let used: Vec<BTreeSet<usize>> = maps.iter().map(|map| used_loops(map)).collect();
-        let may_reorder = used.windows(2).all(|pair| pair[0] == pair[1]) && !self.body_touches_memory(op);
+        let may_reorder = self.may_reorder(op, structure);
         let (mut targets, mut results) = (Vec::new(), Vec::new());
-        for (position, (output, map)) in structure.outputs.iter().zip(maps).enumerate() {
+        for (position, (output, map)) in structure.outputs.iter().zip(structure.output_maps()).enumerate() {
             if !self.is(*output, Container::Tensor) {
                 let memory = self.memory(*output)?;
                 targets.push(Target { map, old: memory.clone(), new: memory, start: None });
                 continue;
             }
             let result = *op.results.get(results.len()).ok_or_else(|| malformed("it has too few results"))?;
-            let (first, used) = (self.view(*output)?, &used[position]);
+            let (first, used) = (self.view(*output)?, used_loops(map));
             let mut others = (0..extents.len()).filter(|at| !used.contains(at)).map(|at| extents[at].as_constant());
-            let (is_read, is_covered) = (self.reads_output(op, structure, position), covers(map, &first.shape));
-            let (old, new, start) = if is_covered && !is_read && others.all(|trips| trips > Some(0)) {
-                let new = self.storage(result, first.element, first.shape.clone());
-                (first, new, None)
-            } else if self.may_overwrite(op, *output)
-                && (used.len() < extents.len() || !is_covered || self.ir.level() > 0)
-            {
+            let (is_covered, is_reduced) = (covers(map, &first.shape), used.len() < extents.len());
+            let is_replaced =
+                is_covered && !self.reads_output(op, structure, position) && others.all(|trips| trips > Some(0));
+            let fresh = |this: &mut Self| {
+                // What a loop carries must keep the extents that it came with.
+                let is_free = |at: &usize| this.ir.level() == 0 || factors[*at].len() > 1;
+                let dimension = |(result, own): (&AffineExpr, &Index)| match as_dimension(result).filter(is_free) {
+                    Some(at) => (if this.ir.level() == 0 { &extents[at] } else { own }.clone(), factors[at].clone()),
+                    None => (own.clone(), vec![own.clone()]),
+                };
+                let (shape, factors): (_, Vec<_>) = map.results.iter().zip(&first.shape).map(dimension).unzip();
+                this.factored_storage(result, first.element, shape, &factors)
+            };
+            // In a loop, an update in place spares the copy into what the loop carries.
+            let is_update = is_reduced || !is_covered || self.ir.level() > 0;
+            let (old, new, start) = if !is_replaced && is_update && self.may_overwrite(op, *output) {
                 (first.clone(), first, None)
-            } else if is_covered && used.len() == extents.len() {
-                let new = self.storage(result, first.element, first.shape.clone());
-                (first, new, None)
-            } else if is_covered && may_reorder && !self.ir.is_empty(&first) {
-                let new = self.storage(result, first.element, first.shape.clone());
-                (new.clone(), new, Some(first))
+            } else if is_replaced || is_covered && !is_reduced {
+                (first.clone(), fresh(self), None)
+            } else if is_covered && may_reorder {
+                let new = fresh(self);
+                (new.clone(), new, Some(first).filter(|first| !self.ir.is_empty(first)))
             } else {
                 let new = self.duplicate(result, &first)?;
                 (new.clone(), new, None)
@@ -140,7 +163,8 @@ impl<'a> Lowering<'a> {
         Ok((targets, results))
     }
 
-    fn body_touches_memory(&self, op: &Operation) -> bool {
+    /// Whether the loops of the outputs may move outermost: each element then keeps the order of its updates.
+    fn may_reorder(&self, op: &Operation, structure: &Structure) -> bool {
         let mut touches = false;
         for inner in op.children() {
             self.tree.walk(inner, &mut |inner| {
@@ -148,7 +172,7 @@ impl<'a> Lowering<'a> {
                     || inner.operands.iter().any(|value| self.is(*value, Container::MemRef));
             });
         }
-        touches
+        !touches && structure.output_maps().windows(2).all(|pair| used_loops(&pair[0]) == used_loops(&pair[1]))
     }
 
     fn reads_output(&self, op: &Operation, structure: &Structure, position: usize) -> bool {
@@ -209,7 +233,7 @@ impl<'a> Lowering<'a> {
 
 /// The loops that are subscripts by themselves.
 fn used_loops(map: &AffineMap) -> BTreeSet<usize> {
-    map.results.iter().filter_map(as_dimension).collect()
+    map.results.iter().filter_map(as_dimension).filter(|at| *at < map.dims).collect()
 }
 
 /// Whether the loops that the map uses reach each element exactly once.

@@ -86,6 +86,10 @@ fn written_maps(op: &Operation) -> Lowered<Vec<Cow<'_, AffineMap>>> {
 }
 
 impl<'a> Structure<'a> {
+    pub fn output_maps(&self) -> &[Cow<'a, AffineMap>] {
+        &self.indexing.maps[self.inputs.len()..]
+    }
+
     pub fn of(tree: &Tree, op: &'a Operation) -> Lowered<Self> {
         let name = op.name.strip_prefix("linalg.").filter(|_| op.is_understood()).ok_or_else(|| opaque::unknown(op))?;
         let function = if name == "elementwise" { attribute(op, "kind", Attribute::keyword)? } else { name };

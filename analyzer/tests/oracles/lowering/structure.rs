@@ -46,6 +46,45 @@ fn reshapes_and_slices_copy_nothing() {
 }
 
 #[test]
+fn merged_symbolic_dimensions_keep_affine_subscripts() {
+    let fixture =
+        |name| include_str!("tensors.mlir").split(super::SEPARATOR).find(|chunk| chunk.contains(name)).unwrap();
+    let expected = [
+        "x[i0, i1, i2] t[i0, i1, i2]=",
+        "z[i0_0, i0_1, i1]=",
+        "t[i0_0, i0_1, i2] w[i2, i1] z[i0_0, i0_1, i1] z[i0_0, i0_1, i1]=",
+        "z[i0, i1, i2] z[i0, i1, i2] r[i0, i1, i2]=",
+    ];
+    assert_eq!(accesses(fixture("@linear_layer")), expected);
+    let element = "[i0_0, i0_1, i0_2, i0_3]";
+    assert_eq!(accesses(fixture("@four_merged"))[1], format!("t{element} t{element} r{element}="));
+}
+
+/// As torch-mlir writes a `view`.
+#[test]
+fn a_reshape_to_a_product_of_sizes_keeps_affine_subscripts() {
+    let text = "func.func @f(%x: tensor<?x?x4xf32>) -> tensor<?x4xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %zero = arith.constant 0 : i64
+      %four = arith.constant 4 : i64
+      %d0 = tensor.dim %x, %c0 : tensor<?x?x4xf32>
+      %d1 = tensor.dim %x, %c1 : tensor<?x?x4xf32>
+      %m = arith.index_cast %d0 : index to i64
+      %n = arith.index_cast %d1 : index to i64
+      %is_inferred = arith.cmpi slt, %n, %zero : i64
+      %length = arith.select %is_inferred, %four, %n : i64
+      %rows = arith.muli %length, %m : i64
+      %shape = tensor.from_elements %rows, %four : tensor<2xi64>
+      %t = arith.negf %x : tensor<?x?x4xf32>
+      %view = tensor.reshape %t(%shape) : (tensor<?x?x4xf32>, tensor<2xi64>) -> tensor<?x4xf32>
+      %r = math.exp %view : tensor<?x4xf32>
+      return %r : tensor<?x4xf32>
+    }";
+    assert_eq!(accesses(text)[1], "t[i0_0, i0_1, i1] r[i0_0, i0_1, i1]=");
+}
+
+#[test]
 fn a_fill_is_overwritten_only_by_its_last_user() {
     let text = include_str!("linalg.mlir").split(super::SEPARATOR).next().unwrap();
     let expected = [

@@ -21,6 +21,35 @@ func.func @dynamic_reshapes(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
   return %r : tensor<?x?xf32>
 }
 // -----
+func.func @linear_layer_over_merged_dimensions(%x: tensor<?x?x4xf32>, %w: tensor<4x3xf32>, %s: f32)
+    -> (tensor<?x?x3xf32>, tensor<?x3xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %batch = tensor.dim %x, %c0 : tensor<?x?x4xf32>
+  %length = tensor.dim %x, %c1 : tensor<?x?x4xf32>
+  %t = arith.negf %x : tensor<?x?x4xf32>
+  %rows = tensor.collapse_shape %t [[0, 1], [2]] : tensor<?x?x4xf32> into tensor<?x4xf32>
+  %count = arith.muli %batch, %length : index
+  %e = tensor.empty(%count) : tensor<?x3xf32>
+  %z = linalg.fill ins(%s : f32) outs(%e : tensor<?x3xf32>) -> tensor<?x3xf32>
+  %p = linalg.matmul ins(%rows, %w : tensor<?x4xf32>, tensor<4x3xf32>) outs(%z : tensor<?x3xf32>) -> tensor<?x3xf32>
+  %all = tensor.dim %p, %c0 : tensor<?x3xf32>
+  %each = arith.divsi %all, %batch : index
+  %back = tensor.expand_shape %p [[0, 1], [2]] output_shape [%batch, %each, 3] : tensor<?x3xf32> into tensor<?x?x3xf32>
+  %r = arith.mulf %back, %back : tensor<?x?x3xf32>
+  return %r, %p : tensor<?x?x3xf32>, tensor<?x3xf32>
+}
+// -----
+func.func @four_merged_dimensions(%x: tensor<?x2x?x?xf32>, %y: tensor<?x3x?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+  %t = arith.negf %x : tensor<?x2x?x?xf32>
+  %flat = tensor.collapse_shape %t [[0, 1, 2, 3]] : tensor<?x2x?x?xf32> into tensor<?xf32>
+  %r = arith.mulf %flat, %flat : tensor<?xf32>
+  %u = arith.negf %y : tensor<?x3x?xf32>
+  %v = arith.addf %u, %y : tensor<?x3x?xf32>
+  %line = tensor.collapse_shape %v [[0, 1, 2]] : tensor<?x3x?xf32> into tensor<?xf32>
+  return %r, %line : tensor<?xf32>, tensor<?xf32>
+}
+// -----
 func.func @updates_leave_old_values(%x: tensor<6xf32>, %y: tensor<2xf32>, %s: f32)
     -> (tensor<6xf32>, tensor<6xf32>, tensor<6xf32>, tensor<6xf32>, f32) {
   %c4 = arith.constant 4 : index
