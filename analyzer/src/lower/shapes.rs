@@ -63,7 +63,9 @@ impl Lowering<'_> {
             Some(shape) if shape.len() != view.rank() && self.declared_shape(source).is_err() => self.reshape(op),
             // What a loop carries must keep the extents that it came with.
             Some(shape) if shape.len() == view.rank() && self.ir.level() == 0 => {
-                let known = |(declared, old): (&Option<i64>, &Index)| old.as_constant().or(*declared).map_or(old.clone(), Index::from);
+                let known = |(declared, old): (&Option<i64>, &Index)| {
+                    old.as_constant().or(*declared).map_or(old.clone(), Index::from)
+                };
                 let refined = self.ir.with_extents(&view, shape.iter().zip(&view.shape).map(known).collect());
                 self.give(op, refined)
             }

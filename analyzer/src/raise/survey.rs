@@ -226,7 +226,9 @@ impl<'a> Survey<'a> {
             let mut lengths = op.operands.iter().map(|operand| self.chain(*operand, depth + 1));
             lengths.try_fold(1, |longest: usize, length| Some(longest.max(length? + 1)))
         });
-        let has_meaning = meaning.is_some_and(|meaning| !(is_memref(ty) && matches!(meaning, Meaning::View { .. } | Meaning::Reshaped { .. })));
+        let has_meaning = meaning.is_some_and(|meaning| {
+            !(is_memref(ty) && matches!(meaning, Meaning::View { .. } | Meaning::Reshaped { .. }))
+        });
         let length = quoted.filter(|length| *length <= NESTING_LIMIT).or((is_bound || has_meaning).then_some(0));
         self.chains.borrow_mut().insert(value, length);
         length

@@ -105,17 +105,40 @@ impl Raiser<'_> {
         let (rank, flat) = (self.program.buffers[buffer].shape.len(), of_rank(1));
         tensor = Typed { name: self.retyped(level, tensor, &of_rank(rank)), ty: of_rank(rank) };
         if rank != 1 {
-            let collapse = format!("tensor.collapse_shape {} [[{}]] : {} into {flat}", tensor.name, list(0..rank), tensor.ty);
+            let collapse =
+                format!("tensor.collapse_shape {} [[{}]] : {} into {flat}", tensor.name, list(0..rank), tensor.ty);
             tensor = Typed { name: self.out.define(&collapse), ty: flat };
         }
+        let to = Type::from(Shaped::new(Container::Tensor, shape.iter().map(Index::as_constant).collect(), element));
         if shape.len() != 1 {
-            let (group, sizes, to) = (list(0..shape.len()), self.indices(shape)?, of_rank(shape.len()));
-            let expand = format!("tensor.expand_shape {} [[{group}]] output_shape [{sizes}] : {} into {to}", tensor.name, tensor.ty);
-            tensor = Typed { name: self.out.define(&expand), ty: to };
+            tensor = Typed { name: self.unflattened(&tensor, shape, &to)?, ty: to };
         }
         let signed = tensor.ty.with_element(ty.element().clone());
         let tensor = Typed { name: self.retyped(level, tensor, &signed), ty: signed };
         Ok(self.retyped(level, tensor, ty))
+    }
+
+    /// LLVM expands a dimension only if one of its parts is a `?`. Any other shape takes a copy.
+    fn unflattened(&mut self, Typed { name, ty }: &Typed, shape: &[Index], to: &Type) -> Raised<String> {
+        let size =
+            |extent: &Index| extent.as_constant().map_or_else(|| self.index(extent), |known| Ok(known.to_string()));
+        if shape.iter().filter(|extent| extent.as_constant().is_none()).count() == 1 {
+            let (group, sizes) = (list(0..shape.len()), list(shape.iter().map(size).collect::<Raised<Vec<_>>>()?));
+            return Ok(self
+                .out
+                .define(&format!("tensor.expand_shape {name} [[{group}]] output_shape [{sizes}] : {ty} into {to}")));
+        }
+        let (sizes, basis) = (self.dynamic_sizes(shape, to)?, self.indices(shape)?);
+        self.out.open();
+        let level = self.out.level();
+        let coordinates: Vec<String> = shape.iter().map(|_| self.out.fresh(level, "%d")).collect();
+        self.out.line(&format!("^bb0({}):", list(coordinates.iter().map(|name| format!("{name}: index")))));
+        let position =
+            self.out.define(&format!("affine.linearize_index [{}] by ({basis}) : index", list(&coordinates)));
+        let element = self.out.define(&format!("tensor.extract {name}[{position}] : {ty}"));
+        self.out.line(&format!("tensor.yield {element} : {}", ty.element()));
+        let region = self.out.region();
+        Ok(self.out.define(&format!("tensor.generate {sizes} {region} : {to}")))
     }
 
     /// A tensor like the value, for an operation that uses only its shape.

@@ -8,7 +8,7 @@ func.func @reshapes_and_slices(%x: tensor<4x6xf32>) -> (tensor<2x2xf32>, tensor<
   return %part, %flat, %tail : tensor<2x2xf32>, tensor<24xf32>, tensor<3xf32>
 }
 // -----
-func.func @dynamic_reshapes(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+func.func @dynamic_reshapes(%x: tensor<?x?xf32>) -> (tensor<?x?xf32>, tensor<?x?xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %m = tensor.dim %x, %c0 : tensor<?x?xf32>
@@ -17,8 +17,9 @@ func.func @dynamic_reshapes(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
   %twice = arith.addf %flat, %flat : tensor<?xf32>
   %shape = tensor.from_elements %n, %m : tensor<2xindex>
   %other = tensor.reshape %twice(%shape) : (tensor<?xf32>, tensor<2xindex>) -> tensor<?x?xf32>
-  %r = arith.mulf %other, %other : tensor<?x?xf32>
-  return %r : tensor<?x?xf32>
+  %t = arith.mulf %other, %other : tensor<?x?xf32>
+  %r = arith.negf %t : tensor<?x?xf32>
+  return %r, %other : tensor<?x?xf32>, tensor<?x?xf32>
 }
 // -----
 func.func @linear_layer_over_merged_dimensions(%x: tensor<?x?x4xf32>, %w: tensor<4x3xf32>, %s: f32)
@@ -35,7 +36,9 @@ func.func @linear_layer_over_merged_dimensions(%x: tensor<?x?x4xf32>, %w: tensor
   %p = linalg.matmul ins(%rows, %w : tensor<?x4xf32>, tensor<4x3xf32>) outs(%z : tensor<?x3xf32>) -> tensor<?x3xf32>
   %all = tensor.dim %p, %c0 : tensor<?x3xf32>
   %each = arith.divsi %all, %batch : index
-  %back = tensor.expand_shape %p [[0, 1], [2]] output_shape [%batch, %each, 3] : tensor<?x3xf32> into tensor<?x?x3xf32>
+  %c3 = arith.constant 3 : index
+  %shape = tensor.from_elements %batch, %each, %c3 : tensor<3xindex>
+  %back = tensor.reshape %p(%shape) : (tensor<?x3xf32>, tensor<3xindex>) -> tensor<?x?x3xf32>
   %r = arith.mulf %back, %back : tensor<?x?x3xf32>
   return %r, %p : tensor<?x?x3xf32>, tensor<?x3xf32>
 }
