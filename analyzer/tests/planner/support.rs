@@ -53,11 +53,11 @@ pub fn verified(program: &Program, settings: &Settings) -> Plan {
 }
 
 pub fn groups(plan: &Plan) -> Vec<Vec<usize>> {
-    plan.groups.iter().map(|group| group.iter().map(|nest| nest.index()).collect()).collect()
+    plan.groups.iter().map(|group| group.iter().map(|nest| nest.position()).collect()).collect()
 }
 
 pub fn outcome(plan: &Plan, source: usize, destination: usize) -> &Outcome {
-    plan.outcomes.iter().find(|it| (it.source.index(), it.destination.index()) == (source, destination)).unwrap()
+    plan.outcomes.iter().find(|it| (it.source.position(), it.destination.position()) == (source, destination)).unwrap()
 }
 
 /// The shape of each buffer that the fused program allocates.
