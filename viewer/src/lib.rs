@@ -21,11 +21,13 @@ pub struct Error(eframe::Error);
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // The windowing library puts a place in its own source before the cause.
+        let whole = self.0.to_string();
+        let cause = whole.split_once(".rs:").and_then(|(_, rest)| rest.split_once(": ")).map_or(&*whole, |it| it.1);
         write!(
             f,
-            "cannot open a window: {}\nThe viewer needs a display and a Vulkan, Metal or DirectX 12 driver. On Debian \
-             and Ubuntu: apt-get install libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 mesa-vulkan-drivers libvulkan1",
-            self.0
+            "cannot open a window: {cause}\nThe viewer needs a display and a Vulkan, Metal or DirectX 12 driver. On Debian \
+             and Ubuntu: apt-get install libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 mesa-vulkan-drivers libvulkan1"
         )
     }
 }

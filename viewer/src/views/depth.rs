@@ -16,12 +16,13 @@ pub fn slider_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusi
     if first.depth == last.depth {
         ui.label(depth.to_string());
     } else {
+        ui.label(widgets::weak(format!("({} to {})", first.depth, last.depth)));
         ui.spacing_mut().slider_width = (30.0 * depths.len() as f32).min(110.0);
         if ui.add(Slider::new(&mut depth, first.depth..=last.depth)).labelled_by(label.id).changed() {
             workspace.set_depth(subject, Fusion { depth, ..fusion });
         }
     }
     if let Some(candidate) = subject.candidate(fusion) {
-        widgets::badge(ui, Theme::of(ui).verdict(candidate.verdict));
+        widgets::badge(ui, Theme::of(ui).candidate(candidate));
     }
 }

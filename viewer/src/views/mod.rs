@@ -10,6 +10,7 @@ pub mod spaces;
 pub mod table;
 
 use egui::Color32;
+use fusescope_analyzer::report::{Candidate, Verdict};
 
 use crate::paint::drawing::Drawing;
 use crate::paint::theme::Theme;
@@ -28,6 +29,11 @@ pub trait View {
     fn work(&mut self) -> (&'static str, &mut dyn Work);
 }
 
+/// Whether the plan fuses the pair at least this deep.
+fn is_fused(candidate: &Candidate) -> bool {
+    candidate.plan.as_ref().is_some_and(|it| it.fused && it.depth >= candidate.depth)
+}
+
 impl Theme {
     /// The sign, word and colour of what became of a pair.
     fn fate(&self, fate: Fate) -> (&'static str, Color32) {
@@ -37,6 +43,14 @@ impl Theme {
             Fate::Unknown => ("? unknown", self.keyword),
             Fate::Illegal => ("✗ illegal", self.bad),
             Fate::Declined => ("○ left apart", self.caution),
+        }
+    }
+
+    /// The same for a candidate's verdict. A pair that the plan fuses has had its repair, though maybe another one.
+    fn candidate(&self, candidate: &Candidate) -> (&'static str, Color32) {
+        match candidate.verdict {
+            Verdict::Repairable if is_fused(candidate) => ("✓ fused after a repair", self.good),
+            verdict => self.verdict(verdict),
         }
     }
 

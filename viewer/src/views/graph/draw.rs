@@ -14,8 +14,6 @@ use crate::state::view::Selection;
 const TITLE: Font = Font::Bold(12.0);
 const NAME: Font = Font::Plain(12.0);
 const DETAIL: Font = Font::Plain(11.0);
-/// The costliest refusals carry their rank.
-const RANKED: usize = 5;
 /// Below this zoom a box shows only its name, as large as fits.
 const DETAILED: f32 = 0.7;
 
@@ -104,6 +102,7 @@ impl Look<'_> {
             }
             [only] if writes.is_empty() => (format!("Nest {only}"), theme.text, String::new()),
             [only] => (format!("Nest {only}"), theme.text, format!("writes {}", format::list(writes))),
+            _ if nests.len() > 99 => (format!("▸ {} fused", nests.len()), theme.good, format::runs(nests)),
             _ => (format!("▸ {} nests fused", nests.len()), theme.good, format::runs(nests)),
         };
         let (width, extent) = (rect.width() - 18.0, &caption(main).extent);
@@ -132,7 +131,7 @@ impl Look<'_> {
 
     fn edge(&self, drawing: &mut Drawing, edge: &Edge, is_lit: bool) {
         let (theme, hue) = (self.theme, self.theme.fate(edge.fate).1);
-        let is_ranked = edge.rank.is_some_and(|rank| rank < RANKED);
+        let is_ranked = edge.shown_rank().is_some();
         let strength = match (is_lit || is_ranked, edge.is_routed) {
             (true, _) => 1.0,
             (false, true) => 0.55 + 0.25 * edge.weight,
@@ -176,7 +175,7 @@ impl Look<'_> {
     }
 
     fn rank(&self, drawing: &mut Drawing, edge: &Edge) {
-        let Some(rank) = edge.rank.filter(|&rank| rank < RANKED) else { return };
+        let Some(rank) = edge.shown_rank() else { return };
         let scale = (1.0 / drawing.zoom).max(1.0);
         let at = match edge.label.filter(|_| drawing.zoom >= DETAILED) {
             Some(label) => label.center_top() - vec2(0.0, 7.0 * scale),

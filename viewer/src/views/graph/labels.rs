@@ -10,6 +10,8 @@ use crate::paint::drawing::Font;
 pub const FONT: Font = Font::Code(10.5);
 pub const WIDEST: f32 = 66.0;
 const HEIGHT: f32 = 30.0;
+/// The room above a label for its rank.
+const BADGE: f32 = 18.0;
 const CELL: f32 = 256.0;
 
 /// The rectangles that are taken, under each cell that they touch.
@@ -42,10 +44,12 @@ pub fn place(scene: &mut Scene) {
     edges.sort_by_key(|edge| edge.rank.unwrap_or(usize::MAX));
     for edge in edges {
         let size: Vec2 = vec2(FONT.width(&edge.buffers).clamp(58.0, WIDEST) + 6.0, HEIGHT);
-        let tries = [0.47, 0.38, 0.6, 0.27, 0.72, 0.15, 0.85];
+        let tries = [0.47, 0.38, 0.6, 0.27, 0.72, 0.15, 0.85, 0.08, 0.92];
         let mut places = tries.into_iter().map(|part| Rect::from_center_size(along(&edge.points, part), size));
-        edge.label = places.find(|&rect| taken.is_free(rect));
-        edge.label.into_iter().for_each(|rect| taken.add(rect));
+        let badge = if edge.shown_rank().is_some() { BADGE } else { 0.0 };
+        let with_badge = |rect: Rect| rect.with_min_y(rect.top() - badge);
+        edge.label = places.find(|&rect| taken.is_free(with_badge(rect)));
+        edge.label.into_iter().for_each(|rect| taken.add(with_badge(rect)));
     }
 }
 

@@ -16,6 +16,8 @@ pub const NEST: Vec2 = vec2(140.0, 62.0);
 pub const HEADER: f32 = 26.0;
 const PADDING: f32 = 12.0;
 const GAP: f32 = 100.0;
+/// The costliest refusals carry their rank.
+const RANKED: usize = 5;
 /// Groups start folded in a function with more nests than this.
 const MOST_UNFOLDED: usize = 16;
 
@@ -71,6 +73,12 @@ pub struct Edge {
     /// From 0 to 1, by its bytes against those of the heaviest edge.
     pub weight: f32,
     pub label: Option<Rect>,
+}
+
+impl Edge {
+    pub fn shown_rank(&self) -> Option<usize> {
+        self.rank.filter(|&rank| rank < RANKED)
+    }
 }
 
 pub fn folds_by_default(subject: &Subject) -> bool {

@@ -32,7 +32,8 @@ pub fn ui(
     decision_ui(ui, workspace, subject, fusion);
     ui.separator();
     depths_ui(ui, workspace, subject, fusion);
-    widgets::prose(ui, widgets::strong(format::sentence(&section.headline)));
+    let lead = if candidate.repair.is_some() { "the simplest repair: " } else { "" };
+    widgets::prose(ui, widgets::strong(format::sentence(&format!("{lead}{}", section.headline))));
     actions_ui(ui, workspace, subject, fusion, candidate);
     let mut clicked = None;
     if candidate.verdict != Verdict::Legal {
@@ -97,7 +98,7 @@ fn depths_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion: 
             }
         }
         ui.add_space(4.0);
-        subject.candidate(fusion).into_iter().for_each(|it| _ = widgets::badge(ui, theme.verdict(it.verdict)));
+        subject.candidate(fusion).into_iter().for_each(|it| _ = widgets::badge(ui, theme.candidate(it)));
     });
 }
 
@@ -109,7 +110,7 @@ fn actions_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion:
         if candidate.witness.is_some() && ui.button("Show witness").clicked() {
             (workspace.view.tab, workspace.view.repaired) = (Tab::Iterations, Some(false));
         }
-        let is_made = candidate.plan.as_ref().is_some_and(|it| it.fused && it.depth >= fusion.depth);
+        let is_made = crate::views::is_fused(candidate);
         let hint = "Pins the fusion at this depth, and shows the repaired order";
         let shown = match candidate.repair {
             None => return,

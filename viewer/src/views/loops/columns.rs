@@ -8,7 +8,6 @@ use fusescope_analyzer::unstable::ir::{self, Node, Program};
 use fusescope_analyzer::unstable::poly::Solver;
 
 use super::blocks::{Block, Builder, Tone};
-use crate::paint::format;
 use crate::state::model::Subject;
 use crate::state::view::Selection;
 
@@ -38,8 +37,9 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
     columns.push(match candidate {
         Some(it) => {
             let level = subject.report().nests[it.source].level;
+            let host = it.destination_loops.last().map_or("", String::as_str);
             Column {
-                title: format!("The slice at insert point ({})", format::list(it.insert_point)),
+                title: format!("The slice, inserted in loop {host}"),
                 tone: Tone::Plain,
                 blocks: vec![builder.sliced([heads[it.source], heads[it.destination]], it, level)],
             }

@@ -71,7 +71,8 @@ impl Elements {
         line(drawing, &mut at, &self.related, Font::Plain(11.5), theme.weak);
         for (position, patch) in self.buffers.iter().enumerate() {
             at.y += 7.0;
-            let lines = patch.lines();
+            let room_in_line = ((room.width() - 20.0) / CODE.advance()) as usize;
+            let lines: Vec<_> = patch.lines().iter().flat_map(|text| format::wrap(text, room_in_line, 2)).collect();
             let height = lines.len() as f32 * LINE + patch.size()[0] as f32 * CELL;
             let is_last = position + 1 == self.buffers.len();
             if at.y + height + if is_last { 6.0 } else { 2.0 * LINE } > room.bottom() {

@@ -49,8 +49,7 @@ struct Moment<'a> {
 
 impl Moment<'_> {
     fn placement(&self) -> Placement {
-        let (subject, fusion, _) = self.key;
-        let depth = fusion.depth - subject.report().nests[fusion.source].level;
+        let depth = own_depth(self.key);
         let room = self.room.with_max_x(self.room.right() - elements::WIDTH - 8.0);
         let [before, after] = [false, true].map(|repaired| Placement::new(self.spaces, depth, repaired, room));
         before.towards(after, self.repair)
@@ -105,7 +104,7 @@ impl View for SpacesView {
         }
         let Some((key, spaces)) = latest else { return };
         let repaired = is_repaired(&workspace.view, subject, &spaces);
-        legend_ui(ui, &spaces, fusion.nests());
+        legend_ui(ui, &spaces, &key, repaired);
         verdict_ui(ui, &spaces, repaired);
         let (room, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         let ease = egui::emath::easing::cubic_in_out;
@@ -168,6 +167,11 @@ impl SpacesView {
     }
 }
 
+/// How many of their own loops the nests share.
+fn own_depth((subject, fusion, _): &Key) -> usize {
+    fusion.depth - subject.report().nests[fusion.source].level
+}
+
 fn is_repaired(view: &ViewState, subject: &Subject, spaces: &Spaces) -> bool {
     let pair = view.selection.fusion().and_then(|it| subject.pairs().find(it.source, it.destination));
     spaces.repaired != Repaired::Unchanged && view.repaired.unwrap_or(pair.is_some_and(|it| it.fate == Fate::Fused))
@@ -203,8 +207,8 @@ fn verdict_ui(ui: &mut Ui, spaces: &Spaces, repaired: bool) {
     frame.show(ui, |ui| widgets::one_line(ui, widgets::strong(text).color(hue)));
 }
 
-fn legend_ui(ui: &mut Ui, spaces: &Spaces, nests: [usize; 2]) {
-    let theme = Theme::of(ui);
+fn legend_ui(ui: &mut Ui, spaces: &Spaces, key: &Key, repaired: bool) {
+    let (theme, nests) = (Theme::of(ui), key.1.nests());
     widgets::footer(ui, "space legend", |ui| {
         for (side, hue) in [theme.source, theme.destination].into_iter().enumerate() {
             widgets::key(ui, &format!("iteration of nest {}", nests[side]), 9.0, |drawing, rect| {
@@ -215,10 +219,14 @@ fn legend_ui(ui: &mut Ui, spaces: &Spaces, nests: [usize; 2]) {
         widgets::line_key(ui, theme.bad, Dash::Solid, "broken");
         if spaces.witness_points.is_some() {
             widgets::key(ui, "witness", 14.0, |drawing, rect| {
-                draw::point(drawing, 0, rect.center(), 6.0, Color32::TRANSPARENT, Stroke::new(1.6, theme.bad));
+                let hue = if repaired { theme.good } else { theme.bad };
+                draw::point(drawing, 0, rect.center(), 6.0, Color32::TRANSPARENT, Stroke::new(1.6, hue));
             });
         }
-        let order = match spaces.grids.iter().all(|grid| grid.window.rows.is_none()) {
+        let windows = spaces.grids.each_ref().map(|grid| grid.window);
+        let is_shared = windows.iter().all(|it| it.rows.unwrap_or(it.columns) < own_depth(key));
+        let order = match windows.iter().all(|it| it.rows.is_none()) {
+            _ if !is_shared => "These loops are not shared: all round points run first.",
             true => "Time runs from left to right.",
             false => "Time runs in reading order: along each row, then down.",
         };

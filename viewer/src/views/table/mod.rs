@@ -128,6 +128,8 @@ fn cell<'a>(row: &'a Row, heading: Heading, theme: &Theme) -> (&'a str, Color32)
         (Heading::Verdict, _) => theme.verdict(row.verdict),
         (Heading::Plan, Some(Fate::Fused)) => theme.fate(Fate::Fused),
         (Heading::Plan, Some(fate)) => (text, theme.fate(fate).1),
+        (Heading::Plan, None) => ("other depth", theme.weak),
+        _ if text.is_empty() => ("–", theme.weak),
         (Heading::Why, _) => (text, theme.weak),
         _ => (text, theme.text),
     }

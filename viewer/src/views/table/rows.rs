@@ -23,10 +23,10 @@ pub enum Heading {
 
 /// Each with its title and its width.
 pub const HEADINGS: [(Heading, &str, f32); 8] = [
-    (Heading::Nests, "Nests", 74.0),
+    (Heading::Nests, "Nests", 84.0),
     (Heading::Depth, "Depth", 52.0),
     (Heading::Verdict, "Verdict", 94.0),
-    (Heading::Plan, "Plan", 60.0),
+    (Heading::Plan, "Plan", 78.0),
     (Heading::Strategy, "Strategy", 120.0),
     (Heading::Saved, "Bytes saved", 88.0),
     (Heading::Extra, "Extra work", 80.0),
