@@ -70,19 +70,20 @@ impl Window {
 
 /// A chain in which every fourth nest is a sum that the next cannot fuse with, and a skip connection passes it.
 fn program() -> String {
-    let mut text = String::from("func.func @chain(%t0: memref<256xf32>, %sum: memref<f32>, %out: memref<256xf32>) {\n");
+    let mut text = String::from("func.func @chain(%t0: memref<256xf32>, %out: memref<256xf32>) {\n");
+    text += "  %zero = arith.constant 0.0 : f32\n";
     let mut last = 0;
     for nest in 1..=NESTS {
         let target = if nest == NESTS { "%out".to_owned() } else { format!("%t{nest}") };
+        let (sum, element) = (format!("%sum{}[] : memref<f32>", nest / 4), format!("{target}[%i] : memref<256xf32>"));
         let (other, store) = match nest % 4 {
-            2 => ("%sum[] : memref<f32>".to_owned(), "%sum[] : memref<f32>".to_owned()),
-            3 => ("%sum[] : memref<f32>".to_owned(), format!("{target}[%i] : memref<256xf32>")),
-            _ => (
-                format!("%t{}[%i] : memref<256xf32>", nest.saturating_sub(4)),
-                format!("{target}[%i] : memref<256xf32>"),
-            ),
+            2 => (sum.clone(), sum.clone()),
+            3 => (sum.clone(), element),
+            _ => (format!("%t{}[%i] : memref<256xf32>", nest.saturating_sub(4)), element),
         };
-        if nest % 4 != 2 && nest != NESTS {
+        if nest % 4 == 2 {
+            text += &format!("  %sum{} = memref.alloc() : memref<f32>\n  affine.store %zero, {sum}\n", nest / 4);
+        } else if nest != NESTS {
             text += &format!("  {target} = memref.alloc() : memref<256xf32>\n");
         }
         text += &format!(
