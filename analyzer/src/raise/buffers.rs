@@ -97,7 +97,7 @@ impl<'a> Raiser<'a> {
     /// The source's value that is all of the buffer, unless fusion has given it another shape.
     fn origin(&self, buffer: BufferId) -> Option<ValueId> {
         let is_intact = |old: &Buffer| old.shape == self.program.buffers[buffer].shape;
-        self.origins.buffers.get(&buffer).copied().filter(|_| self.original.buffers.get(buffer).is_some_and(is_intact))
+        self.origins.buffers.get(&buffer).copied().filter(|_| self.source.original.buffers.get(buffer).is_some_and(is_intact))
     }
 
     fn is_source_memref(&self, buffer: BufferId) -> bool {
@@ -139,7 +139,7 @@ impl<'a> Raiser<'a> {
     /// An argument without a rank is a pointer to one row, whose end nothing needs.
     fn as_row(&mut self, argument: ValueId) -> Raised<Typed> {
         let Typed { name, ty } = self.value(argument)?;
-        let unranked = ty.as_shaped().filter(|_| !self.survey.has_strided_cast);
+        let unranked = ty.as_shaped().filter(|_| !self.source.has_strided_cast);
         let unranked = unranked.ok_or_else(|| format!("{name} has no rank, and may have a layout"))?;
         let row = Type::from(Shaped { shape: Some(vec![None]), ..unranked.clone() });
         let size = self.index(&ENDLESS.into())?;
@@ -194,7 +194,7 @@ impl<'a> Raiser<'a> {
         let sizes = sizes.collect::<Raised<Vec<_>>>()?;
         self.quote(op, level, &sizes)?;
         let memory = self.value(memref)?;
-        if self.survey.freed.get(&memref).is_some_and(|is_always| *is_always || entry.is_temporary()) {
+        if self.source.freed.get(&memref).is_some_and(|is_always| *is_always || entry.is_temporary()) {
             self.schedule_release(buffer, level, format!("memref.dealloc {} : {}", memory.name, memory.ty));
         }
         Ok(memory)
@@ -229,7 +229,7 @@ impl<'a> Raiser<'a> {
             shape.iter().filter(|extent| extent.as_constant().is_none()).map(|x| self.natural(x)).collect();
         let (sizes, name) = (self.indices(&sizes)?, self.out.claim(level, &entry.name));
         let original = self.origins.buffers.get(&entry.replaces.unwrap_or(buffer));
-        let is_freed = original.is_some_and(|memref| self.survey.freed.contains_key(memref));
+        let is_freed = original.is_some_and(|memref| self.source.freed.contains_key(memref));
         let (mark, attribute) =
             if outlives || is_freed { Default::default() } else { (format!(", {MANUAL}"), format!(" {{{MANUAL}}}")) };
         self.out.line_at(level, &format!("{name} = memref.alloc({sizes}) {{alignment = 64 : i64{mark}}} : {ty}"));

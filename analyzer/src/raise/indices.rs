@@ -93,7 +93,7 @@ impl Raiser<'_> {
             return Ok(operand.clone());
         }
         let variable = self.program.variables.get(var).ok_or("an index uses an unknown variable")?;
-        let name = match (self.survey.ambient.get(&Key::Index(var.into())), variable.kind) {
+        let name = match (self.source.ambient.get(&Key::Index(var.into())), variable.kind) {
             (Some(value), _) => self.value(*value)?.name,
             (None, VariableKind::Parameter(position)) => {
                 let argument = self.value(self.parameter(position)?)?;

@@ -1,14 +1,16 @@
 //! Fused programs back into MLIR.
 //!
-//! `survey` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
+//! `kept` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
 //! affine loops over memrefs. `values` and `buffers` join the two: each gives what the other side needs of it.
 
 mod buffers;
 mod indices;
+mod kept;
 mod nodes;
 mod origins;
 mod peel;
 mod quote;
+mod source;
 mod statements;
 mod survey;
 mod values;
@@ -26,6 +28,7 @@ use crate::fusion::Plan;
 use crate::ir::{BufferId, Program, VarId};
 use crate::mlir::{Block, Operation, Tree};
 use crate::source::Span;
+use source::Source;
 use survey::{Survey, Work};
 use writer::{TOP, Writer};
 
@@ -101,9 +104,10 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program) -> Raised<Body> {
     let kept = before.trim_end_matches([' ', '\t']);
     let (indent, lead) = if kept.ends_with('\n') { (&before[kept.len()..], "") } else { ("  ", "\n") };
     let newline = if kept.ends_with("\r\n") { "\r\n" } else { "\n" };
-    let survey = Survey::new(tree, function, fused);
+    let source = Source::new(tree, function);
+    let survey = Survey::new(&source, fused);
     let writer = Writer::new(tree, function.program.at.op, indent, newline);
-    let mut raiser = Raiser::new(tree, function, fused, &survey, writer);
+    let mut raiser = Raiser::new(&source, fused, &survey, writer);
     let loops = raiser.function(block, last)?;
     let (prologue, rest) = raiser.out.finish();
     let shift = lead.len() + prologue.len();
@@ -116,9 +120,9 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program) -> Raised<Body> {
 
 /// The state of writing one function.
 struct Raiser<'a> {
+    source: &'a Source<'a>,
     tree: &'a Tree,
     origins: &'a Origins,
-    original: &'a Program,
     program: &'a Program,
     survey: &'a Survey<'a>,
     out: Writer<'a>,
@@ -135,11 +139,11 @@ struct Raiser<'a> {
 }
 
 impl<'a> Raiser<'a> {
-    fn new(tree: &'a Tree, function: &'a Function, fused: &'a Program, survey: &'a Survey, out: Writer<'a>) -> Self {
+    fn new(source: &'a Source, fused: &'a Program, survey: &'a Survey, out: Writer<'a>) -> Self {
         Self {
-            tree,
-            origins: &function.origins,
-            original: &function.program,
+            source,
+            tree: source.tree,
+            origins: source.origins,
             program: fused,
             survey,
             out,

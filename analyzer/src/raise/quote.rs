@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::survey::{Kept, for_each_touch};
+use super::kept::Kept;
+use super::survey::for_each_touch;
 use super::values::{is_memref, is_tensor};
 use super::writer::{Key, PROLOGUE, TOP, Typed, group};
 use super::{Meaning, Raised, Raiser};

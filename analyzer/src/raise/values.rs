@@ -2,6 +2,7 @@
 
 use super::indices::Operand;
 use super::statements::Position;
+use super::survey::is_register;
 use super::writer::{PROLOGUE, Typed};
 use super::{Meaning, Raised, Raiser};
 use crate::ir::{BufferId, CastOp, Index, ScalarType, VarId};
@@ -44,8 +45,8 @@ impl Raiser<'_> {
             return Ok(known);
         }
         let (level, ty) = (self.out.level(), self.tree.type_of(value));
-        if let Some(op) = self.survey.recipe(value) {
-            self.quote(op, if self.survey.is_ambient(op) { PROLOGUE } else { level }, &[])?;
+        if let Some(op) = self.source.recipe(value) {
+            self.quote(op, if self.source.is_ambient(op) { PROLOGUE } else { level }, &[])?;
             let key = self.key(value);
             return self.out.recall(&key).ok_or_else(|| self.lost(value));
         }
@@ -76,6 +77,9 @@ impl Raiser<'_> {
     fn whole(&mut self, buffer: BufferId, value: ValueId) -> Raised<String> {
         let (entry, ty) = (&self.program.buffers[buffer], self.tree.type_of(value));
         let found = match ty.container() {
+            None if self.scalars.get(&buffer).is_none_or(Option::is_none) && is_register(self.program, buffer) => {
+                return Err(self.lost(value));
+            }
             None => Some(Typed { name: self.load(buffer, &[])?, ty: entry.element.into() }),
             Some(Container::MemRef) if !entry.is_allocated() && self.origins.buffers.get(&buffer) == Some(&value) => {
                 return Err(self.lost(value));
@@ -145,7 +149,7 @@ impl Raiser<'_> {
     pub(super) fn empty(&mut self, value: ValueId) -> Raised<Typed> {
         let shape = match self.origins.values.get(&value) {
             Some(Meaning::View { shape, .. } | Meaning::Reshaped { shape, .. }) => shape,
-            Some(Meaning::Buffer(buffer)) => &self.original.buffers[*buffer].shape,
+            Some(Meaning::Buffer(buffer)) => &self.source.original.buffers[*buffer].shape,
             _ => return Err(self.lost(value)),
         };
         self.empty_like(shape, self.tree.type_of(value))
