@@ -97,7 +97,11 @@ impl<'a> Raiser<'a> {
     /// The source's value that is all of the buffer, unless fusion has given it another shape.
     fn origin(&self, buffer: BufferId) -> Option<ValueId> {
         let is_intact = |old: &Buffer| old.shape == self.program.buffers[buffer].shape;
-        self.origins.buffers.get(&buffer).copied().filter(|_| self.source.original.buffers.get(buffer).is_some_and(is_intact))
+        self.origins
+            .buffers
+            .get(&buffer)
+            .copied()
+            .filter(|_| self.source.original.buffers.get(buffer).is_some_and(is_intact))
     }
 
     fn is_source_memref(&self, buffer: BufferId) -> bool {

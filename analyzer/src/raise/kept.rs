@@ -93,7 +93,8 @@ fn made<'a>(source: &Source<'a>) -> Vec<Made<'a>> {
             Node::Allocate(buffer) => made.allocated.push(*buffer),
             Node::Define(_) if made.nodes.is_empty() => {}
             Node::Statement(statement)
-                if made.nodes.is_empty() && statement.accesses.iter().all(|it| is_register(source.original, it.buffer)) =>
+                if made.nodes.is_empty()
+                    && statement.accesses.iter().all(|it| is_register(source.original, it.buffer)) =>
             {
                 made.leading.push(node);
             }
@@ -128,7 +129,8 @@ impl<'a> Chooser<'a, '_> {
     /// Where an operation's nodes stand, if they are unchanged and still together.
     fn place(&self, made: &Made) -> Option<Range<usize>> {
         let body = self.body;
-        let find = |node: &Node| self.positions.nodes.get(&identity(node)?)?.iter().copied().find(|at| body[*at] == *node);
+        let find =
+            |node: &Node| self.positions.nodes.get(&identity(node)?)?.iter().copied().find(|at| body[*at] == *node);
         let start = find(made.nodes.first()?)?;
         let mut rest = (start..body.len()).filter(|at| !matches!(body[*at], Node::Allocate(_)));
         let last = made.nodes.iter().try_fold(start, |_, node| rest.next().filter(|at| body[*at] == **node))?;
@@ -148,7 +150,8 @@ impl<'a> Chooser<'a, '_> {
         let is_intact = |buffer: &BufferId| original.buffers[*buffer].shape == self.fused.buffers[*buffer].shape;
         let is_plain = |node: &Node| !matches!(node, Node::Define(_)) && anchor_of(node).is_none();
         let is_ordinary = !op.name.ends_with(".return") && op.id() != original.at.op;
-        if !is_ordinary || self.frees_outer_memory(op) || !nodes.iter().all(is_plain) || !touched.iter().all(is_intact) {
+        if !is_ordinary || self.frees_outer_memory(op) || !nodes.iter().all(is_plain) || !touched.iter().all(is_intact)
+        {
             return None;
         }
 
@@ -165,7 +168,9 @@ impl<'a> Chooser<'a, '_> {
             let is_own = made.allocated.contains(buffer);
             if exported.contains(buffer) {
                 // A new tensor would lack what a later update has written, if that has moved before it.
-                return !is_own || is_register(self.fused, *buffer) || !self.positions.is_written_before(*buffer, range.start);
+                return !is_own
+                    || is_register(self.fused, *buffer)
+                    || !self.positions.is_written_before(*buffer, range.start);
             }
             let is_memory = origins.buffers.get(buffer).is_some_and(|value| is_memref(tree.type_of(*value)));
             let is_read_later = self.positions.last_reads.get(buffer).is_some_and(|last| *last >= range.end);
@@ -183,8 +188,11 @@ impl<'a> Chooser<'a, '_> {
 
     fn frees_outer_memory(&self, op: &Operation) -> bool {
         let (tree, mut frees) = (self.source.tree, false);
-        let is_outer = |memref: &ValueId| tree.producer(base_of(tree, *memref)).is_none_or(|alloc| alloc.id() < op.id());
-        tree.walk(op.id(), &mut |inner| frees |= &*inner.name == "memref.dealloc" && inner.operands.iter().any(is_outer));
+        let is_outer =
+            |memref: &ValueId| tree.producer(base_of(tree, *memref)).is_none_or(|alloc| alloc.id() < op.id());
+        tree.walk(op.id(), &mut |inner| {
+            frees |= &*inner.name == "memref.dealloc" && inner.operands.iter().any(is_outer)
+        });
         frees
     }
 

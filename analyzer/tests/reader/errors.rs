@@ -8,6 +8,8 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use crate::support::programs;
+
 fn diagnostics(text: &str) -> Vec<String> {
     Document::read(text, false).diagnostics.iter().map(ToString::to_string).collect()
 }
@@ -84,11 +86,14 @@ fn an_error_in_a_very_long_line_is_shown_in_part() {
 
 #[test]
 fn a_sample_with_one_wrong_token_gives_located_errors_or_output_that_reads() {
-    let count = std::env::var("FUSESCOPE_CASES").map_or(300, |count| count.parse().unwrap());
+    let count = std::env::var("FUSESCOPE_CASES").map_or(150, |count| count.parse().unwrap());
     let extremes = ["0", "-1", "9223372036854775807", "-9223372036854775808", "4294967296", "?", "", "é"];
+    let programs = programs();
+    let sources = samples::ALL.iter().map(|sample| sample.source).chain(programs.iter().map(|(_, text)| &**text));
+    let sources: Vec<&str> = sources.collect();
     for seed in 0..count {
         let mut random = SmallRng::seed_from_u64(seed);
-        let source = samples::ALL.choose(&mut random).unwrap().source;
+        let source = *sources.choose(&mut random).unwrap();
         let all: Vec<_> = tokens(source).collect();
         let old = all.choose(&mut random).unwrap();
         let alike: Vec<_> = all.iter().filter(|token| token.kind == old.kind).map(|token| token.text).collect();

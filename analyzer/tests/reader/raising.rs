@@ -1,6 +1,5 @@
 //! Programs written back as MLIR, whichever of their nests keep their text.
 
-use std::path::Path;
 use std::process::Command;
 
 use fusescope_analyzer::unstable::document::Document;
@@ -10,7 +9,7 @@ use fusescope_analyzer::unstable::raise::{self, Printed};
 use fusescope_analyzer::unstable::{compare, generate};
 use fusescope_analyzer::{Options, fuse};
 
-use crate::support::{files, mlir_opt, read, saved, shared};
+use crate::support::{mlir_opt, programs, read, saved, shared};
 
 /// Which outermost loops count as changed, though all stay the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,12 +49,6 @@ fn versions(name: &str, text: &str) -> Vec<String> {
     texts
 }
 
-/// As one file.
-fn programs() -> String {
-    let all = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reader/programs"));
-    all.into_iter().map(|(_, text)| text).collect()
-}
-
 /// Returns how many functions the interpreter could run.
 fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64)]) -> usize {
     let params = sizes.iter().map(|(name, size)| ((*name).to_owned(), size.to_string())).collect();
@@ -78,7 +71,7 @@ fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64
 #[test]
 fn llvm_finds_our_programs_unchanged() {
     let equiv = shared().join("tools/equiv");
-    let text = programs();
+    let text: String = programs().into_iter().map(|(_, text)| text).collect();
     for output in versions("programs", &text) {
         assert!(assert_same_results("programs", &text, &output, &[]) >= 15);
         if mlir_opt(&output, &[]).map(Result::unwrap).is_none() || !equiv.exists() {

@@ -220,3 +220,24 @@ fn an_unknown_dialect_in_custom_form_is_opaque_and_keeps_its_text() {
     assert!(output.contains(unknown) && output.contains("my.drop %r#1") && output.contains("return %r#0"), "{output}");
     assert_eq!(output.matches("affine.for").count(), 1, "{output}");
 }
+
+#[test]
+fn both_regions_of_an_unknown_loop_see_what_it_carries() {
+    let text = "func.func @f(%x: tensor<i1>) -> tensor<i1> {
+  %0 = stablehlo.while(%carried = %x) : tensor<i1>
+  cond {
+    stablehlo.return %carried : tensor<i1>
+  } do {
+    %1 = stablehlo.not %carried : tensor<i1>
+    stablehlo.return %1 : tensor<i1>
+  }
+  return %0 : tensor<i1>
+}";
+    assert!(outlines(&read("while", text))[0].contains("(\"stablehlo.while\", [BufferId(0)]"));
+}
+
+#[test]
+fn an_unknown_operation_may_end_in_an_operand() {
+    let text = "func.func @f(%x: i1) {\n%0 = a.b %x\n%1, %2:2 = a.c %0, %x\n%3 = a.d %2#1\nreturn\n}";
+    assert_eq!(outlines(&read("operands", text))[0].matches("(\"a.").count(), 3);
+}

@@ -29,6 +29,11 @@ pub fn files(folder: &Path) -> Vec<(String, String)> {
     paths.into_iter().flat_map(read).collect()
 }
 
+/// Programs written to be hard to print back.
+pub fn programs() -> Vec<(String, String)> {
+    files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reader/programs"))
+}
+
 pub fn saved(text: &str) -> tempfile::NamedTempFile {
     let mut file = tempfile::Builder::new().suffix(".mlir").tempfile().unwrap();
     file.write_all(text.as_bytes()).unwrap();

@@ -7,7 +7,7 @@ use crate::mlir::{Attribute, Block, Definition, Operation, Region, Syntax, Type,
 use crate::source::OpId;
 
 /// How many results one name may stand for.
-const GROUP_LIMIT: u32 = 4096;
+pub(super) const GROUP_LIMIT: u32 = 4096;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Parent {

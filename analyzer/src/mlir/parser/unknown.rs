@@ -3,7 +3,7 @@
 //! Such an operation runs to the next thing that looks like the start of one. On the way, every value is an operand,
 //! unless it has no definition and a region follows: then it is an argument of that region.
 
-use super::operations::Draft;
+use super::operations::{Draft, GROUP_LIMIT};
 use super::{Error, Parsed, Parser, dialects};
 use crate::mlir::lexer::{Kind, Token};
 use crate::mlir::{Attribute, NESTING_LIMIT, Syntax, Type};
@@ -13,6 +13,8 @@ struct Scan<'a> {
     open: Vec<Token<'a>>,
     previous: &'a str,
     symbols: Vec<Attribute>,
+    /// The names that `%name = %initial` binds. A loop's condition and its body both use them.
+    carried: Vec<Token<'a>>,
     /// Where the result types may start.
     types: Option<usize>,
 }
@@ -30,9 +32,12 @@ impl<'a> Parser<'a> {
             Kind::Label => self.depth > 0,
             Kind::Value => {
                 let rest = std::iter::successors(Some(self.peek()), |token| Some(token.next(self.source)));
-                let names =
-                    |token: &Token| matches!(token.kind, Kind::Value | Kind::Integer) || ",:".contains(token.text);
-                let after = rest.take(NESTING_LIMIT).find(|token| token.kind == Kind::End || !names(token));
+                let mut previous = self.token.text;
+                let ends_names = |token: &Token<'a>| match (std::mem::replace(&mut previous, token.text), token.kind) {
+                    (",", Kind::Value) | (":", Kind::Integer) => false,
+                    _ => ![",", ":"].contains(&token.text),
+                };
+                let after = rest.take(NESTING_LIMIT).find(ends_names);
                 after.is_some_and(|after| after.text == "=" && is_name(after.next(self.source)))
             }
             _ => self.at("{-#") || is_name(self.token) && self.peek().text != "=",
@@ -63,6 +68,9 @@ impl<'a> Parser<'a> {
             if text == "loc" && scan.open.is_empty() && !is_broken && self.peek().text == "(" {
                 break;
             } else if text == "{" && !self.dictionary_follows() {
+                if draft.op.regions.len() == 1 && draft.arguments.is_empty() && self.peek().kind != Kind::Label {
+                    draft.arguments.extend(scan.carried.iter().map(|name| (*name, Type::Unknown)));
+                }
                 self.region(draft)?;
             } else {
                 self.scan_token(draft, &mut scan)?;
@@ -124,7 +132,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn scan_value(&mut self, draft: &mut Draft<'a>, scan: &Scan) -> Parsed {
+    fn scan_value(&mut self, draft: &mut Draft<'a>, scan: &mut Scan<'a>) -> Parsed {
         if self.is_defined(self.token.text) || self.peek().kind == Kind::Hash {
             draft.op.operands.push(self.operand()?);
             return Ok(());
@@ -133,6 +141,8 @@ impl<'a> Parser<'a> {
         let ty = if self.at(":") && !scan.open.is_empty() { self.attempt(self.token.end(), Self::ty) } else { None };
         if draft.arguments.iter().rev().take(NESTING_LIMIT).all(|(known, _)| known.text != name.text) {
             draft.arguments.push((name, ty.unwrap_or(Type::Unknown)));
+            let is_carried = self.at("=") && draft.op.regions.is_empty() && scan.carried.len() < GROUP_LIMIT as usize;
+            scan.carried.extend(is_carried.then_some(name));
         }
         Ok(())
     }
