@@ -91,7 +91,7 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
             id: id.0 as usize,
             line: nest.at.line,
             parent: nest.parent.map(|parent| parent.0 as usize),
-            end_line: nest.at.line + text.matches('\n').count() as u32,
+            end_line: nest.at.line + text.matches('\n').count().max(text.matches('\r').count()) as u32,
             level: nest.level,
             op: document.tree[nest.at.op].name.to_string(),
             label: nest.label.clone(),
