@@ -157,7 +157,7 @@ impl Raiser<'_> {
         if let Some(known) = self.out.recall(&key) {
             return Ok(known.name);
         }
-        if let Some(value) = self.survey.ambient.get(&key) {
+        if let Some(value) = self.source.ambient.get(&key) {
             return Ok(self.value(*value)?.name);
         }
         let integer = (bits as i64) << (64 - ty.bits()) >> (64 - ty.bits());
