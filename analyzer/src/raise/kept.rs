@@ -220,7 +220,7 @@ impl<'a> Chooser<'a, '_> {
             Some(Meaning::Buffer(buffer)) if is_register(self.fused, *buffer) => {
                 self.positions.is_written_before(*buffer, position)
             }
-            Some(Meaning::Buffer(buffer) | Meaning::View { buffer, .. }) => {
+            Some(Meaning::Buffer(buffer) | Meaning::View { buffer, .. } | Meaning::Reshaped { buffer, .. }) => {
                 let kind = &self.fused.buffers[*buffer].kind;
                 touched.contains(buffer) || matches!(kind, BufferKind::Argument(_) | BufferKind::Initialized(_))
             }

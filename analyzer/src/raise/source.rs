@@ -117,14 +117,16 @@ impl<'a> Source<'a> {
                 None => self.is_pure(op),
                 Some(Meaning::Index(_)) => false,
                 Some(Meaning::Buffer(_)) => is_view && is_memref(ty),
-                Some(Meaning::View { .. }) => is_view,
+                Some(Meaning::View { .. } | Meaning::Reshaped { .. }) => is_view,
             }
         };
         let quoted = self.tree.producer(value).filter(is_worth_quoting).and_then(|op| {
             let mut lengths = op.operands.iter().map(|operand| self.chain(*operand, depth + 1));
             lengths.try_fold(1, |longest: usize, length| Some(longest.max(length? + 1)))
         });
-        let has_meaning = meaning.is_some_and(|meaning| !(is_memref(ty) && matches!(meaning, Meaning::View { .. })));
+        let has_meaning = meaning.is_some_and(|meaning| {
+            !(is_memref(ty) && matches!(meaning, Meaning::View { .. } | Meaning::Reshaped { .. }))
+        });
         let length = quoted.filter(|length| *length <= NESTING_LIMIT).or((is_bound || has_meaning).then_some(0));
         self.chains.borrow_mut().insert(value, length);
         length

@@ -3,7 +3,7 @@
 use fusescope_analyzer::unstable::mlir::parse;
 
 use crate::raising::{Rewritten, rewritten};
-use crate::support::{assert_same_programs, files, mlir_opt, read, run_mlir_opt, shared};
+use crate::support::{assert_same_accesses, files, mlir_opt, read, run_mlir_opt, shared};
 
 #[test]
 fn every_file_is_read_without_an_error() {
@@ -22,7 +22,7 @@ fn joined(is_wanted: impl Fn(&str) -> bool) -> String {
 }
 
 #[test]
-fn generic_and_located_forms_give_the_same_programs() {
+fn generic_and_located_forms_give_the_same_loops_and_accesses() {
     let text = joined(|_| true);
     let mut expected = read("the corpus", &text);
     for flags in [&["--mlir-print-op-generic"][..], &["--mlir-print-debuginfo", "--mlir-print-local-scope"]] {
@@ -32,7 +32,7 @@ fn generic_and_located_forms_give_the_same_programs() {
         let before = expected.functions.len();
         expected.functions.retain(|function| !other.tree.chunks[function.chunk].operations.is_empty());
         assert!(expected.functions.len() * 10 >= before * 9);
-        assert_same_programs(flags[0], &expected, &other);
+        assert_same_accesses(flags[0], &expected, &other);
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::ir::{CastOp, Instruction, Node, Op, Program, walk};
+use fusescope_analyzer::unstable::ir::{Node, Program, walk};
 
 pub fn shared() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")
@@ -64,6 +64,8 @@ pub fn read(name: &str, text: &str) -> Document {
     document
 }
 
+const BODY: &str = " computing ";
+
 /// Each function's program, without names and places.
 pub fn outlines(document: &Document) -> Vec<String> {
     let outline = |program: &Program| {
@@ -76,17 +78,7 @@ pub fn outlines(document: &Document) -> Vec<String> {
                 Node::If(branch) => format!("{:?}", (&branch.condition, sizes)),
                 Node::Statement(statement) => {
                     let accesses = statement.accesses.iter().map(|it| (it.buffer, &it.subscripts, it.when));
-                    // A truncation is the same with a sign and without.
-                    let plain = |it: &Instruction| match it.op {
-                        Op::Cast(CastOp::Unsigned, from)
-                            if statement.body[from.0 as usize].ty.bits() >= it.ty.bits() =>
-                        {
-                            (Op::Cast(CastOp::Signed, from), it.ty)
-                        }
-                        op => (op, it.ty),
-                    };
-                    let body: Vec<_> = statement.body.iter().map(plain).collect();
-                    format!("{:?}", (body, accesses.collect::<Vec<_>>(), &statement.indices))
+                    format!("{:?}{BODY}{:?}", accesses.collect::<Vec<_>>(), (&statement.body, &statement.indices))
                 }
                 Node::Allocate(buffer) => format!("{buffer:?}"),
                 Node::Define(define) => format!("{:?}", (define.symbol, define.from)),
@@ -101,13 +93,22 @@ pub fn outlines(document: &Document) -> Vec<String> {
 
 /// Fails at the first line in which two documents' programs differ.
 pub fn assert_same_programs(what: &str, expected: &Document, actual: &Document) {
+    assert_same(what, expected, actual, |line| line);
+}
+
+/// The same for all but the arithmetic, which a named operation's region may spell in another order.
+pub fn assert_same_accesses(what: &str, expected: &Document, actual: &Document) {
+    assert_same(what, expected, actual, |line| line.split(BODY).next().unwrap());
+}
+
+fn assert_same(what: &str, expected: &Document, actual: &Document, part: fn(&str) -> &str) {
     let (expected, actual) = (outlines(expected), outlines(actual));
     assert_eq!(expected.len(), actual.len(), "{what}: the number of functions");
     for (expected, actual) in expected.iter().zip(&actual) {
         let name = expected.split(' ').next().unwrap();
         // MLIR simplifies a remainder of a remainder as it reads one.
         let pairs = expected.lines().zip(actual.lines()).filter(|(old, _)| !old.contains("Mod(Index { terms: [(Mod("));
-        pairs.for_each(|(old, new)| assert_eq!(old, new, "{what}: {name}"));
+        pairs.for_each(|(old, new)| assert_eq!(part(old), part(new), "{what}: {name}"));
         assert_eq!(expected.lines().count(), actual.lines().count(), "{what}: {name}");
     }
 }
