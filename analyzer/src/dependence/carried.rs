@@ -61,6 +61,9 @@ pub fn carried_by(inside: &[Site], level: usize, solver: &Solver) -> Carried {
     if inside.iter().any(|site| matches!(site.node, Node::Opaque(_))) {
         return Carried::Other;
     }
+    if inside[0].loops[level].trip_count().as_constant().is_some_and(|trips| trips <= 1) {
+        return Carried::Nothing;
+    }
     let mut by_class: BTreeMap<BufferId, Vec<(&Site, &Touch)>> = BTreeMap::new();
     for site in inside {
         for touch in site.touches.iter().filter(|touch| touch.scope <= level) {
