@@ -17,7 +17,7 @@ mod verdict;
 pub(crate) mod wording;
 
 use std::cell::{LazyCell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -79,11 +79,27 @@ impl<'p> Assessor<'p> {
             listed.extend(graph.dependences.keys().map(siblings));
             readers.extend(graph.readers.iter().map(siblings));
         }
-        // Judgements do not need the plan, so they come before the wait for it.
-        listed.iter().for_each(|&pair| _ = self.judge(pair));
-        listed.extend(self.outcomes.weighed().filter_map(|(source, destination)| self.siblings(source, destination)));
+        // All that does not need the plan comes before the wait for it.
+        let mut found = BTreeMap::new();
         let pairs: Vec<Siblings> = listed.union(&readers).copied().collect();
-        let mut all = Vec::new();
+        self.weigh(&pairs, &|pair| listed.contains(&pair), watch, &mut found)?;
+        let weighed = self.outcomes.weighed().filter_map(|(source, destination)| self.siblings(source, destination));
+        let mut rest: Vec<Siblings> = weighed.filter(|pair| !found.contains_key(pair)).collect();
+        rest.sort_unstable();
+        self.weigh(&rest, &|_| true, watch, &mut found)?;
+        let mut all: Vec<Candidate> = found.into_values().flat_map(|pair| verdict::planned(self, pair)).collect();
+        all.sort_by_key(|candidate| (candidate.source, candidate.destination));
+        ControlFlow::Continue(all)
+    }
+
+    /// Adds the sorted pairs that are listed, and the others if they are siblings.
+    fn weigh(
+        &self,
+        pairs: &[Siblings],
+        is_listed: &dyn Fn(Siblings) -> bool,
+        watch: &mut dyn FnMut() -> ControlFlow<()>,
+        found: &mut BTreeMap<Siblings, verdict::Unplanned>,
+    ) -> ControlFlow<()> {
         for pairs in pairs.chunk_by(|a, b| (a.block, a.source) == (b.block, b.source)) {
             watch()?;
             let last = pairs[pairs.len() - 1];
@@ -91,19 +107,18 @@ impl<'p> Assessor<'p> {
             for &pair in pairs {
                 // Nests that only read alike are siblings if nothing else orders them.
                 let is_ordered = || followers.ties_into(pair.destination, false).next().is_some();
-                if listed.contains(&pair) || (!is_ordered() && !self.judge(pair).buffers.is_empty()) {
-                    all.extend(verdict::candidates(self, pair, Between::find(&followers, pair)));
+                if is_listed(pair) || (!is_ordered() && !self.judge(pair).buffers.is_empty()) {
+                    found.insert(pair, verdict::unplanned(self, pair, Between::find(&followers, pair)));
                 }
             }
         }
-        all.sort_by_key(|candidate| (candidate.source, candidate.destination));
-        ControlFlow::Continue(all)
+        ControlFlow::Continue(())
     }
 
     /// Those of any two siblings, related or not.
     pub fn candidates_of(&self, pair: Siblings) -> Vec<Candidate> {
         let followers = self.graphs[pair.block].followers(pair.source, pair.destination);
-        verdict::candidates(self, pair, Between::find(&followers, pair))
+        verdict::planned(self, verdict::unplanned(self, pair, Between::find(&followers, pair)))
     }
 
     /// The same with forward slices: the later nest is the one that is cut, and goes last in the earlier's loop.

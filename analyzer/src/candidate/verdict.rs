@@ -10,7 +10,15 @@ use crate::dependence::unit::Spot;
 use crate::ir::{Index, LoopOrigin, NestId, VarId};
 use crate::report::{Candidate, Details, Outcome, Repair, Verdict};
 
-pub fn candidates(assessor: &Assessor, pair: Siblings, between: Option<Between>) -> Vec<Candidate> {
+/// The candidates of a pair, before the plan has had its word.
+pub struct Unplanned {
+    all: Vec<Candidate>,
+    nests: [NestId; 2],
+    level: usize,
+    repeating: [Vec<usize>; 2],
+}
+
+pub fn unplanned(assessor: &Assessor, pair: Siblings, between: Option<Between>) -> Unplanned {
     let judgement = assessor.judge(pair);
     let names = Names::new(assessor, pair, &judgement);
     let mut all: Vec<Candidate> = Vec::new();
@@ -26,11 +34,14 @@ pub fn candidates(assessor: &Assessor, pair: Siblings, between: Option<Between>)
         candidate.details.is_trivial =
             repeating.iter().all(|loops| loops.first().is_none_or(|&first| first > position));
     }
-    let [source, destination] = names.ids.map(|id| NestId(id as u32));
+    Unplanned { all, nests: names.ids.map(|id| NestId(id as u32)), level: names.units[SOURCE].level, repeating }
+}
+
+pub fn planned(assessor: &Assessor, unplanned: Unplanned) -> Vec<Candidate> {
+    let Unplanned { mut all, nests: [source, destination], level, repeating } = unplanned;
     let mut outcome = assessor.outcomes.of(source, destination, Candidate::foremost(&all).verdict);
     if let Some(outcome) = outcome.as_mut().filter(|outcome| outcome.fused) {
         // The planner does not count loops of one iteration, and candidates do.
-        let level = names.units[SOURCE].level;
         let counted = repeating.iter().filter_map(|loops| loops.get(outcome.depth - level - 1)).min();
         outcome.depth = counted.map_or(outcome.depth, |position| level + position + 1);
     }
