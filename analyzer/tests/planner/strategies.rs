@@ -3,7 +3,7 @@
 use fusescope_analyzer::unstable::fusion::{Choice, Decision, Refusal, Settings, Strategy, Target};
 use fusescope_analyzer::unstable::ir::{Id, LoopMode, NestId, Program};
 
-use crate::support::{groups, on, outcome, planned, squares, verified};
+use crate::support::{groups, on, outcome, planned, read, squares, verified};
 
 const COPY: (usize, &str) = (0, "T[%i, %j] = A[%i, %j]");
 const CROSS: (usize, &str) = (1, "B[%i, %j] = T[%i - 1, %j] + T[%i + 1, %j] + T[%i, %j - 1] + T[%i, %j + 1]");
@@ -90,4 +90,28 @@ fn an_illegal_pin_changes_nothing() {
     let plan = verified(&squares(24, &nests), &deciding(Choice::Pin { depth: None }, 0, 1));
     assert!(!plan.changed);
     assert_eq!(outcome(&plan, 0, 1).refusal, Some(Refusal::Dependence));
+}
+
+#[test]
+fn a_producer_that_gathers_from_its_own_scratch_is_not_copied() {
+    let program = read(
+        "func.func @f(%at: memref<8xindex>, %out: memref<8xf32>, %x: f32) {
+          %T = memref.alloc() : memref<8xf32>
+          affine.for %i = 0 to 8 {
+            %own = memref.alloc() : memref<8xf32>
+            %position = affine.load %at[%i] : memref<8xindex>
+            memref.store %x, %own[%position] : memref<8xf32>
+            %v = memref.load %own[%position] : memref<8xf32>
+            affine.store %v, %T[%i] : memref<8xf32>
+          }
+          affine.for %i = 0 to 7 {
+            %a = affine.load %T[%i] : memref<8xf32>
+            %b = affine.load %T[%i + 1] : memref<8xf32>
+            %sum = arith.addf %a, %b : f32
+            affine.store %sum, %out[%i] : memref<8xf32>
+          }
+          return
+        }",
+    );
+    assert_eq!(groups(&planned(&program, &on(Target::Gpu))), [[0], [1]]);
 }

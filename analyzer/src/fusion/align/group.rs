@@ -166,6 +166,10 @@ impl<'a> Grouping<'a> {
     /// A third group that must run after `first` and before `last`.
     fn between(&self, first: usize, last: usize) -> Option<usize> {
         let follows = |other: &usize| *other != last && self.groups[*other].after.contains(&first);
+        // Where many nests update one buffer, the search ends at its first step.
+        if let Some(group) = self.groups[last].after.iter().copied().find(follows) {
+            return Some(group);
+        }
         let mut open: Vec<usize> = self.groups[last].after.iter().copied().filter(|&group| group != first).collect();
         if open.is_empty() || !self.groups[first].neighbours.keys().any(follows) {
             return None;

@@ -36,12 +36,15 @@ impl Producer {
         let (mut read, mut written) = (Footprint::default(), Footprint::default());
         for site in &sites {
             let extents = scope.sizes.extents(site);
-            for touch in site.touches.iter().filter(|touch| touch.scope == 0) {
-                let is_output = outputs.contains(&touch.buffer);
-                if is_output && touch.element.iter().any(Option::is_none) {
+            for touch in &site.touches {
+                let (is_output, is_own) = (outputs.contains(&touch.buffer), touch.scope > 0);
+                // The checker follows a copy of a buffer only through affine subscripts.
+                if (is_output || is_own) && touch.element.iter().any(Option::is_none) {
                     return None;
                 }
-                (if is_output { &mut written } else { &mut read }).add(&extents, touch, None, &draft.program);
+                if !is_own {
+                    (if is_output { &mut written } else { &mut read }).add(&extents, touch, None, &draft.program);
+                }
             }
         }
         Some(Self {
