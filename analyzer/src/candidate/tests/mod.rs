@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::analysis::Analysis;
+use crate::ir::VariableKind;
 use crate::report::Symbols;
 use crate::{Options, generate};
 use run::Run;
@@ -47,10 +48,12 @@ fn check(seed: u64, tally: &mut Tally, checking: &mut String) {
     let sizes = [("%n", seed % 9), ("%m", seed / 9 % 9)];
     let params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let options = Options { params, ..Options::default() };
-    let sizes: Symbols = sizes.iter().map(|(name, value)| (name.to_string(), *value as i64)).collect();
+    let mut sizes: Symbols = sizes.iter().map(|(name, value)| (name.to_string(), *value as i64)).collect();
     let analysis = Analysis::new("generated.mlir", &generate::program(seed), &options);
     let function = analysis.functions.iter().position(|it| it.report.name == "generated").expect("it is read");
     let (program, report) = (analysis.program(function), &analysis.functions[function].report);
+    let extents = program.variables.iter().filter(|(_, it)| matches!(it.kind, VariableKind::Extent(..)));
+    sizes.extend(extents.map(|(_, it)| (it.name.clone(), (seed / 81 % 13) as i64)));
     let run = Run::new(program, &sizes);
     dependences::check(&run, report, tally);
     for candidate in &report.candidates {
