@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Scope};
 use super::{align, recompute, tree};
-use crate::ir::{BufferId, Condition, Loop, Node};
+use crate::ir::{BufferId, Condition, Loop, Node, for_each_buffer, has_loop};
 
 /// A node of a block, under the guards that fusion further out has put around it.
 #[derive(Clone)]
@@ -45,7 +45,7 @@ impl Item {
 }
 
 pub(super) fn plan(draft: &mut Draft, nodes: Vec<Node>, scope: &Scope) -> Vec<Node> {
-    if !tree::has_loop(&nodes) {
+    if !has_loop(&nodes) {
         return nodes;
     }
     let mut block = Block { items: Vec::new(), allocations: Vec::new() };
@@ -75,7 +75,7 @@ pub(super) fn plan(draft: &mut Draft, nodes: Vec<Node>, scope: &Scope) -> Vec<No
 }
 
 fn is_imperfect(node: &Node) -> bool {
-    node.as_loop().and_then(|outer| tree::band(outer).pop()).is_some_and(|last| tree::has_loop(&last.body))
+    node.as_loop().and_then(|outer| tree::band(outer).pop()).is_some_and(|last| has_loop(&last.body))
 }
 
 fn plan_inside(draft: &mut Draft, item: &mut Item, scope: &Scope) {
@@ -84,7 +84,7 @@ fn plan_inside(draft: &mut Draft, item: &mut Item, scope: &Scope) {
     }
     let scope = scope.given(item.guard.clone());
     match &mut item.node {
-        Node::Loop(inner) if tree::has_loop(&inner.body) => {
+        Node::Loop(inner) if has_loop(&inner.body) => {
             let inside = scope.inside(inner, item.is_parallel);
             inner.body = plan(draft, std::mem::take(&mut inner.body), &inside);
         }
@@ -112,9 +112,7 @@ impl Block {
                     places.push(self.items.len());
                 }
                 Node::If(branch)
-                    if branch.otherwise.is_empty()
-                        && tree::has_loop(&branch.then)
-                        && branch.then.iter().all(is_sized) =>
+                    if branch.otherwise.is_empty() && has_loop(&branch.then) && branch.then.iter().all(is_sized) =>
                 {
                     self.absorb(draft, branch.then, &guard.clone().and(branch.condition), places);
                 }
@@ -126,7 +124,7 @@ impl Block {
     fn first_uses(&self) -> Vec<usize> {
         let mut first = FxHashMap::default();
         for (position, item) in self.items.iter().enumerate() {
-            tree::for_each_buffer(item.nodes(), &mut |buffer, _| _ = first.entry(buffer).or_insert(position));
+            for_each_buffer(item.nodes(), &mut |buffer, _| _ = first.entry(buffer).or_insert(position));
         }
         self.allocations.iter().map(|buffer| first.get(buffer).copied().unwrap_or(self.items.len())).collect()
     }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tree;
-use crate::ir::{BufferId, Node, Program, Statement};
+use crate::ir::{BufferId, Node, Program, Statement, find, for_each_buffer};
 
 /// Returns whether a statement went. A function without any visible effect is a sketch or a test, and keeps all.
 pub(super) fn remove_stores(program: &Program, body: &mut Vec<Node>) -> bool {
@@ -24,13 +24,12 @@ pub(super) fn remove_stores(program: &Program, body: &mut Vec<Node>) -> bool {
     // An opaque operation may use a value that a statement beside it loads.
     let mut removed = false;
     body.retain_mut(|node| {
-        if node.as_loop().is_none() || tree::anchor(node).is_some() || tree::find(node.blocks()[0], &is_dead).is_none()
-        {
+        if node.as_loop().is_none() || tree::anchor(node).is_some() || find(node.blocks()[0], &is_dead).is_none() {
             return true;
         }
         removed = true;
         node.blocks_mut().for_each(|inner| tree::retain(inner, &|node| !is_dead(node)));
-        tree::find(node.blocks()[0], &|node| matches!(node, Node::Statement(_))).is_some()
+        find(node.blocks()[0], &|node| matches!(node, Node::Statement(_))).is_some()
     });
     removed
 }
@@ -52,7 +51,7 @@ impl<'a> Roots<'a> {
         for node in body {
             let nodes = std::slice::from_ref(node);
             let stays = node.as_loop().is_none() || tree::anchor(node).is_some();
-            tree::for_each_buffer(nodes, &mut |buffer, is_write| {
+            for_each_buffer(nodes, &mut |buffer, is_write| {
                 self.open.extend((stays && !is_write).then_some(buffer));
                 self.has_effect |= is_write && !self.program.buffers[buffer].is_temporary();
             });
@@ -71,7 +70,7 @@ impl<'a> Roots<'a> {
 
 pub(super) fn remove_allocations(program: &Program, body: &mut Vec<Node>) {
     let mut used = FxHashSet::default();
-    tree::for_each_buffer(body, &mut |buffer, _| _ = used.insert(buffer));
+    for_each_buffer(body, &mut |buffer, _| _ = used.insert(buffer));
     let is_needed = |buffer: &BufferId| used.contains(buffer) || !program.buffers[*buffer].is_temporary();
     tree::retain(body, &|node| !matches!(node, Node::Allocate(buffer) if !is_needed(buffer)));
 }

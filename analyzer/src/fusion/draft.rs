@@ -9,7 +9,7 @@ use super::estimate::Sizes;
 use super::ledger::Ledger;
 use super::{Choice, Settings, Target, groups, tree};
 use crate::ir::{
-    Buffer, BufferId, BufferKind, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind,
+    Buffer, BufferId, BufferKind, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind, find,
 };
 use crate::poly::Solver;
 
@@ -122,7 +122,7 @@ impl<'a> Draft<'a> {
     pub fn holds(&self, node: &Node, nest: NestId) -> bool {
         let ids = &self.program.nests[nest].statements;
         let is_own = |StatementId(id)| ids.contains(&id);
-        tree::find(std::slice::from_ref(node), &|node| matches!(node, Node::Statement(one) if is_own(one.id))).is_some()
+        find(std::slice::from_ref(node), &|node| matches!(node, Node::Statement(one) if is_own(one.id))).is_some()
     }
 
     /// The user's decisions as pairs of positions among `nodes`, with true for a pin. A pin forbids what lies

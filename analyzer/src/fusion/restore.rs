@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
 use super::tree;
-use crate::ir::{LoopOrigin, Node, Program, StatementId, walk};
+use crate::ir::{LoopOrigin, Node, Program, StatementId, find, walk};
 
 /// Whether a node holds a loop or a buffer that fusion made.
 pub(super) fn is_fused(program: &Program, node: &Node) -> bool {
@@ -13,7 +13,7 @@ pub(super) fn is_fused(program: &Program, node: &Node) -> bool {
         Node::Statement(one) => one.accesses.iter().any(|access| program.buffers[access.buffer].replaces.is_some()),
         _ => false,
     };
-    tree::find(std::slice::from_ref(node), &is_new).is_some()
+    find(std::slice::from_ref(node), &is_new).is_some()
 }
 
 fn statements(node: &Node) -> Vec<StatementId> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::check::Failure;
-use super::{Outcome, Refusal, tree};
-use crate::ir::{Call, Node, Program};
+use super::{Outcome, Refusal};
+use crate::ir::{Call, Node, Program, find};
 
 #[derive(Default)]
 pub(super) struct Retreat {
@@ -19,7 +19,7 @@ impl Retreat {
     pub fn widen(&mut self, program: &Program, failures: &[Failure]) -> bool {
         let blamed: BTreeSet<_> = failures.iter().filter_map(|failure| failure.1).collect();
         let is_blamed = |node: &Node| matches!(node, Node::Statement(statement) if blamed.contains(&statement.id));
-        let holds_blamed = |node: &Node| node.blocks().into_iter().any(|inner| tree::find(inner, &is_blamed).is_some());
+        let holds_blamed = |node: &Node| node.blocks().into_iter().any(|inner| find(inner, &is_blamed).is_some());
         let nodes = (0..program.body.len()).filter(|&position| holds_blamed(&program.body[position]));
         let nodes: Vec<usize> = nodes.filter(|position| !self.held.contains(position)).collect();
         if !self.is_plain && (nodes.is_empty() || nodes.len() * 8 > program.nests.len()) {
@@ -33,7 +33,7 @@ impl Retreat {
     /// To the planner, a held nest is a call without a name: exactly known, and not to be touched.
     pub fn wrap(&self, body: &mut [Node]) {
         for &position in &self.held {
-            let at = tree::location(&body[position]);
+            let at = body[position].at();
             body[position] = Node::Call(Call { callee: String::new(), body: vec![body[position].clone()], at });
         }
     }

@@ -1,26 +1,8 @@
 //! Small edits of and questions about loop trees.
 
 use crate::contraction;
-use crate::ir::{Branch, BufferId, Condition, Index, Loop, Node, Statement, VarId, walk, walk_mut};
+use crate::ir::{Branch, Condition, Index, Loop, Node, Statement, VarId, find, walk, walk_mut};
 use crate::poly::Solver;
-use crate::source::Location;
-
-pub(super) fn location(node: &Node) -> Location {
-    match node {
-        Node::Loop(inner) => inner.at,
-        Node::If(branch) => branch.at,
-        Node::Statement(statement) => statement.at,
-        Node::Define(define) => define.at,
-        Node::Call(call) => call.at,
-        Node::Opaque(opaque) => opaque.at,
-        Node::Allocate(_) => Location::default(),
-    }
-}
-
-pub(super) fn find<'a>(block: &'a [Node], test: &impl Fn(&Node) -> bool) -> Option<&'a Node> {
-    let inside = |node: &'a Node| node.blocks().into_iter().find_map(|inner| find(inner, test));
-    block.iter().find_map(|node| if test(node) { Some(node) } else { inside(node) })
-}
 
 /// The first call, opaque operation or definition in `node`. The loops around one stay as they are.
 pub(super) fn anchor(node: &Node) -> Option<&Node> {
@@ -39,10 +21,6 @@ pub(super) fn is_frozen(node: &Node) -> bool {
 pub(super) fn tangles(index: &Index) -> usize {
     let nested = index.terms().iter().map(|term| term.0.operands()).filter(|operands| !operands.is_empty());
     nested.map(|operands| 1 + operands.iter().map(tangles).sum::<usize>()).sum()
-}
-
-pub(super) fn has_loop(block: &[Node]) -> bool {
-    find(block, &|node| matches!(node, Node::Loop(_))).is_some()
 }
 
 /// Whether a kernel would tile the nest, as a matrix product or a convolution.
@@ -81,7 +59,7 @@ pub(super) fn guarded(condition: Condition, block: Vec<Node>) -> Vec<Node> {
     if condition.is_true() || block.is_empty() {
         return block;
     }
-    let at = block.last().map(location).unwrap_or_default();
+    let at = block.last().map(Node::at).unwrap_or_default();
     vec![Node::If(Branch { condition, then: block, otherwise: Vec::new(), at })]
 }
 
@@ -98,19 +76,6 @@ pub(super) fn for_each_statement_mut(block: &mut [Node], visit: &mut impl FnMut(
         if let Node::Statement(statement) = node {
             visit(statement);
         }
-    });
-}
-
-/// Each buffer that a block touches, once for each touch, and whether it is written.
-pub(super) fn for_each_buffer(block: &[Node], visit: &mut impl FnMut(BufferId, bool)) {
-    walk(block, &mut |node| match node {
-        Node::Statement(statement) => statement.accesses.iter().for_each(|one| visit(one.buffer, one.is_write())),
-        Node::Define(define) => visit(define.from, false),
-        Node::Opaque(opaque) => {
-            opaque.reads.iter().for_each(|&buffer| visit(buffer, false));
-            opaque.writes.iter().for_each(|&buffer| visit(buffer, true));
-        }
-        _ => {}
     });
 }
 

@@ -11,6 +11,7 @@ mod program;
 mod scalar;
 mod statement;
 mod table;
+mod visit;
 
 pub use buffer::{Buffer, BufferKind, Contents};
 pub use condition::Condition;
@@ -18,8 +19,9 @@ pub use index::{Atom, Index};
 pub use nest::Nest;
 pub use program::{
     Branch, Call, Define, Loop, LoopMode, LoopOrigin, Node, Opaque, Output, Parameter, ParameterKind, Program,
-    Reduction, Variable, VariableKind, walk, walk_mut,
+    Reduction, Variable, VariableKind,
 };
 pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, Value};
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
+pub use visit::{find, for_each_buffer, has_loop, walk, walk_mut};

@@ -196,26 +196,24 @@ impl Node {
         blocks.into_iter().flatten()
     }
 
+    /// An allocation has no place of its own.
+    pub fn at(&self) -> Location {
+        match self {
+            Node::Loop(inner) => inner.at,
+            Node::If(branch) => branch.at,
+            Node::Statement(statement) => statement.at,
+            Node::Define(define) => define.at,
+            Node::Call(call) => call.at,
+            Node::Opaque(opaque) => opaque.at,
+            Node::Allocate(_) => Location::default(),
+        }
+    }
+
     pub fn as_loop(&self) -> Option<&Loop> {
         match self {
             Node::Loop(inner) => Some(inner),
             _ => None,
         }
-    }
-}
-
-/// Visits every node of a block, parents first.
-pub fn walk<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
-    for node in block {
-        visit(node);
-        node.blocks().into_iter().for_each(|inner| walk(inner, visit));
-    }
-}
-
-pub fn walk_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Node)) {
-    for node in block {
-        visit(node);
-        node.blocks_mut().for_each(|inner| walk_mut(inner, visit));
     }
 }
 

@@ -8,7 +8,7 @@ use super::Survey;
 use crate::dependence::pair::Pair;
 use crate::dependence::site::{Site, Touch};
 use crate::fusion::tree;
-use crate::ir::{BufferId, BufferKind, Condition, Node, StatementId};
+use crate::ir::{BufferId, BufferKind, Condition, Node, StatementId, for_each_buffer};
 
 pub(super) struct Edge {
     /// The earlier item.
@@ -160,7 +160,7 @@ impl<'a> Survey<'a> {
                 let mut uses = |var| orders.extend(defined.get(&var).map(|&definition| (definition, position)));
                 item.guard.for_each_var(&mut uses);
                 tree::for_each_index(item.nodes(), &mut |index| index.for_each_var(&mut uses));
-                tree::for_each_buffer(item.nodes(), &mut |buffer, _| {
+                for_each_buffer(item.nodes(), &mut |buffer, _| {
                     self.draft.program.buffers[buffer].shape.iter().for_each(|extent| extent.for_each_var(&mut uses));
                 });
             }

@@ -139,9 +139,7 @@ impl<'a> Grouping<'a> {
         let edge = &self.edges[id];
         for item in [edge.from, edge.to].map(|item| &self.survey.items[item]) {
             if !item.is_free() {
-                return Some(Refusal::Rigid {
-                    line: tree::location(tree::anchor(&item.node).unwrap_or(&item.node)).line,
-                });
+                return Some(Refusal::Rigid { line: tree::anchor(&item.node).unwrap_or(&item.node).at().line });
             }
         }
         let is_tiled = |item: usize| {
@@ -160,7 +158,7 @@ impl<'a> Grouping<'a> {
         let is_ordered = self.groups[ends[1]].after.contains(&ends[0]);
         let between =
             self.between(ends[0], ends[1]).or_else(|| (!is_ordered).then(|| self.between(ends[1], ends[0]))?)?;
-        Some(Refusal::Between { line: tree::location(&self.survey.items[self.groups[between].items[0]].node).line })
+        Some(Refusal::Between { line: self.survey.items[self.groups[between].items[0]].node.at().line })
     }
 
     /// A third group that must run after `first` and before `last`.

@@ -25,7 +25,7 @@ pub(super) fn weave(draft: &mut Draft, mut items: Vec<Item>, group: &Chosen, sco
     let start = if last.strip == 1 { last.offset.clone() } else { 0.into() };
     let bound = |index: &Index| draft.solver.simplify(&(index - &start), &context).unwrap_or_else(|_| index - &start);
     let (lower, upper) = (bound(&summary.lower), bound(&summary.upper));
-    let at = tree::location(&items.last()?.node);
+    let at = items.last()?.node.at();
     let mut fused = Loop::new(draft.variable_like(last.var), lower, upper, Vec::new(), at, LoopOrigin::Fused);
     let inside = context.and(fused.domain());
     for (item, (placement, axis)) in items.into_iter().zip(along) {

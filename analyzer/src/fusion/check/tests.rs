@@ -9,7 +9,7 @@ use crate::document::Document;
 use crate::fusion::{Settings, Target, plan, tree};
 use crate::generate;
 use crate::interp::Params;
-use crate::ir::{Atom, Index, Loop, Node, Program, Subscript, walk_mut};
+use crate::ir::{Atom, Index, Loop, Node, Program, Subscript, has_loop, walk_mut};
 use crate::poly::{DEFAULT_BUDGET, Solver, Unknown};
 
 fn read(text: &str) -> Program {
@@ -163,9 +163,7 @@ fn damage(program: &mut Program, random: &mut SmallRng) {
             Node::Loop(inner) => match kind {
                 0 => inner.upper = &inner.upper + by,
                 1 => inner.body.reverse(),
-                2 => inner
-                    .body
-                    .extend(inner.body.last().filter(|last| !tree::has_loop(std::slice::from_ref(last))).cloned()),
+                2 => inner.body.extend(inner.body.last().filter(|last| !has_loop(std::slice::from_ref(last))).cloned()),
                 3 => tree::replace(&mut inner.body, inner.var, &(&inner.upper + &inner.lower - 1 - inner.var)),
                 4 => {
                     let half = inner.body.len() / 2;

@@ -9,7 +9,7 @@ use crate::fusion::align::step_bytes;
 use crate::fusion::block::Item;
 use crate::fusion::draft::{Draft, Scope};
 use crate::fusion::{Strategy, tree};
-use crate::ir::{Access, BufferId, Condition, Index, Loop, Node, walk};
+use crate::ir::{Access, BufferId, Condition, Index, Loop, Node, has_loop, walk};
 
 /// Past this many new instructions in one consumer, the code outgrows registers and readers.
 const LARGEST_GROWTH: usize = 1024;
@@ -46,7 +46,7 @@ impl<'a> Inliner<'a> {
             _ => {}
         });
         let is_tiled = draft.is_gpu() && tree::is_contraction(consumer.node.as_loop()?);
-        if is_tiled && (branches > 0.0 || tree::has_loop(self.body())) {
+        if is_tiled && (branches > 0.0 || has_loop(self.body())) {
             return None;
         }
         let own = self.headers.iter().fold(scope.clone(), |around, header| around.inside(header, false));

@@ -7,7 +7,7 @@ use crate::fusion::block::Item;
 use crate::fusion::draft::{Draft, Scope};
 use crate::fusion::estimate::{self, Footprint};
 use crate::fusion::tree;
-use crate::ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, walk_mut};
+use crate::ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, find, walk_mut};
 
 pub(super) struct Producer {
     pub nest: Loop,
@@ -64,7 +64,7 @@ impl Producer {
 
     pub fn is_read_in(&self, node: &Node) -> bool {
         let reads = |node: &Node| matches!(node, Node::Statement(one) if one.accesses.iter().any(|x| self.feeds(x)));
-        tree::find(std::slice::from_ref(node), &reads).is_some()
+        find(std::slice::from_ref(node), &reads).is_some()
     }
 
     /// The value of a tied loop in the iteration that writes what `read` reads.

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fusion::block::Item;
-use crate::fusion::tree;
-use crate::ir::{BufferId, Node, Program, walk};
+use crate::ir::{BufferId, Node, Program, for_each_buffer, walk};
 
 /// Keyed by storage class.
 #[derive(Default)]
@@ -31,7 +30,7 @@ impl Touched {
             }
         });
         let mut touched = Self::default();
-        tree::for_each_buffer(item.nodes(), &mut |buffer, is_write| {
+        for_each_buffer(item.nodes(), &mut |buffer, is_write| {
             let side = if is_write { &mut touched.writes } else { &mut touched.reads };
             side.extend((!own.contains(&buffer)).then_some(buffer));
         });

@@ -10,7 +10,7 @@ use super::cover::{Use, is_covered};
 use super::draft::Draft;
 use super::tree;
 use crate::dependence::site::Site;
-use crate::ir::{BufferId, Condition, Node, Subscript, VarId, walk_mut};
+use crate::ir::{BufferId, Condition, Node, Subscript, VarId, for_each_buffer, walk_mut};
 use layout::Dimension;
 
 /// Where a temporary goes.
@@ -103,7 +103,7 @@ fn rewrite(
 fn allocate_before_use(block: &mut Vec<Node>, buffers: Vec<BufferId>, moved: &FxHashMap<BufferId, (BufferId, Home)>) {
     let mut waiting: FxHashSet<BufferId> = buffers.into_iter().collect();
     for node in std::mem::take(block) {
-        tree::for_each_buffer(std::slice::from_ref(&node), &mut |old, _| {
+        for_each_buffer(std::slice::from_ref(&node), &mut |old, _| {
             block.extend(moved.get(&old).and_then(|(new, _)| waiting.take(new)).map(Node::Allocate));
         });
         block.push(node);

@@ -1,0 +1,41 @@
+//! Walks over blocks of nodes.
+
+use super::{BufferId, Node};
+
+/// Visits every node of a block, parents first.
+pub fn walk<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
+    for node in block {
+        visit(node);
+        node.blocks().into_iter().for_each(|inner| walk(inner, visit));
+    }
+}
+
+pub fn walk_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Node)) {
+    for node in block {
+        visit(node);
+        node.blocks_mut().for_each(|inner| walk_mut(inner, visit));
+    }
+}
+
+/// The first node, at any depth, that passes a test.
+pub fn find<'a>(block: &'a [Node], test: &impl Fn(&Node) -> bool) -> Option<&'a Node> {
+    let inside = |node: &'a Node| node.blocks().into_iter().find_map(|inner| find(inner, test));
+    block.iter().find_map(|node| if test(node) { Some(node) } else { inside(node) })
+}
+
+pub fn has_loop(block: &[Node]) -> bool {
+    find(block, &|node| matches!(node, Node::Loop(_))).is_some()
+}
+
+/// Each buffer that a block touches, once for each touch, and whether it is written.
+pub fn for_each_buffer(block: &[Node], visit: &mut impl FnMut(BufferId, bool)) {
+    walk(block, &mut |node| match node {
+        Node::Statement(statement) => statement.accesses.iter().for_each(|one| visit(one.buffer, one.is_write())),
+        Node::Define(define) => visit(define.from, false),
+        Node::Opaque(opaque) => {
+            opaque.reads.iter().for_each(|&buffer| visit(buffer, false));
+            opaque.writes.iter().for_each(|&buffer| visit(buffer, true));
+        }
+        _ => {}
+    });
+}
