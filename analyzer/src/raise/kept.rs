@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Meaning;
 use super::quote::free_values;
 use super::source::{Source, base_of};
-use super::survey::{anchor_of, for_each_touch, is_register};
+use super::survey::{anchor_of, is_register};
 use super::values::{is_memref, is_tensor};
-use crate::ir::{BufferId, BufferKind, Node, Program, VarId, VariableKind};
+use crate::ir::{BufferId, BufferKind, Node, Program, VarId, VariableKind, for_each_buffer};
 use crate::mlir::{Operation, ValueId};
 use crate::source::OpId;
 
@@ -69,7 +69,7 @@ pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node]) -> Vec<(R
     let (mut kept, mut rewritten, mut done) = (Vec::new(), FxHashSet::default(), body.len());
     for (range, made) in intact.into_iter().rev() {
         let Some(between) = body.get(range.end..done) else { continue };
-        for_each_touch(between, &mut |buffer, is_write| rewritten.extend(is_write.then_some(buffer)));
+        for_each_buffer(between, &mut |buffer, is_write| rewritten.extend(is_write.then_some(buffer)));
         done = range.end;
         let is_final = |buffer: &BufferId| is_register(fused, *buffer) || !rewritten.contains(buffer);
         if let Some(keeps) = chooser.kept(made, &range).filter(|it| it.exported.iter().all(is_final)) {
@@ -112,7 +112,7 @@ impl Positions {
             if let Node::Define(define) = node {
                 found.definitions.insert(define.symbol, position);
             }
-            for_each_touch(std::slice::from_ref(node), &mut |buffer, is_write| match is_write {
+            for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| match is_write {
                 true => _ = found.first_writes.entry(buffer).or_insert(position),
                 false => _ = found.last_reads.insert(buffer, position),
             });
@@ -141,7 +141,7 @@ impl<'a> Chooser<'a, '_> {
     fn kept(&self, made: &Made<'a>, range: &Range<usize>) -> Option<Kept<'a>> {
         let (Source { tree, origins, original, .. }, op, nodes) = (self.source, made.op, &self.body[range.clone()]);
         let (mut touched, mut written) = (FxHashSet::default(), Vec::new());
-        for_each_touch(nodes, &mut |buffer, is_write| {
+        for_each_buffer(nodes, &mut |buffer, is_write| {
             touched.insert(buffer);
             written.extend(is_write.then_some(buffer));
         });

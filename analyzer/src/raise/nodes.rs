@@ -1,9 +1,9 @@
 //! Loops and branches, with the scalars that they carry.
 
 use super::indices::Operand;
-use super::survey::{for_each_touch, has_anchor};
+use super::survey::has_anchor;
 use super::{Raised, Raiser};
-use crate::ir::{Branch, BufferId, CastOp, Define, Loop, Node, ScalarType};
+use crate::ir::{Branch, BufferId, CastOp, Define, Loop, Node, ScalarType, for_each_buffer};
 use crate::mlir::printer::list;
 use crate::source::{Location, Span};
 
@@ -54,7 +54,7 @@ impl Raiser<'_> {
     fn carried(&mut self, blocks: &[&[Node]]) -> Raised<Vec<BufferId>> {
         let mut written = Vec::new();
         for block in blocks {
-            for_each_touch(block, &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
+            for_each_buffer(block, &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
         }
         written.sort_unstable();
         written.dedup();

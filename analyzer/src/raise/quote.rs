@@ -3,11 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::kept::Kept;
-use super::survey::for_each_touch;
 use super::values::{is_memref, is_tensor};
 use super::writer::{Key, PROLOGUE, TOP, Typed, group};
 use super::{Meaning, Raised, Raiser};
-use crate::ir::{BufferId, Node};
+use crate::ir::{BufferId, Node, for_each_buffer};
 use crate::mlir::lexer::{Kind, tokens};
 use crate::mlir::{Definition, Operation, Tree, ValueId};
 use crate::source::Location;
@@ -57,7 +56,7 @@ impl Raiser<'_> {
     /// A call or an opaque operation.
     pub(super) fn anchor(&mut self, at: Location, node: &Node) -> Raised {
         let mut written = Vec::new();
-        for_each_touch(std::slice::from_ref(node), &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
+        for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
         written.sort_unstable();
         written.dedup();
         let op = &self.tree[at.op];

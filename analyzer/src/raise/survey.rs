@@ -6,7 +6,7 @@ use super::Meaning;
 use super::kept::{Kept, choose};
 use super::peel::peeled;
 use super::source::Source;
-use crate::ir::{Buffer, BufferId, BufferKind, Id, LoopMode, Node, Program, walk, walk_mut};
+use crate::ir::{Buffer, BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
 use crate::mlir::Operation;
 use crate::source::OpId;
 
@@ -37,19 +37,6 @@ pub struct Facts {
     pub is_rewritten: bool,
     pub last_touch: usize,
     pub last_write: Option<usize>,
-}
-
-/// Each buffer that a block touches, once for each touch, and whether it is written.
-pub fn for_each_touch(block: &[Node], visit: &mut impl FnMut(BufferId, bool)) {
-    walk(block, &mut |node| match node {
-        Node::Statement(statement) => statement.accesses.iter().for_each(|one| visit(one.buffer, one.is_write())),
-        Node::Define(define) => visit(define.from, false),
-        Node::Opaque(opaque) => {
-            opaque.reads.iter().for_each(|buffer| visit(*buffer, false));
-            opaque.writes.iter().for_each(|buffer| visit(*buffer, true));
-        }
-        _ => {}
-    });
 }
 
 /// The operation of a call or an opaque node.
@@ -138,7 +125,7 @@ impl<'a> Survey<'a> {
                 node.blocks().into_iter().for_each(|inner| self.note_touches(inner, None));
                 continue;
             }
-            for_each_touch(std::slice::from_ref(node), &mut |buffer, is_write| {
+            for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| {
                 let is_result = |result| self.source.origins.values.get(result) == Some(&Meaning::Buffer(buffer));
                 let is_exported = exported.is_some_and(|exported| exported.contains(&buffer))
                     || results.is_some_and(|results| results.iter().any(is_result));
