@@ -2,6 +2,7 @@
 
 mod corpus;
 mod errors;
+mod forms;
 mod limits;
 mod raising;
 mod spellings;

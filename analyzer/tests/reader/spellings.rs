@@ -14,6 +14,16 @@ const ARGUMENTS: &str =
 const OLD: &[[&str; 3]] = &[
     ["%r = arith.maxf %x, %x : f32", "%r = arith.maximumf %x, %x : f32", "f32"],
     ["%r = addf %x, %x : f32", "%r = arith.addf %x, %x : f32", "f32"],
+    [
+        "%r = scf.parallel (%i) = (%n) to (%n) step (%n) init (%x) -> f32 {
+           scf.reduce(%x) : f32 { ^bb0(%a: f32, %b: f32): scf.reduce.return %b : f32 }
+           scf.yield
+         }",
+        "%r = scf.parallel (%i) = (%n) to (%n) step (%n) init (%x) -> f32 {
+           scf.reduce(%x : f32) { ^bb0(%a: f32, %b: f32): scf.reduce.return %b : f32 }
+         }",
+        "f32",
+    ],
     ["%r = constant 2.0 : f32", "%r = arith.constant 2.0 : f32", "f32"],
     ["%r = std.exp %x : f32", "%r = math.exp %x : f32", "f32"],
     ["%r = cmpf \"olt\", %x, %x : f32", "%r = arith.cmpf olt, %x, %x : f32", "i1"],

@@ -18,6 +18,7 @@ pub(super) const FORMS: Forms = &[
     ("func gpu", "func", &[With(head), With(body)]),
     ("func gpu", "return", TERMINATOR),
     ("func", "call", &[Symbol("callee"), Bracketed("()"), Attributes, COLON, Signature]),
+    ("func", "call_indirect", &[Operand, Bracketed("()"), Attributes, COLON, With(indirect_signature)]),
     ("func", "constant", &[Attributes, Symbol("value"), COLON, RESULT]),
     ("cf", "br", &[With(successor), Attributes]),
     ("cf", "cond_br", &[
@@ -47,6 +48,15 @@ pub(super) fn visibility(parser: &mut Parser, draft: &mut Draft) -> Parsed {
 pub(super) fn result_list(parser: &mut Parser, draft: &mut Draft) -> Parsed {
     draft.result_types = parser.types()?;
     Ok(())
+}
+
+/// The type of the first operand, which is the function that takes the others.
+fn indirect_signature(parser: &mut Parser, draft: &mut Draft) -> Parsed {
+    let start = parser.token.start;
+    let function = parser.function_type()?;
+    draft.result_types.clone_from(&function.results);
+    parser.check_types(&draft.op.operands[1..], &function.inputs, start)?;
+    parser.check_type(draft.op.operands[0], &Type::Function(Arc::new(function)), start)
 }
 
 fn head<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {

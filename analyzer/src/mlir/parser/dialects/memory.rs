@@ -36,7 +36,10 @@ pub(super) const FORMS: Forms = &[
     ("memref", "extract_strided_metadata", &[Operand, COLON, type_of(0), Word("->"), With(func::result_list), Attributes]),
     ("memref", "get_global", &[Symbol("name"), COLON, RESULT, Attributes]),
     ("memref", "global", &[With(func::visibility), Flag("constant", "constant"), With(func::name), With(global), Attributes]),
-    ("memref", "atomic_rmw", &[Case("kind", &ATOMIC_KINDS), Operand, COMMA, Operand, Indices("[]"), Attributes, COLON, Signature]),
+    ("memref", "atomic_rmw", &[
+        Case("kind", &ATOMIC_KINDS), Operand, COMMA, Operand, Indices("[]"), Attributes,
+        COLON, Word("("), type_of(0), COMMA, type_of(1), Word(")"), Word("->"), RESULT,
+    ]),
     ("memref", "prefetch", &[Operand, Indices("[]"), With(affine::prefetch_hints), Attributes, COLON, type_of(0)]),
     ("memref", "alloca_scope", &[Arrow, Body(Some("memref.alloca_scope.return")), Attributes]),
     ("memref", "alloca_scope.return", TERMINATOR),

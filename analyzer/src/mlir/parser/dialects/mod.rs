@@ -71,7 +71,7 @@ static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
 /// Whether a word is surely the name of an operation, and not a keyword inside one.
 pub(super) fn is_known(word: &str) -> bool {
     FORMS.contains_key(word)
-        || ["module", "func", "return", "call", "store", "dealloc", "br", "cond_br"].contains(&word)
+        || ["module", "func", "return", "call", "call_indirect", "store", "dealloc", "br", "cond_br"].contains(&word)
 }
 
 pub(super) fn isolation(op: &Operation) -> Isolation {

@@ -48,6 +48,7 @@ pub(super) const FORMS: Forms = &[
     ("index", "constant", &[Attributes, Integer("value", &Type::Index), INDEX_RESULT]),
     ("index", "add sub mul divs divu ceildivs ceildivu floordivs rems remu maxs maxu mins minu shl shrs shru and or xor",
         &[Operand, COMMA, Operand, Attributes, INDEX_RESULT]),
+    ("index", "bool.constant", &[Attributes, Any("value"), Implicit(&Type::BOOL)]),
     ("index", "casts castu", super::CONVERSION),
     ("index", "cmp", &[With(index_predicate), Indices("()"), Attributes, Implicit(&Type::BOOL)]),
     ("llvm.mlir", "undef poison zero", &[Attributes, COLON, RESULT]),

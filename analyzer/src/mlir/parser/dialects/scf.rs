@@ -13,7 +13,7 @@ const WHILE_BODY: &[Piece] = &[Body(None), Word("do"), Body(None), func::KEYWORD
 #[rustfmt::skip]
 pub(super) const FORMS: Forms = &[
     ("scf", "for", &[Flag("unsigned", "unsignedCmp"), With(for_head), Body(Some("scf.yield")), Attributes]),
-    ("scf", "if", &[Operand, Arrow, With(|p, d| branches(p, d, "scf.yield"))]),
+    ("scf", "if", &[With(condition), Arrow, With(|p, d| branches(p, d, "scf.yield"))]),
     ("scf", "parallel", &[
         With(induction_variables), Word("="), Indices("()"), Word("to"), Indices("()"), Word("step"), Indices("()"),
         Optional(&[Word("init"), Bracketed("()")]), Arrow, With(parallel_body), Attributes, Segments,
@@ -75,6 +75,13 @@ pub(super) fn branches<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, termi
     parser.attributes(draft)
 }
 
+fn condition(parser: &mut Parser, draft: &mut Draft) -> Parsed {
+    let start = parser.token.start;
+    let truth = parser.operand()?;
+    draft.add_segment(&[truth]);
+    parser.check_type(truth, &Type::BOOL, start)
+}
+
 fn for_head<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     let variable = parser.take(Kind::Value, "the loop's variable")?;
     draft.arguments.push((variable, Type::Index));
@@ -95,16 +102,31 @@ fn parallel_body<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
             let (id, extent) = (last.id(), last.extent);
             parser.update(extent, "");
             parser.tree.operations[id.0 as usize].name = parser.name("scf.reduce");
+            // A reduction stood just before it, and is today the terminator.
+            if let Some(block) = draft.op.regions.last_mut().and_then(|region| region.blocks.last_mut())
+                && let [.., before, _] = block.operations[..]
+                && &*parser.tree[before].name == "scf.reduce"
+            {
+                block.operations.pop();
+            }
         }
         _ => drop(parser.imply(draft, "scf.reduce", Vec::new())),
     }
     Ok(())
 }
 
-/// `(%a, %b : types) {…}, {…}`
+/// `(%a, %b : types) {…}, {…}`, which was once `(%a) : type {…}`.
 fn reductions<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     if parser.at("(") {
-        parser.pieces(draft, &[Word("("), Operands, OperandTypes, Word(")")])?;
+        parser.pieces(draft, &[Word("("), Operands])?;
+        if parser.at(")") {
+            let bracket = parser.advance().span();
+            parser.update(bracket, "");
+            parser.pieces(draft, &[OperandTypes])?;
+            parser.update(parser.here(), ")");
+        } else {
+            parser.pieces(draft, &[OperandTypes, Word(")")])?;
+        }
         parser.separated(|parser| parser.region(draft))?;
     }
     Ok(())
