@@ -4,7 +4,7 @@ use super::build::{Scalar, View};
 use super::operands::{Item, attribute, result, senseless};
 use super::{Lowered, Lowering, malformed, opaque, require, unmodelled};
 use crate::ir::{BinaryOp, BufferKind, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
-use crate::mlir::{Attribute, Container, Elements, ElementsData, Number, Operation, ValueId};
+use crate::mlir::{ATOMIC_KINDS, Attribute, Container, Elements, ElementsData, Number, Operation, ValueId};
 
 /// What an operation does to one element of each operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,13 +70,8 @@ pub fn binary_named(name: &str) -> Option<BinaryOp> {
 
 /// The operation of a case of `arith`'s `AtomicRMWKind`, which is `None` for `assign`.
 pub fn atomic_kind(kind: &Attribute) -> Option<Option<BinaryOp>> {
-    #[rustfmt::skip]
-    const KINDS: [&str; 16] = [
-        "addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu", "minimumf", "minnumf", "mins", "minu",
-        "mulf", "muli", "ori", "xori",
-    ];
-    let name = kind.keyword().or_else(|| KINDS.get(usize::try_from(kind.as_integer()?).ok()?).copied())?;
-    KINDS.contains(&name).then(|| binary_named(name))
+    let name = kind.keyword().or_else(|| ATOMIC_KINDS.get(usize::try_from(kind.as_integer()?).ok()?).copied())?;
+    ATOMIC_KINDS.contains(&name).then(|| binary_named(name))
 }
 
 pub fn takes_floats(op: BinaryOp) -> bool {

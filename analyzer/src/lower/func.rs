@@ -1,10 +1,13 @@
 //! Functions, their results, and calls.
 
+use std::collections::BTreeSet;
+
 use super::arith::Elementwise;
 use super::build::Piece;
 use super::carried::Slot;
 use super::opaque::keep_alive;
 use super::operands::{Item, body, overlaps_itself};
+use super::overlap::Memory;
 use super::{DEEPEST, Lowered, Lowering, is_terminator, malformed, require, symbols, unmodelled};
 use crate::ir::{
     BufferId, BufferKind, Call, Id, Index, NestId, Node, Output, Parameter, ParameterKind, ScalarType, VariableKind,
@@ -22,16 +25,12 @@ pub fn extent_name(value: &str, dimension: usize) -> String {
 }
 
 impl<'a> Lowering<'a> {
-    /// Builds the whole program.
-    pub fn function(&mut self, assume_aliasing: bool) {
+    /// Builds the whole program. `overlaps` are those that calls of it are known to make.
+    pub fn function(&mut self, assume_aliasing: bool, overlaps: &BTreeSet<[Memory; 2]>) {
         let function = self.callers[0];
         let blocks = function.regions.iter().flat_map(|region| &region.blocks);
         let arguments = blocks.clone().next().map_or(&[][..], |entry| &entry.arguments);
         let memories = self.parameters(arguments);
-        if function.dialect() == "gpu" {
-            // Other threads see them, so that a barrier orders their accesses.
-            memories.iter().for_each(|buffer| self.exposure.escape(*buffer, function.id()));
-        }
         match blocks.collect::<Vec<_>>()[..] {
             [block] => self.function_body(block),
             _ => self.unstructured_body(function, arguments),
@@ -42,6 +41,14 @@ impl<'a> Lowering<'a> {
                 memories.iter().take(1).for_each(|first| self.exposure.may_overlap(*first, *other));
             }
         }
+        for pair in overlaps {
+            if let [Some(first), Some(second)] = pair.map(|memory| self.buffer_of(memory)) {
+                self.exposure.may_overlap(first, second);
+            }
+        }
+        if self.exposure.is_threaded {
+            self.expose_to_threads(&memories);
+        }
         self.complete(function);
     }
 
@@ -50,12 +57,7 @@ impl<'a> Lowering<'a> {
         let mut memories = Vec::new();
         for (position, argument) in arguments.iter().copied().enumerate() {
             let (item, kind) = self.parameter(position, argument);
-            let buffer = match &item {
-                Item::Shaped(view) => view.buffer(),
-                Item::Other(stand_in) => *stand_in,
-                Item::Scalar(_) => None,
-            };
-            if let Some(buffer) = buffer.filter(|_| self.is(argument, Container::MemRef)) {
+            if let Some(buffer) = item.buffer().filter(|_| self.is(argument, Container::MemRef)) {
                 self.ir.program.buffers[buffer].live_out = true;
                 memories.push(buffer);
             }
@@ -197,6 +199,7 @@ impl<'a> Lowering<'a> {
         let left = left.filter(|_| self.ir.level() + self.callers.len() < DEEPEST);
         self.inlining_left = left.ok_or_else(|| unmodelled("the callee is too large or too deep to summarise"))?;
         require(block.arguments.len() == op.operands.len(), "its operands do not match the callee's arguments")?;
+        self.note_call(op);
         self.callers.push(callee);
         let outcome = if self.is_pure(block) { self.splice(op, block) } else { self.summarise(op, callee, block) };
         self.callers.pop();

@@ -65,6 +65,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn atomic_rmw(&mut self, op: &Operation) -> Lowered {
+        if self.exposure.is_threaded {
+            return Err(unmodelled("other threads may update the element at the same time"));
+        }
         let ([value, memref], subscripts) = leading(op)?;
         let (view, subscripts) = (self.memory(memref)?, self.indices(subscripts)?);
         let (old, value) = (self.element_of(memref, &subscripts)?, self.scalar_of_type(value, view.element)?);

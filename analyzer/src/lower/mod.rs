@@ -17,12 +17,15 @@ mod nests;
 mod opaque;
 mod operands;
 mod origins;
+mod overlap;
 mod scf;
 mod shapes;
 mod symbols;
 mod tensor;
 mod usage;
 mod vector;
+
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,9 +38,10 @@ use crate::ir::{BufferId, VarId};
 use crate::mlir::{Block, Operation, Tree, ValueId};
 use crate::raise::Origins;
 use crate::source::OpId;
-use build::{Builder, Scalar};
+use build::{Builder, Scalar, View};
 use opaque::Exposure;
 use operands::Item;
+use overlap::{Memory, Passed};
 use symbols::Symbols;
 use usage::Usage;
 
@@ -48,14 +52,27 @@ const DEEPEST: usize = crate::mlir::NESTING_LIMIT;
 pub fn lower(tree: &Tree, assume_aliasing: bool) -> (Vec<Function>, Vec<Diagnostic>) {
     let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
     let mut inlining_left = func::inlining_budget(tree) * 8;
-    let (mut functions, mut warnings) = (Vec::new(), Vec::new());
-    for &(chunk, function) in symbols.functions() {
+    let mut warnings = Vec::new();
+    let mut lower_one = |&(chunk, function): &(usize, OpId), overlaps: &BTreeSet<[Memory; 2]>| {
         let budget = inlining_left.min(func::inlining_budget(tree));
         let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], budget);
-        lowering.function(assume_aliasing);
+        lowering.function(assume_aliasing, overlaps);
         inlining_left -= budget - lowering.inlining_left;
         warnings.append(&mut lowering.warnings);
-        functions.push(Function { chunk, program: lowering.ir.program, origins: lowering.origins });
+        let in_callees = lowering.overlaps_in_callees();
+        (Function { chunk, program: lowering.ir.program, origins: lowering.origins }, in_callees)
+    };
+    let (mut functions, mut overlaps) = (Vec::new(), FxHashMap::<OpId, BTreeSet<_>>::default());
+    for declared in symbols.functions() {
+        let (function, in_callees) = lower_one(declared, &BTreeSet::new());
+        in_callees.into_iter().for_each(|(callee, pair)| _ = overlaps.entry(callee).or_default().insert(pair));
+        functions.push(function);
+    }
+    // A caller has seen the calls of its callees too, in its own terms, so one more round is enough.
+    for (declared, function) in symbols.functions().iter().zip(&mut functions) {
+        if let Some(overlaps) = overlaps.get(&declared.1) {
+            *function = lower_one(declared, overlaps).0;
+        }
     }
     // An operation is met again wherever its function is inlined.
     warnings.sort_by_key(|warning| warning.span);
@@ -97,6 +114,8 @@ struct Lowering<'a> {
     temporaries: FxHashMap<BufferId, usage::Position>,
     globals: FxHashMap<OpId, BufferId>,
     exposure: Exposure,
+    /// Each callee, once for each call, with the memrefs that it is given.
+    calls: Vec<(OpId, Vec<Passed>)>,
     /// The function, then each callee that is being inlined into it.
     callers: Vec<&'a Operation>,
     /// The operation of the function's own block that is being lowered.
@@ -111,6 +130,8 @@ struct Lowering<'a> {
     /// The values that one sharing has led to, and how many of them are under way.
     shared: FxHashSet<ValueId>,
     depth_of_sharing: usize,
+    /// The values that sharing has given a buffer, in order, each with what it was before.
+    spelled_out: Vec<(ValueId, View)>,
     /// The variables in which [`Origins`] describes views.
     coordinates: Vec<VarId>,
     warnings: Vec<Diagnostic>,
@@ -126,7 +147,8 @@ impl<'a> Lowering<'a> {
             items: FxHashMap::default(),
             temporaries: FxHashMap::default(),
             globals: FxHashMap::default(),
-            exposure: Exposure::default(),
+            exposure: Exposure::new(function),
+            calls: Vec::new(),
             callers: vec![function],
             outermost: function.id(),
             inlining_left: budget,
@@ -135,6 +157,7 @@ impl<'a> Lowering<'a> {
             origins: Origins::default(),
             shared: FxHashSet::default(),
             depth_of_sharing: 0,
+            spelled_out: Vec::new(),
             coordinates: Vec::new(),
             warnings: Vec::new(),
         }
@@ -160,11 +183,13 @@ impl<'a> Lowering<'a> {
     /// Fails only inside an operation from which it is inseparable.
     fn operation(&mut self, op: &'a Operation) -> Lowered {
         let (checkpoint, outer) = (self.ir.checkpoint(), std::mem::replace(&mut self.ir.at, op.at));
+        let spelled_out = self.spelled_out.len();
         let outcome = match self.modelled(op) {
             Ok(()) => Ok(()),
             Err(refusal) if self.is_inseparable => Err(refusal.within(op)),
             Err(refusal) => {
                 self.ir.roll_back(&checkpoint);
+                self.forget_spelled_out(spelled_out);
                 self.opaque(op, refusal);
                 Ok(())
             }

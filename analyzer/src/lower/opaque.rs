@@ -23,15 +23,22 @@ pub struct Exposure {
     /// The operations that may run any code.
     unbounded: FxHashSet<OpId>,
     overlaps: Vec<(BufferId, BufferId)>,
+    /// Several threads run the function at once.
+    pub is_threaded: bool,
 }
 
 impl Exposure {
+    pub fn new(function: &Operation) -> Self {
+        Self { is_threaded: function.dialect() == "gpu", ..Self::default() }
+    }
+
     /// `since` is an operation of the function's own block, or the function.
-    pub fn escape(&mut self, buffer: BufferId, since: OpId) {
-        self.escaped.entry(buffer).or_insert_with(|| {
+    fn escape(&mut self, buffer: BufferId, since: OpId) {
+        let first = self.escaped.entry(buffer).or_insert_with(|| {
             self.unlinked.push(buffer);
             since
         });
+        *first = since.min(*first);
     }
 
     pub fn may_overlap(&mut self, first: BufferId, second: BufferId) {
@@ -69,6 +76,8 @@ fn is_bounded(tree: &Tree, op: &Operation) -> bool {
     match dialect {
         _ if op.syntax == Syntax::Broken || op.operands.iter().any(holds_memrefs) => false,
         _ if matches!(name, "get_global" | "extract_aligned_pointer_as_index" | "custom_call" | "custom") => false,
+        // A transfer goes on until a wait that does not name its buffers.
+        _ if name.starts_with("dma_") => false,
         "affine" | "arith" | "bufferization" | "cf" | "complex" | "index" | "linalg" | "math" | "memref" | "scf" => {
             true
         }
@@ -76,6 +85,12 @@ fn is_bounded(tree: &Tree, op: &Operation) -> bool {
         "gpu" => name.ends_with("_id") || name.ends_with("_dim") || matches!(name, "terminator" | "alloc" | "dealloc"),
         _ => false,
     }
+}
+
+/// Whether the operation shows that other threads run the code around it.
+fn implies_threads(op: &Operation) -> bool {
+    let is_meeting = |word: &str| matches!(word, "barrier" | "barrier0" | "fence" | "flush" | "sync");
+    op.name.split(['.', '_']).any(is_meeting) || op.dialect() == "gpu" && op.name.ends_with("_id")
 }
 
 impl Lowering<'_> {
@@ -90,6 +105,10 @@ impl Lowering<'_> {
         let (mut is_contained, mut uses) = (true, Vec::new());
         self.tree.walk(op.id(), &mut |inner| {
             is_contained &= is_bounded(self.tree, inner);
+            self.exposure.is_threaded |= implies_threads(inner) && &*op.name != "gpu.launch";
+            if &*inner.name == "func.call" {
+                self.note_call(inner);
+            }
             for (position, value) in inner.operands.iter().enumerate() {
                 let is_own_view = inner.id() == op.id() && is_view(op);
                 let may_write = !is_own_view && !only_reads(inner, position);
@@ -127,7 +146,9 @@ impl Lowering<'_> {
         for result in results {
             let Some(buffer) = self.foreign(*result, &mut node, &mut definitions) else { continue };
             if self.may_be_memory(*result) {
-                memories.iter().for_each(|operand| self.exposure.may_overlap(buffer, *operand));
+                // It may be any operand, or any other result.
+                memories.drain(..).for_each(|other| self.exposure.may_overlap(buffer, other));
+                memories.push(buffer);
                 if !is_bounded {
                     self.exposure.note_returned(buffer, since);
                 }
@@ -135,6 +156,18 @@ impl Lowering<'_> {
         }
         self.ir.push(Node::Opaque(node));
         definitions.into_iter().for_each(|definition| self.ir.push(Node::Define(definition)));
+    }
+
+    /// Lets barriers order the accesses to what other threads see: arguments, and allocations in a memory space.
+    pub fn expose_to_threads(&mut self, arguments: &[BufferId]) {
+        let has_space = |value: &ValueId| {
+            let shaped = self.tree.type_of(*value).as_shaped();
+            shaped.is_some_and(|shaped| shaped.container == Container::MemRef && shaped.space.is_some())
+        };
+        let allocations = self.origins.buffers.iter().filter(|(_, value)| has_space(value)).map(|(buffer, _)| buffer);
+        for buffer in allocations.filter(|it| self.ir.program.buffers[**it].is_allocated()).chain(arguments) {
+            self.exposure.escape(*buffer, self.callers[0].id());
+        }
     }
 
     fn may_be_memory(&self, value: ValueId) -> bool {

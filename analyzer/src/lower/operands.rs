@@ -157,6 +157,17 @@ impl<'a> Lowering<'a> {
     }
 }
 
+impl Item {
+    /// The buffer that holds its elements, or stands for them.
+    pub fn buffer(&self) -> Option<BufferId> {
+        match self {
+            Self::Shaped(view) => view.buffer(),
+            Self::Other(stand_in) => *stand_in,
+            Self::Scalar(_) => None,
+        }
+    }
+}
+
 impl From<Scalar> for Item {
     fn from(scalar: Scalar) -> Self {
         Self::Scalar(scalar)

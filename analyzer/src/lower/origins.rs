@@ -51,8 +51,17 @@ impl Lowering<'_> {
         self.ir.step_out(level);
         self.ir.step_back_in(suspended);
         let copy = copy.ok()?;
+        self.spelled_out.push((value, view.clone()));
         self.bind(value, copy.clone().into());
         copy.buffer()
+    }
+
+    /// Takes back the buffers of all but the first `kept` values, since the copies into them were rolled back.
+    pub fn forget_spelled_out(&mut self, kept: usize) {
+        for (value, view) in self.spelled_out.drain(kept..) {
+            self.origins.values.remove(&value);
+            self.items.insert(value, view.into());
+        }
     }
 
     /// Records a value's meaning, if it has one that does not need its operation.

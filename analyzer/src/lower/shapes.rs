@@ -11,6 +11,8 @@ pub struct Slice {
     pub offsets: Vec<Scalar>,
     pub sizes: Vec<Scalar>,
     pub strides: Vec<Scalar>,
+    /// Only a size that is written as 1 may be dropped from the shape, not an operand that happens to be 1.
+    is_unit: Vec<bool>,
 }
 
 impl Lowering<'_> {
@@ -166,13 +168,19 @@ impl Lowering<'_> {
 
     /// The slice that an operation describes after its first `skipped` operands.
     pub fn slice(&mut self, op: &Operation, skipped: usize) -> Lowered<Slice> {
+        let is_unit = integers(op, "static_sizes")?.into_iter().map(|size| size == 1).collect();
         let mut rest = op.operands.get(skipped..).unwrap_or_default();
         let mut list = |name: &str| {
             let entries = integers(op, name)?;
             let given = rest.split_off(..entries.iter().filter(|entry| **entry == DYNAMIC).count());
             self.mixed(&entries, given.ok_or_else(|| senseless(name))?)
         };
-        Ok(Slice { offsets: list("static_offsets")?, sizes: list("static_sizes")?, strides: list("static_strides")? })
+        Ok(Slice {
+            offsets: list("static_offsets")?,
+            sizes: list("static_sizes")?,
+            strides: list("static_strides")?,
+            is_unit,
+        })
     }
 
     /// For each dimension of a slice, its position in a value's shape, unless that drops it.
@@ -183,9 +191,8 @@ impl Lowering<'_> {
         let (mut next, mut surplus) =
             (0, parent.rank().checked_sub(declared.len()).ok_or_else(|| malformed("it adds dimensions"))?);
         let mut kept = Vec::new();
-        for size in &slice.sizes {
-            let is_dropped =
-                surplus > 0 && self.ir.as_integer(*size) == Some(1) && declared.get(next) != Some(&Some(1));
+        for is_unit in &slice.is_unit {
+            let is_dropped = surplus > 0 && *is_unit && declared.get(next) != Some(&Some(1));
             kept.push((!is_dropped).then_some(next));
             if is_dropped { surplus -= 1 } else { next += 1 }
         }

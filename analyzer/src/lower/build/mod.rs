@@ -63,8 +63,8 @@ pub struct Builder {
 
 /// A state to return to when an operation turns out not to be modelled.
 pub struct Checkpoint {
-    level: usize,
-    pieces: usize,
+    /// How many each open block had. An operation may add to those around its own, to define a symbol.
+    pieces: Vec<usize>,
     buffers: usize,
     variables: usize,
     guard: Option<Scalar>,
@@ -120,14 +120,13 @@ impl Builder {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        let (level, guard) = (self.level(), self.guard);
         let (buffers, variables) = (self.program.buffers.len(), self.facts.len());
-        Checkpoint { level, pieces: self.blocks[level].len(), buffers, variables, guard }
+        Checkpoint { pieces: self.blocks.iter().map(Vec::len).collect(), buffers, variables, guard: self.guard }
     }
 
     pub fn roll_back(&mut self, to: &Checkpoint) {
-        self.blocks.truncate(to.level + 1);
-        self.blocks[to.level].truncate(to.pieces);
+        self.blocks.truncate(to.pieces.len());
+        self.blocks.iter_mut().zip(&to.pieces).for_each(|(block, pieces)| block.truncate(*pieces));
         self.guard = to.guard;
         if self.program.buffers.len() > to.buffers {
             self.registers.retain(|_, register| (register.0 as usize) < to.buffers);

@@ -3,6 +3,7 @@
 mod corpus;
 mod hard_input;
 mod named;
+mod reach;
 mod structure;
 mod well_formed;
 

@@ -46,6 +46,17 @@ fn reshapes_and_slices_copy_nothing() {
 }
 
 #[test]
+fn a_slice_drops_only_a_size_that_is_written_as_one() {
+    let text = "func.func @f(%x: tensor<4x4x4xf32>, %n: index) -> tensor<?x?xf32> {
+      %c1 = arith.constant 1 : index
+      %part = tensor.extract_slice %x[1, 0, 2] [%c1, %n, 1] [1, 1, 1] : tensor<4x4x4xf32> to tensor<?x?xf32>
+      %r = math.exp %part : tensor<?x?xf32>
+      return %r : tensor<?x?xf32>
+    }";
+    assert_eq!(accesses(text), ["x[i0 + 1, i1, 2] r[i0, i1]="]);
+}
+
+#[test]
 fn merged_symbolic_dimensions_keep_affine_subscripts() {
     let fixture =
         |name| include_str!("tensors.mlir").split(super::SEPARATOR).find(|chunk| chunk.contains(name)).unwrap();

@@ -1,0 +1,138 @@
+//! Memory that is reached under more than one name, or by more than the function's own code.
+
+use fusescope_analyzer::unstable::compare;
+use fusescope_analyzer::unstable::fusion::{self, Settings};
+use fusescope_analyzer::unstable::interp::Params;
+use fusescope_analyzer::{Options, fuse};
+
+use super::{opaque_nodes, well_formed};
+use crate::support::read;
+
+/// Its two loops become one unless `%out` overlaps what the first reads.
+fn reversal(source: &str) -> String {
+    format!(
+        "!m = memref<8xf32>
+         memref.global @g : !m = dense<[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]>
+         func.func private @reverse(%in: !m, %out: !m) {{
+           %g = memref.get_global @g : !m
+           %t = memref.alloc() : !m
+           affine.for %i = 0 to 8 {{
+             %v = affine.load {source}[7 - %i] : !m
+             affine.store %v, %t[%i] : !m
+           }}
+           affine.for %i = 0 to 8 {{
+             %v = affine.load %t[%i] : !m
+             affine.store %v, %out[%i] : !m
+           }}
+           return
+         }}
+         func.func private @forward(%a: !m, %b: !m) {{
+           call @reverse(%a, %b) : (!m, !m) -> ()
+           return
+         }}"
+    )
+}
+
+#[test]
+fn a_callee_is_fused_only_if_its_calls_keep_its_arguments_apart() {
+    let view = "%v = memref.reinterpret_cast %a to offset: [0], sizes: [8], strides: [1] : !m to !m";
+    let cases = [
+        ("%in", "call @reverse(%a, %b) : (!m, !m) -> ()", true),
+        ("%in", "call @reverse(%a, %a) : (!m, !m) -> ()", false),
+        ("%in", "call @forward(%a, %a) : (!m, !m) -> ()", false),
+        ("%in", &format!("{view} call @reverse(%v, %a) : (!m, !m) -> ()"), false),
+        ("%in", "\"some.region\"() ({ func.call @reverse(%a, %a) : (!m, !m) -> () }) : () -> ()", false),
+        ("%g", "call @reverse(%g, %a) : (!m, !m) -> ()", true),
+        ("%g", "call @reverse(%a, %g) : (!m, !m) -> () memref.copy %g, %b : !m to !m", false),
+    ];
+    for (source, call, is_fused) in cases {
+        let caller = format!("func.func @f(%a: !m, %b: !m) {{\n%g = memref.get_global @g : !m\n{call}\nreturn\n}}");
+        let text = reversal(source) + &caller;
+        let output = fuse(&text, &Options::default()).text.unwrap();
+        assert_eq!(output.matches("affine.for").count() == 1, is_fused, "{call}\n{output}");
+        let (before, after) = (read(&text), read(&output));
+        let (before, after) = (&before.functions[2].program, &after.functions[2].program);
+        if opaque_nodes(before).is_empty() {
+            assert_eq!(compare::programs(before, after, &Params::new(), 1).unwrap().difference, None, "{call}");
+        }
+    }
+}
+
+/// The buffers that the last opaque operation of a body may write.
+fn written_by_last(body: &str) -> Vec<String> {
+    let text = format!("!m = memref<8xf32>\nfunc.func @f(%a: !m, %b: !m, %x: f32, %n: index) {{\n{body}\nreturn\n}}");
+    let program = read(&text).functions.swap_remove(0).program;
+    opaque_nodes(&program).last().unwrap().writes.iter().map(|buffer| program.buffers[*buffer].name.clone()).collect()
+}
+
+#[test]
+fn a_barrier_reaches_what_other_threads_see() {
+    let buffers = "%own = memref.alloca() : !m\n%shared = memref.alloc() : memref<8xf32, 3>";
+    for barrier in ["gpu.barrier", "nvvm.barrier0", "amdgpu.lds_barrier", "omp.barrier", "llvm.fence seq_cst"] {
+        assert_eq!(written_by_last(&format!("{buffers}\n{barrier}")), ["%a", "%b", "%shared"], "{barrier}");
+    }
+    assert_eq!(written_by_last(&format!("{buffers}\nsome.operation")), [""; 0]);
+}
+
+#[test]
+fn a_wait_reaches_the_buffers_of_its_transfer() {
+    for dialect in ["affine", "memref"] {
+        let body = format!(
+            "%to = memref.alloc() : !m
+             %tag = memref.alloc() : memref<8xi32>
+             {dialect}.dma_start %a[%n], %to[%n], %tag[%n], %n : !m, !m, memref<8xi32>
+             {dialect}.dma_wait %tag[%n], %n : memref<8xi32>"
+        );
+        assert_eq!(written_by_last(&body), ["%a", "%to", "%tag"]);
+    }
+}
+
+#[test]
+fn an_atomic_update_among_threads_stays_as_it_is() {
+    let body = "%id = gpu.thread_id x\n%old = memref.atomic_rmw addf %x, %a[%n] : (f32, !m) -> f32";
+    assert_eq!(written_by_last(body), ["%a", "%old"]);
+}
+
+#[test]
+fn the_results_of_one_opaque_operation_may_overlap() {
+    let text = "!m = memref<8xf32>
+      func.func @f(%n: index) {
+        %r:2 = scf.index_switch %n -> !m, !m
+        default {
+          %t = memref.alloc() : !m
+          scf.yield %t, %t : !m, !m
+        }
+        return
+      }";
+    let program = read(text).functions.swap_remove(0).program;
+    let [first, second] = opaque_nodes(&program)[0].writes[..] else { panic!("{program:?}") };
+    assert_eq!(program.storage_class(first), program.storage_class(second));
+}
+
+/// Only its terminator shows that the inner loop is opaque. By then its bound has a symbol, and `%lanes` a buffer.
+#[test]
+fn a_loop_that_turns_out_opaque_leaves_nothing_behind() {
+    let swapping = "%r:2 = scf.for %j = %n to %square step %c1 iter_args(%p = %a, %q = %b) -> (!m, !m) {
+          vector.print %lanes : vector<4xf32>
+          scf.yield %q, %p : !m, !m
+        }";
+    for place in [swapping.to_owned(), format!("affine.for %i = 0 to 8 {{ {swapping} }}")] {
+        let text = format!(
+            "!m = memref<8xf32>
+             func.func @f(%a: !m, %b: !m, %c: !m, %d: !m, %n: index) {{
+               %c1 = arith.constant 1 : index
+               %t = memref.alloc() : !m
+               memref.copy %c, %t : !m to !m
+               memref.copy %t, %d : !m to !m
+               %square = arith.muli %n, %n : index
+               %lanes = vector.load %c[%n] : !m, vector<4xf32>
+               {place}
+               return
+             }}"
+        );
+        let program = read(&text).functions.swap_remove(0).program;
+        well_formed::check(&program).unwrap();
+        let plan = fusion::plan(&program, &Settings::default());
+        assert!(plan.changed && plan.warnings.is_empty(), "{:?}", plan.warnings);
+    }
+}
