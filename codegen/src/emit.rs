@@ -2,7 +2,7 @@
 
 use fusescope_analyzer::unstable::bounds;
 use fusescope_analyzer::unstable::fusion::Plan;
-use fusescope_analyzer::unstable::ir::{Node, Program, walk};
+use fusescope_analyzer::unstable::ir::{Node, Program, find};
 use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
 
 use crate::manifest::Manifest;
@@ -61,13 +61,7 @@ pub fn emit(program: &Program, plan: &Plan, backend: Backend, options: &EmitOpti
 
 /// Refuses what no kernel can do.
 pub(crate) fn check(program: &Program) -> Result<(), Error> {
-    let mut opaque = None;
-    walk(&program.body, &mut |node| {
-        if let Node::Opaque(found) = node {
-            opaque.get_or_insert(found);
-        }
-    });
-    if let Some(opaque) = opaque {
+    if let Some(Node::Opaque(opaque)) = find(&program.body, &|node| matches!(node, Node::Opaque(_))) {
         return Err(Error::refused(opaque.at, format!("no kernel can run '{}': {}", opaque.name, opaque.reason)));
     }
     match bounds::check(program, &Solver::new(DEFAULT_BUDGET)).first() {

@@ -11,6 +11,12 @@ pub struct Target {
 /// Threads that exchange values by shuffles, in CUDA.
 pub const WARP: i64 = 32;
 
+/// WebGPU's limit on work-groups along one dimension.
+pub const WGSL_GROUPS: i64 = 65_535;
+
+/// The largest index of 32 bits. It leaves room for the points and lanes that a last, partial work-group has too many.
+pub const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
+
 impl Target {
     /// The shared memory that every device of the language has for a work-group.
     pub fn shared_bytes(&self) -> i64 {

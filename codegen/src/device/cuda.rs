@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaSlice, CudaStream, DevicePtrMut, DriverError, LaunchConfig, PushKernelArg, result,
 };
@@ -27,7 +27,11 @@ pub struct Cuda {
 }
 
 fn fault(error: DriverError) -> Error {
-    failed(Backend::Cuda, error)
+    failed(Backend::Cuda, in_words(error))
+}
+
+fn in_words(error: DriverError) -> String {
+    format!("{} ({:?})", error.error_string().unwrap_or_default().to_string_lossy(), error.0)
 }
 
 impl Device for Cuda {
@@ -36,10 +40,11 @@ impl Device for Cuda {
 
     fn list() -> Result<Vec<DeviceInfo>, Error> {
         // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of us.
-        let count = if unsafe { sys::is_culib_present() } { CudaContext::device_count().unwrap_or(0) } else { 0 };
-        if count == 0 {
-            return Err(Error::NoDevice(ADVICE.to_owned()));
-        }
+        let count = match unsafe { sys::is_culib_present() }.then(CudaContext::device_count) {
+            None | Some(Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => Err(ADVICE.to_owned()),
+            Some(count) => count.map_err(|error| format!("NVIDIA's driver does not start: {}", in_words(error))),
+        };
+        let count = count.map_err(Error::NoDevice)?;
         nvrtc::require()?;
         let describe = |ordinal| {
             let device = result::device::get(ordinal)?;

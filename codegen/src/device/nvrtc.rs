@@ -45,6 +45,9 @@ pub fn compile_cuda(source: &str, architecture: i32) -> Result<Compiled, Error> 
         result::destroy_program(program).map_err(|error| fault(&error))?;
         match outcome {
             Ok((cubin, ptx)) => Ok(Compiled { cubin, ptx, log }),
+            Err(error) if error.0 == sys::nvrtcResult::NVRTC_ERROR_INVALID_OPTION => Err(fault(&format!(
+                "this NVRTC cannot compile for sm_{architecture}; install one that can, or use --target opencl"
+            ))),
             Err(error) => Err(fault(&format!("{error}\n{log}"))),
         }
     }

@@ -7,13 +7,11 @@ use wgpu::{BufferUsages, Features};
 
 use super::{Device, DeviceInfo, Launch, Limits, failed};
 use crate::manifest::{Feature, Kernel, Manifest};
+use crate::target::{NARROW_REACH, WGSL_GROUPS};
 use crate::{Backend, Error, Tuning};
 
 const ADVICE: &str =
     "no WebGPU adapter: install your card's driver, or lavapipe for the CPU (Debian: mesa-vulkan-drivers)";
-
-/// Along one dimension, on every adapter. Kernels count on this number.
-const MOST_GROUPS: u64 = 65_535;
 
 /// Launches that are submitted together.
 const BATCH: usize = 256;
@@ -146,10 +144,7 @@ impl Device for Wgsl {
             threads: offered.max_compute_invocations_per_workgroup.min(offered.max_compute_workgroup_size_x).into(),
             shared_bytes: offered.max_compute_workgroup_storage_size.into(),
             // No kernel can index more.
-            buffer_bytes: offered
-                .max_storage_buffer_binding_size
-                .min(offered.max_buffer_size)
-                .min((1 << 31) - (1 << 24)),
+            buffer_bytes: offered.max_storage_buffer_binding_size.min(offered.max_buffer_size).min(NARROW_REACH as u64),
             bindings: offered.max_storage_buffers_per_shader_stage as usize,
             features: features.iter().filter(|it| required_features.contains(it.0)).map(|it| it.1).collect(),
         };
@@ -223,7 +218,7 @@ impl Device for Wgsl {
         let layout = &pipeline.get_bind_group_layout(0);
         let group =
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
-        let rows = launch.groups.div_ceil(MOST_GROUPS);
+        let rows = launch.groups.div_ceil(WGSL_GROUPS as u64);
         let mut pass = self.encoder().begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);

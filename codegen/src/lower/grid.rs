@@ -10,13 +10,11 @@ use crate::manifest::symbols::Symbols;
 use crate::map::{Style, ceil_div};
 use crate::rewrite::band::Axis;
 use crate::rewrite::touch;
+use crate::target::WGSL_GROUPS;
 
 /// Threads that run at once in a kernel with private buffers in device memory, and the fewest groups for them.
 const SCRATCH_THREADS: i64 = 1 << 17;
 const SCRATCH_GROUPS: i64 = 64;
-
-/// WebGPU's limit along one dimension.
-const WGSL_GROUPS: i64 = 65_535;
 
 /// The points of a box in row-major order, with the last axis in chunks of `lanes`.
 pub struct Points<'a> {

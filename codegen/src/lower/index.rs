@@ -2,10 +2,11 @@
 
 use fusescope_analyzer::unstable::ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
 
-use super::{Lowering, NARROW_REACH, arithmetic};
+use super::{Lowering, arithmetic};
 use crate::Backend;
 use crate::kernel::{Expr, Operator, Primitive, Scalar};
 use crate::manifest::symbols::Symbol;
+use crate::target::NARROW_REACH;
 
 impl Lowering<'_> {
     pub(super) fn index(&mut self, index: &Index) -> Expr {

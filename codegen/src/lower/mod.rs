@@ -18,7 +18,7 @@ use crate::manifest::Formula;
 use crate::manifest::symbols::{Symbol, Symbols};
 use crate::map::{Task, ahead};
 use crate::rewrite::Draft;
-use crate::target::Target;
+use crate::target::{NARROW_REACH, Target};
 use crate::{Backend, Error};
 
 pub use memory::Global;
@@ -33,9 +33,6 @@ pub struct Lowered {
     pub symbols: Vec<Symbol>,
     pub lines: Vec<u32>,
 }
-
-/// Leaves room for the points and lanes that a last, partial work-group has too many.
-const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
 
 pub fn lower(draft: &Draft, target: &Target, task: &Task, name: String, host: &mut Symbols) -> Result<Lowered, Error> {
     let lines = lines(task);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Loop, Node, Reduction};
+use fusescope_analyzer::unstable::ir::{Access, BufferId, Loop, Node, Reduction, has_loop};
 
 use super::grid::{Points, unless_even};
 use super::memory::in_array;
@@ -160,8 +160,8 @@ impl Lowering<'_> {
             this.team.iter_mut().for_each(|team| team.round = None);
         };
         let rounds = total.as_index().map(|total| ceil_div(total, size));
-        let rounds = rounds
-            .filter(|rounds| owns || *rounds == 1 || (*rounds <= UNROLLED_ROUNDS && !touch::has_loop(&band.body)));
+        let rounds =
+            rounds.filter(|rounds| owns || *rounds == 1 || (*rounds <= UNROLLED_ROUNDS && !has_loop(&band.body)));
         let active = self.activity();
         self.only_if(active, |this| match rounds {
             Some(rounds) => this.unrolled("turn", rounds, |this, round| {

@@ -113,11 +113,10 @@ impl<'a> Builder<'a> {
         Ok(built)
     }
 
-    /// Whether the function's arguments alone decide the buffer's size.
+    /// Whether the function's arguments alone decide the buffer's size, and no scalar that a step sets.
     fn has_fixed_size(&self, buffer: BufferId) -> bool {
-        let is_read =
-            |extent: &Index| extent.any_var(&mut |var| self.program().variables[var].kind == VariableKind::Defined);
-        !self.draft.buffer(buffer).shape.iter().any(is_read)
+        let mut is_set = |var| matches!(self.program().variables[var].kind, VariableKind::Defined | VariableKind::Loop);
+        !self.draft.buffer(buffer).shape.iter().any(|extent| extent.any_var(&mut is_set))
     }
 
     /// `before` takes the steps that can run once, ahead of any loop around this one.

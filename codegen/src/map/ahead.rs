@@ -1,6 +1,6 @@
 //! On a processor, fetches the next row from memory while a later pass over this one keeps the core busy.
 
-use fusescope_analyzer::unstable::ir::{Access, Index, Loop, Node, Subscript, VarId};
+use fusescope_analyzer::unstable::ir::{Access, Index, Loop, Node, Subscript, VarId, has_loop};
 
 use crate::rewrite::Draft;
 use crate::rewrite::band::Band;
@@ -13,10 +13,9 @@ const LONGEST_ROW: i64 = 1 << 15;
 pub fn prefetches(draft: &Draft, band: &Band) -> Vec<(VarId, Access)> {
     let loops: Vec<&Loop> = band.body.iter().filter_map(Node::as_loop).collect();
     let (Some(row), [first, later @ ..]) = (band.axes.last(), &loops[..]) else { return Vec::new() };
-    let alike = later.iter().filter(|other| other.upper == first.upper && !touch::has_loop(&other.body));
+    let alike = later.iter().filter(|other| other.upper == first.upper && !has_loop(&other.body));
     let is_short = draft.most(&first.upper).is_none_or(|length| length <= LONGEST_ROW);
-    let Some(busiest) = alike.max_by_key(|other| effort(other)).filter(|_| is_short && !touch::has_loop(&first.body))
-    else {
+    let Some(busiest) = alike.max_by_key(|other| effort(other)).filter(|_| is_short && !has_loop(&first.body)) else {
         return Vec::new();
     };
     let (outer, next) = (touch::outer_buffers(&band.body), Index::min_of([row.index() + 1, &row.count - 1]));

@@ -1,7 +1,6 @@
 //! Divides a function between the host and kernels.
 
-use fusescope_analyzer::unstable::ir::{Loop, LoopMode, Node};
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_analyzer::unstable::ir::{Loop, LoopMode, Node, has_loop};
 
 use super::{Step, task};
 use crate::rewrite::Draft;
@@ -35,7 +34,7 @@ impl Host<'_> {
             Node::Loop(inner) if inner.mode == LoopMode::Parallel => self.parallel(inner),
             Node::Loop(inner) if self.draft.may_spread(&inner) => self.reduction(inner),
             Node::Loop(inner) => self.sequential(inner),
-            Node::If(branch) if touch::has_loop(&branch.then) || touch::has_loop(&branch.otherwise) => {
+            Node::If(branch) if has_loop(&branch.then) || has_loop(&branch.otherwise) => {
                 self.step(|host| Step::If(branch.condition, host.inner(branch.then), host.inner(branch.otherwise)));
             }
             node => self.waiting.push(node),
@@ -54,7 +53,7 @@ impl Host<'_> {
 
     fn flush(&mut self) {
         let body = std::mem::take(&mut self.waiting);
-        if let Some(at) = body.iter().find_map(location) {
+        if let Some(at) = body.first().map(Node::at) {
             self.steps.extend(task::steps(self.draft, self.target, Band { axes: Vec::new(), body, at }));
         }
     }
@@ -81,7 +80,7 @@ impl Host<'_> {
             touch::work(draft, block).is_none_or(|work| work > self.target.launch_work())
         };
         let is_either_long = is_long(self.draft, std::slice::from_ref(&node)) || is_long(self.draft, &self.waiting);
-        if is_either_long && touch::has_loop(&self.waiting) {
+        if is_either_long && has_loop(&self.waiting) {
             self.flush();
         }
         self.waiting.push(node);
@@ -108,14 +107,5 @@ impl Host<'_> {
         let band =
             Band { axes: Vec::new(), body: vec![within.around(strips.body, inner.mode, inner.at)], at: inner.at };
         self.step(|host| Step::Loop(strips.axes.remove(0), task::steps(host.draft, host.target, band)));
-    }
-}
-
-fn location(node: &Node) -> Option<Location> {
-    match node {
-        Node::Loop(inner) => Some(inner.at),
-        Node::If(branch) => Some(branch.at),
-        Node::Statement(statement) => Some(statement.at),
-        _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_analyzer::unstable::ir::LoopMode;
+use fusescope_analyzer::unstable::ir::{LoopMode, has_loop};
 
 use super::{Step, Style, Task, ceil_div, power_of_two, team, tiles, vector};
 use crate::rewrite::band::{Around, Band};
@@ -64,7 +64,7 @@ fn chunk(draft: &Draft, target: &Target, band: &Band) -> Option<i64> {
 fn task(draft: &mut Draft, target: &Target, mut band: Band) -> Task {
     draft.tidy(&mut band.body);
     coalesce::axes(draft, &mut band);
-    let style = match touch::has_loop(&band.body) {
+    let style = match has_loop(&band.body) {
         _ if band.axes.is_empty() => Style::Single,
         false => Style::Pointwise,
         true if runs_across(draft, &band) => Style::Columns,

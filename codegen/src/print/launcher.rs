@@ -102,14 +102,15 @@ extern \"C\" {{
         if let Some(all) = pointers.reduce(|all, next| format!("{all} | {next}")) {
             lines.push(format!("if (({all}) % 16 != 0) return cudaErrorMisalignedAddress;"));
         }
-        let own = self.manifest.buffers.iter().filter(|buffer| self.is_own(buffer));
-        lines.extend(own.map(|buffer| format!("fs_temporary {}(fs_stream);", buffer.name)));
+        let own = self.manifest.buffers.iter().filter(|buffer| is_own(buffer));
+        // In round brackets, a name such as `alloca` would call a macro of the C library.
+        lines.extend(own.map(|buffer| format!("fs_temporary {}{{fs_stream}};", buffer.name)));
         let set = self.manifest.scalars.iter().filter(|scalar| scalar.origin == ScalarOrigin::Step);
         lines.extend(set.map(|scalar| format!("long long {} = 0;", scalar.name)));
         lines.extend(self.steps(&self.manifest.steps));
         for (result, copy) in self.manifest.results.iter().zip(&self.copies) {
             let (Some(copy), buffer) = (copy, self.manifest.buffer(&result.buffer)) else { continue };
-            let (from, bytes) = (self.pointer(buffer), formula(&buffer.bytes));
+            let (from, bytes) = (pointer(buffer), formula(&buffer.bytes));
             lines.push(format!(
                 "FUSESCOPE_TRY(cudaMemcpyAsync({copy}, {from}, {bytes}, cudaMemcpyDeviceToDevice, fs_stream));"
             ));
@@ -152,14 +153,6 @@ extern \"C\" {{
         arguments.into_iter().map(|(_, parameter)| parameter).chain(results).chain([stream]).collect()
     }
 
-    fn is_own(&self, buffer: &Buffer) -> bool {
-        buffer.origin == BufferOrigin::Temporary
-    }
-
-    fn pointer(&self, buffer: &Buffer) -> String {
-        if self.is_own(buffer) { format!("{}.data", buffer.name) } else { buffer.name.clone() }
-    }
-
     fn steps(&self, steps: &[Step]) -> Vec<String> {
         steps.iter().flat_map(|step| self.step(step)).collect()
     }
@@ -169,7 +162,7 @@ extern \"C\" {{
             |opening: String, lines: Vec<String>| [vec![opening], indented(lines), vec!["}".to_owned()]].concat();
         match step {
             Step::Allocate { buffer } => {
-                let own = Some(self.manifest.buffer(buffer)).filter(|buffer| self.is_own(buffer));
+                let own = Some(self.manifest.buffer(buffer)).filter(|buffer| is_own(buffer));
                 own.iter().map(|it| format!("FUSESCOPE_TRY({buffer}.allocate({}));", formula(&it.bytes))).collect()
             }
             Step::Launch { kernel, groups } => block("{".to_owned(), self.launch(kernel, groups)),
@@ -187,7 +180,7 @@ extern \"C\" {{
             Step::Read { scalar, buffer } => {
                 let buffer = self.manifest.buffer(buffer);
                 let spare = 64 - scalar_type(&buffer.element).bits();
-                let (from, bytes) = (self.pointer(buffer), scalar_type(&buffer.element).bytes());
+                let (from, bytes) = (pointer(buffer), scalar_type(&buffer.element).bytes());
                 vec![
                     format!(
                         "FUSESCOPE_TRY(cudaMemcpyAsync(&{scalar}, {from}, {bytes}, cudaMemcpyDeviceToHost, fs_stream));"
@@ -202,7 +195,7 @@ extern \"C\" {{
     fn launch(&self, name: &str, groups: &Formula) -> Vec<String> {
         let kernel = self.manifest.kernel(name);
         let mut lines = Vec::new();
-        let buffers = kernel.buffers.iter().map(|binding| self.pointer(self.manifest.buffer(&binding.name)));
+        let buffers = kernel.buffers.iter().map(|binding| pointer(self.manifest.buffer(&binding.name)));
         let mut addresses: Vec<_> = buffers.map(|pointer| format!("&{pointer}")).collect();
         for (position, argument) in kernel.scalars.iter().enumerate() {
             let ty = match &self.manifest.scalar(&argument.name).ty[..] {
@@ -222,6 +215,15 @@ extern \"C\" {{
         ));
         lines
     }
+}
+
+/// Whether the launcher allocates it, and not its caller.
+fn is_own(buffer: &Buffer) -> bool {
+    buffer.origin == BufferOrigin::Temporary
+}
+
+fn pointer(buffer: &Buffer) -> String {
+    if is_own(buffer) { format!("{}.data", buffer.name) } else { buffer.name.clone() }
 }
 
 fn indented(lines: Vec<String>) -> Vec<String> {

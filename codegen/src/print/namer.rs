@@ -13,8 +13,8 @@ const RESERVED: &str = "\
     read_write register reinterpret_cast requires restrict return short signed sizeof static static_assert \
     static_cast const_cast dynamic_cast stderr stdin stdout struct switch template this thread_local throw true try \
     typedef typeid typename typeof uchar uint ulong uniform union unix unsigned ushort using vec_step virtual void \
-    volatile while write_only xor xor_eq \
-    blockDim blockIdx gridDim threadIdx warpSize dim barrier get_group_id get_local_id get_num_groups \
+    volatile while write_only xor xor_eq co_await co_return co_yield math_errhandling \
+    blockDim blockIdx gridDim threadIdx warpSize dim barrier get_group_id get_local_id get_num_groups prefetch \
     vload vstore vload_half vstore_half_rte clz popcount fabs fmax fmin fmod rint rsqrt cbrt expm log logp erf erfc \
     copysign fma pow exp atan acos asin acosh asinh atanh ceil floor round trunc sqrt sin cos tan sinh cosh tanh \
     min max lane load store Vector minimum maximum power floor_div floor_mod from_half to_half from_bfloat to_bfloat \

@@ -25,7 +25,7 @@ use fusescope_analyzer::unstable::ir::{
     Atom, Branch, Buffer, BufferId, BufferKind, Condition, Index, Loop, LoopMode, Node, Program, ScalarType, VarId,
     VariableKind,
 };
-use fusescope_analyzer::unstable::range::{Interval, Intervals};
+use fusescope_analyzer::unstable::range::{Interval, Intervals, index_range};
 use fusescope_analyzer::unstable::source::Location;
 
 use band::Axis;
@@ -62,13 +62,16 @@ impl Draft {
 
     /// The greatest value of `index`, unless that is up to a symbol.
     pub fn most(&self, index: &Index) -> Option<i64> {
-        // A 32-bit parameter has a bound too, which says nothing of its likely size.
-        let max = self.ranges.of(index).max;
-        (max < 1 << 24 || (max < i64::MAX && self.is_concrete(index))).then_some(max)
-    }
-
-    fn is_concrete(&self, index: &Index) -> bool {
-        !index.any_var(&mut |var| self.program.variables[var].kind != VariableKind::Loop)
+        let kind = |var| self.program.variables[var].kind;
+        if !index.any_var(&mut |var| kind(var) != VariableKind::Loop) {
+            return Some(self.ranges.of(index).max).filter(|max| *max < i64::MAX);
+        }
+        // A parameter's type bounds it too, which says nothing of its likely size. Nor does any large bound.
+        let range_of = |var| match kind(var) {
+            VariableKind::Parameter(_) => Interval::ALL,
+            _ => self.ranges.of(&var.into()),
+        };
+        Some(index_range(index, &range_of).max).filter(|max| *max < 1 << 24)
     }
 
     /// The size of a buffer, if it is a constant.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::unstable::ir::{Access, Atom, BufferId, Index, Node, Subscript, VarId, walk};
+use fusescope_analyzer::unstable::ir::{
+    Access, Atom, BufferId, Index, Node, Subscript, VarId, find, for_each_buffer, walk,
+};
 
 use super::Draft;
 use super::bound::is_multiple;
@@ -78,22 +80,14 @@ pub fn allocations(block: &[Node]) -> Vec<BufferId> {
 
 /// The buffers that a block touches and does not allocate.
 pub fn outer_buffers(block: &[Node]) -> BTreeSet<BufferId> {
-    let mut all: BTreeSet<_> = accesses(block).iter().map(|access| access.buffer).collect();
-    walk(block, &mut |node| {
-        if let Node::Define(define) = node {
-            all.insert(define.from);
-        }
-    });
+    let mut all = BTreeSet::new();
+    for_each_buffer(block, &mut |buffer, _| _ = all.insert(buffer));
     allocations(block).iter().for_each(|buffer| _ = all.remove(buffer));
     all
 }
 
 pub fn any_node(block: &[Node], test: &impl Fn(&Node) -> bool) -> bool {
-    block.iter().any(|node| test(node) || node.blocks().into_iter().any(|inner| any_node(inner, test)))
-}
-
-pub fn has_loop(block: &[Node]) -> bool {
-    any_node(block, &|node| node.as_loop().is_some())
+    find(block, test).is_some()
 }
 
 /// At most how many statements a block runs, unless that is up to a symbol.

@@ -56,6 +56,14 @@ fn aligned_rows_move_in_vectors() {
 }
 
 #[test]
+fn a_card_that_the_compiler_does_not_know_is_named() {
+    match compile_cuda("", 9990).unwrap_err() {
+        Error::NoDevice(advice) => eprintln!("not tested: {advice}"),
+        error => assert!(error.to_string().contains("cannot compile for sm_9990"), "{error}"),
+    }
+}
+
+#[test]
 fn every_operation_compiles() {
     let floats = [ScalarType::F16, ScalarType::BF16].map(operations::special_floats);
     let others = [operations::functions(ScalarType::F32), operations::integers(64), files::awkward_names()];
@@ -126,7 +134,8 @@ fn kernels_and_launchers_pass_in_the_emulator() {
     let workloads =
         ["softmax", "matmul"].iter().flat_map(|name| sizes.map(|sizes| Case::workload(name, "affine", sizes)));
     let symbolic = Case::named("symbolic").with(&[("a.0", 5), ("a.1", 17), ("b.0", 17), ("b.1", 300)]);
-    let programs = [symbolic, Case::named("host"), files::awkward_names()];
+    let growing = Case::named("growing").with(&[("steps", 3)]);
+    let programs = [symbolic, growing, Case::named("host"), files::awkward_names()];
     let tables = [operations::special_floats(ScalarType::F32), operations::integers(8)];
     workloads.chain(programs).chain(tables).for_each(|case| passes_emulated(&case));
 }

@@ -33,7 +33,8 @@ fn kernels_launch_from_the_manifest_file_alone() {
 /// Names that are keywords, built-ins or comment ends in one of the languages.
 pub fn awkward_names() -> Case {
     Case::new(
-        r#"func.func @"a*/\0A#error ../b\\"(%float4: memref<?xf32>, %let: memref<?xf32>, %stream: f32, %NAN: index) {
+        r#"func.func @"a*/\0A#error ../b\\"(%float4: memref<?xf32>, %let: memref<?xf32>, %stream: f32, %NAN: index,
+                                       %math_errhandling: f32) {
              affine.for %min = 0 to %NAN {
                %lane = affine.load %float4[%min] : memref<?xf32>
                %exp = arith.maximumf %lane, %stream : f32

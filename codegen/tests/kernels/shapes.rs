@@ -53,6 +53,13 @@ fn long_reductions_are_split() {
 }
 
 #[test]
+fn partial_results_grow_with_the_hosts_loop() {
+    let case = Case::named("growing").with(&[("steps", 3)]);
+    assert!(case.shapes().contains(&"partials".to_owned()), "{:?}", case.shapes());
+    case.passes_on_each_backend();
+}
+
+#[test]
 fn convolutions_are_tiled() {
     let case = Case::named("convolution");
     assert_eq!(case.shapes().last().unwrap(), "tiles");
@@ -103,6 +110,22 @@ fn indices_are_as_narrow_as_their_ranges_allow() {
             .index_bits
     };
     assert_eq!([bits(1 << 19), bits(1 << 20)], [32, 64]);
+}
+
+#[test]
+fn a_size_of_32_bits_is_not_taken_to_be_its_largest() {
+    let case = Case::new(
+        "func.func @scan(%a: memref<?xf32>, %count: i32) {
+           %n = arith.index_cast %count : i32 to index
+           affine.for %i = 1 to %n {
+             %x = affine.load %a[%i - 1] : memref<?xf32>
+             %y = arith.negf %x : f32
+             affine.store %y, %a[%i] : memref<?xf32>
+           }
+           return
+         }",
+    );
+    case.with(&[("count", 20_000)]).passes_on_each_backend();
 }
 
 #[test]
