@@ -31,8 +31,28 @@ pub fn read(path: &Path, element: ScalarType) -> io::Result<Array> {
     if stored.endianness() == Endianness::Big {
         bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
     }
-    let array = Array { element, shape, bytes };
+    let array = narrowed(Array { element, shape, bytes })?;
     Ok(if header.order() == Order::Fortran { row_major(&array, header.strides()) } else { array })
+}
+
+/// NumPy extends the sign of an integer that does not fill its bytes, and kernels expect zeros there.
+fn narrowed(stored: Array) -> io::Result<Array> {
+    let (element, width) = (stored.element, 8 * stored.element.bytes() as u32);
+    if element.bits() == width {
+        return Ok(stored);
+    }
+    let whole = Array { element: ScalarType::Int(width as u8), ..stored };
+    let values = (0..whole.len()).map(|at| signed(&whole, at));
+    let range = -1 << (element.bits() - 1)..=i64::MAX >> (63 - element.bits());
+    if let Some(value) = values.clone().find(|value| !range.contains(value)) {
+        return Err(invalid(format!("it holds {value}, which does not fit the argument's {element}")));
+    }
+    Ok(Array::from_bits(element, whole.shape.clone(), values.map(|value| (value & range.end()) as u64)))
+}
+
+fn signed(array: &Array, position: usize) -> i64 {
+    let unused = 64 - array.element.bits();
+    (array.bits(position) << unused) as i64 >> unused
 }
 
 pub fn encode(array: &Array) -> io::Result<Vec<u8>> {
@@ -44,8 +64,7 @@ pub fn encode(array: &Array) -> io::Result<Vec<u8>> {
         ScalarType::F64 => encode_as(array, positions.map(|at| f64::from_bits(bits(at)))),
         ScalarType::BOOL => encode_as(array, positions.map(|at| bits(at) != 0)),
         integer => {
-            let unused = 64 - integer.bits();
-            let values = positions.map(|at| (bits(at) << unused) as i64 >> unused);
+            let values = positions.map(|at| signed(array, at));
             match integer.bytes() {
                 1 => encode_as(array, values.map(|value| value as i8)),
                 2 => encode_as(array, values.map(|value| value as i16)),
@@ -111,7 +130,8 @@ mod tests {
     #[test]
     fn every_type_and_rank_survives() {
         use ScalarType::{BF16, F16, F32, F64, Index, Int};
-        for element in [F16, BF16, F32, F64, Int(1), Int(8), Int(16), Int(32), Int(64), Index] {
+        for element in [F16, BF16, F32, F64, Int(1), Int(4), Int(8), Int(16), Int(24), Int(32), Int(63), Int(64), Index]
+        {
             for shape in [vec![], vec![0, 2], vec![2, 3]] {
                 let values = (0..shape.iter().product::<usize>() as u64).map(|n| (!n) >> (64 - element.bits()));
                 let array = Array::from_bits(element, shape, values);
@@ -133,5 +153,13 @@ mod tests {
         let fault = |data: &[u8], element| read_back(&file_of(header, data), element).unwrap_err().to_string();
         assert!(fault(&[0; 16], ScalarType::F32).ends_with("the argument is f32: save it with .astype('float32')"));
         assert_eq!(fault(&[0; 9], ScalarType::F64), "it has 9 bytes of data, which does not fit its shape [2]");
+    }
+
+    #[test]
+    fn a_value_too_large_for_a_narrow_integer_is_named() {
+        let file = file_of("{'descr': '|i1', 'fortran_order': False, 'shape': (3,), }\n", &[0xf8, 15, 16]);
+        assert_eq!(read_back(&file, ScalarType::Int(5)).unwrap().bytes, [24, 15, 16]);
+        let fault = read_back(&file, ScalarType::Int(4)).unwrap_err();
+        assert_eq!(fault.to_string(), "it holds 16, which does not fit the argument's i4");
     }
 }

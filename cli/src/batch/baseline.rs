@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Component, Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use fusescope_analyzer::report::{self, FORMAT, Report};
 use serde::Deserialize;
 
@@ -47,7 +48,8 @@ struct Plan {
 
 impl Baseline {
     pub fn read(path: &Path, inputs: usize) -> Result<Self> {
-        let reader = BufReader::new(File::open(path).map_err(|error| Failure::at(path, error))?);
+        let file = File::open(path).map_err(|error| Failure::at(path, error))?;
+        let reader = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(file));
         let refuse = |why| Failure::at(path, format!("not the output of `analyze --format json`: {why}"));
         let mut files = HashMap::new();
         for earlier in serde_json::Deserializer::from_reader(reader).into_iter::<Earlier>() {

@@ -62,7 +62,9 @@ impl Emit {
     }
 
     fn write(&self, bundle: &Bundle) -> Result {
-        let Some(folder) = &self.output else { return console::print(&bundle.source()) };
+        let Some(folder) = self.output.as_deref().filter(|path| path.as_os_str() != "-") else {
+            return console::print(&bundle.source());
+        };
         create_folder(folder)?;
         for file in &bundle.files {
             let path = folder.join(&file.name);

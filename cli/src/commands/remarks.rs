@@ -42,7 +42,8 @@ impl Remarks {
         let (document, options) = (input.document(), input.options());
         let lines = |function: &Function| {
             let at = function.program.at;
-            at.line..at.line + document.text()[at.span.range()].lines().count() as u32
+            let text = &document.text()[at.span.range()];
+            at.line..=at.line + text.matches('\n').count().max(text.matches('\r').count()) as u32
         };
         let name = console::plain(&input.name);
         let mut found = remarks(self.kind, &document, options.budget);

@@ -127,8 +127,10 @@ impl Run {
             row("fastest", format!("--shape {}", report.shape));
         }
         if let Some(times) = report.timings {
-            let gain = times.unfused_ms / times.fused_ms;
-            row("fused", format!("{}, {gain:.2} times as fast as unfused", duration(times.fused_ms)));
+            // With nothing to launch, there is no time to divide by.
+            let gain = Some(times.unfused_ms / times.fused_ms).filter(|gain| gain.is_finite());
+            let gain = gain.map(|gain| format!(", {gain:.2} times as fast as unfused")).unwrap_or_default();
+            row("fused", duration(times.fused_ms) + &gain);
             row("unfused", duration(times.unfused_ms));
             row("floor", format!("{}, at a plain copy's {:.1} GB/s", duration(times.floor_ms), times.copy_gbps));
         }

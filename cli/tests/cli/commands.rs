@@ -96,6 +96,9 @@ fn func_and_chunk_pick_one_function() {
     let remarks = |flags: &str| desk.run(&format!("remarks dependences two.mlir {flags}")).exits(0).out;
     assert!(remarks("--chunk 1").starts_with("two.mlir:36:14: remark: dependence from 0 to 0"));
     assert_eq!(remarks("--func blur") + &remarks("--chunk 1"), remarks(""));
+    let with_line_feeds = remarks("--chunk 1");
+    desk.write("two.mlir", desk.read("two.mlir").replace('\n', "\r"));
+    assert_eq!(remarks("--chunk 1"), with_line_feeds);
 }
 
 #[test]

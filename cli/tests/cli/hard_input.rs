@@ -41,6 +41,12 @@ fn a_file_as_windows_saves_it_gives_the_same_report() {
     for file in ["utf8.mlir", "utf16.mlir", "latin1.mlir"] {
         assert_eq!(desk.function(file), desk.function("blur.mlir"), "{file}");
     }
+    let baseline = format!("\u{feff}{}", desk.run("analyze blur.mlir --format json").out.replace('\n', "\r\n"));
+    desk.write("utf8.jsonl", &baseline);
+    desk.write("utf16.jsonl", baseline.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    for file in ["utf8.jsonl", "utf16.jsonl"] {
+        desk.run(&format!("analyze blur.mlir --forbid 0,1 --baseline {file}")).exits(1).tells("were fused");
+    }
 }
 
 #[cfg(target_os = "linux")]

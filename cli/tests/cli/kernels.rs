@@ -52,6 +52,7 @@ fn no_device_exits_with_3_and_says_what_to_install() {
 fn emit_gives_each_function_files_of_its_own_inside_the_folder() {
     let desk = Desk::with(&["blur"]);
     desk.run("emit blur.mlir --target cuda").exits(0).prints("__global__");
+    desk.run("emit blur.mlir --target cuda -o -").exits(0).prints("__global__");
     desk.run("emit blur.mlir --target wgsl -o one").exits(0);
     let hostile = sample("blur").replace("@blur", "@\"../blur\"");
     desk.write("four.mlir", [sample("blur"), sample("blur"), &hostile, &hostile].join("// -----\n"));
