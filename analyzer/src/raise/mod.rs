@@ -3,6 +3,7 @@
 //! `kept` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
 //! affine loops over memrefs. `values` and `buffers` join the two: each gives what the other side needs of it.
 
+mod accumulate;
 mod buffers;
 mod indices;
 mod kept;
@@ -136,6 +137,8 @@ struct Raiser<'a> {
     storage: buffers::Storage,
     /// The innermost scope in which an operation that keeps its text runs.
     anchored: usize,
+    /// The loop around which a guard has been written that it runs at all.
+    guarded_loop: Option<VarId>,
 }
 
 impl<'a> Raiser<'a> {
@@ -153,6 +156,7 @@ impl<'a> Raiser<'a> {
             scalars: FxHashMap::default(),
             storage: buffers::Storage::default(),
             anchored: TOP,
+            guarded_loop: None,
         }
     }
 

@@ -128,7 +128,7 @@ impl Raiser<'_> {
     }
 
     pub(super) fn load(&mut self, buffer: BufferId, positions: &[Position]) -> Raised<String> {
-        if self.survey.is_scalar(buffer) {
+        if self.is_value(buffer) {
             return self.scalar(buffer);
         }
         let memory = self.memory(buffer)?;
@@ -138,8 +138,8 @@ impl Raiser<'_> {
         Ok(self.retyped(self.out.level(), loaded, &self.program.buffers[buffer].element.into()))
     }
 
-    fn store(&mut self, buffer: BufferId, positions: &[Position], value: &str) -> Raised {
-        if self.survey.is_scalar(buffer) {
+    pub(super) fn store(&mut self, buffer: BufferId, positions: &[Position], value: &str) -> Raised {
+        if self.is_value(buffer) {
             self.scalars.insert(buffer, Some(value.to_owned()));
             return Ok(());
         }

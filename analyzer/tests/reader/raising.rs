@@ -187,6 +187,15 @@ fn an_allocation_leaves_the_loops_that_do_not_change_its_size() {
 }
 
 #[test]
+fn an_updated_element_stays_in_a_value_if_its_loop_runs() {
+    let text = include_str!("programs/accumulators.mlir");
+    let output = rewritten(&read("accumulators", text), Rewritten::All).text;
+    let first = |part: &str| output.find(part).unwrap_or_else(|| panic!("no {part} in {output}"));
+    assert!(first("affine.if") < first("affine.load %sums") && first("affine.load %sums") < first("iter_args"));
+    assert_eq!((output.matches("%sums[").count(), output.matches("iter_args").count()), (2, 1));
+}
+
+#[test]
 fn links_lead_to_the_outermost_loops() {
     let printed = rewritten(&read("chain", CHAIN), Rewritten::Odd);
     let texts: Vec<&str> = printed.links.iter().map(|link| &printed.text[link.bytes.clone()]).collect();
