@@ -5,7 +5,7 @@ use std::thread;
 /// With fewer nests than this, a thread costs more than it saves.
 const FEWEST_NESTS: usize = 128;
 /// The analyses recurse once for each level of nesting, and isl recurses too.
-const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
 
 /// Runs two jobs, at once if the function that they work on has enough nests.
 pub(crate) fn beside<A: Send, B>(nests: usize, first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {

@@ -22,3 +22,4 @@ pub fn selects(options: &Options, name: &str, chunk: usize) -> bool {
 pub fn settings(options: &Options, function: &document::Function) -> fusion::Settings {
     options.settings(function)
 }
+pub use crate::threads::STACK_BYTES;

@@ -42,6 +42,15 @@ impl Item {
     pub fn is_free(&self) -> bool {
         matches!(self.node, Node::Loop(Loop { step: 1, .. })) && tree::anchor(&self.node).is_none()
     }
+
+    /// Whether it is a loop around a call or an opaque operation that other nests may join. Its own iterations keep
+    /// their variable, their values and their order. A kernel would gain nothing, since such a loop is sequential.
+    pub fn is_host(&self, draft: &Draft) -> bool {
+        matches!(self.node, Node::Loop(Loop { step: 1, .. }))
+            && !draft.is_gpu()
+            && !self.is_free()
+            && !tree::is_frozen(&self.node)
+    }
 }
 
 pub(super) fn plan(draft: &mut Draft, nodes: Vec<Node>, scope: &Scope) -> Vec<Node> {

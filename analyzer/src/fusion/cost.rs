@@ -96,10 +96,10 @@ impl Machine {
         }
     }
 
-    /// Guards and carried dependences stop a compiler from vectorising an innermost loop.
+    /// Guards, calls and carried dependences stop a compiler from vectorising an innermost loop.
     fn loses_vectors(&self, parts: [&Side; 2], merged: &Side, gain: Gain, scope: &Scope) -> bool {
         let layout = merged.layouts[0];
-        let is_clean = |layout: &Summary| !layout.is_ragged && layout.window == 0.0;
+        let is_clean = |layout: &Summary| !layout.is_ragged && !layout.has_host && layout.window == 0.0;
         let vectorised = parts.iter().filter(|part| part.is_leaf && is_clean(part.layouts[0]));
         let at_stake: f64 =
             vectorised.filter(|part| part.layouts[0].order == Order::Parallel).map(|part| part.work).sum();

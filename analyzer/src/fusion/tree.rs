@@ -4,7 +4,7 @@ use crate::contraction;
 use crate::ir::{Branch, Condition, Index, Loop, Node, Statement, VarId, find, walk, walk_mut};
 use crate::poly::Solver;
 
-/// The first call, opaque operation or definition in `node`. The loops around one stay as they are.
+/// The first call, opaque operation or definition in `node`. The loops around one keep their iterations.
 pub(super) fn anchor(node: &Node) -> Option<&Node> {
     find(std::slice::from_ref(node), &|node| matches!(node, Node::Call(_) | Node::Opaque(_) | Node::Define(_)))
 }

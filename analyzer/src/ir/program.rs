@@ -147,7 +147,7 @@ pub struct Call {
     pub at: Location,
 }
 
-/// An operation that is not modelled. It keeps its order among its kind, and the loops around it stay as they are.
+/// An operation that is not modelled. It keeps its order among its kind, and the loops around it keep their iterations.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Opaque {
     /// Such as `func.call`.

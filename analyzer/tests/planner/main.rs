@@ -1,5 +1,6 @@
 //! What the planner makes of programs whose best plan is known.
 
+mod hosts;
 mod storage;
 mod strategies;
 mod support;

@@ -29,6 +29,7 @@ struct Group {
     after: FxHashSet<usize>,
     /// Edges that another group stands in the way of.
     blocked: Vec<usize>,
+    host: Option<usize>,
     work: f64,
     is_leaf: bool,
     has_reduction: bool,
@@ -69,8 +70,12 @@ impl<'a> Grouping<'a> {
         let (pins, forbidden): (Vec<_>, Vec<_>) = (pairs(true), pairs(false));
         let mut edges = survey.edges(&pins);
         pins.iter().for_each(|&pin| pin_between(&mut edges, pin));
-        let mut groups: Vec<Group> =
-            (0..nodes.len()).map(|item| Group { items: vec![item], ..Group::default() }).collect();
+        let alone = |item: usize| Group {
+            items: vec![item],
+            host: survey.members[item].is_host.then_some(item),
+            ..Group::default()
+        };
+        let mut groups: Vec<Group> = (0..nodes.len()).map(alone).collect();
         for (id, edge) in edges.iter().enumerate() {
             groups[edge.from].neighbours.insert(edge.to, vec![id]);
             groups[edge.to].neighbours.insert(edge.from, vec![id]);
@@ -137,10 +142,11 @@ impl<'a> Grouping<'a> {
 
     fn obstacle(&self, id: usize, ends: [usize; 2]) -> Option<Refusal> {
         let edge = &self.edges[id];
-        for item in [edge.from, edge.to].map(|item| &self.survey.items[item]) {
-            if !item.is_free() {
-                return Some(Refusal::Rigid { line: tree::anchor(&item.node).unwrap_or(&item.node).at().line });
-            }
+        let stays_apart = [edge.from, edge.to].into_iter().find(|&item| self.survey.members[item].band.is_empty());
+        // In one loop, the calls and opaque operations of two hosts would take turns.
+        let second_host = self.groups[ends[0]].host.and(self.groups[ends[1]].host);
+        if let Some(node) = stays_apart.or(second_host).map(|item| &self.survey.items[item].node) {
+            return Some(Refusal::Rigid { line: tree::anchor(node).unwrap_or(node).at().line });
         }
         let is_tiled = |item: usize| {
             self.survey.items[item].node.as_loop().is_some_and(|nest| self.survey.draft.tiled.contains_key(&nest.var))
@@ -338,6 +344,7 @@ impl<'a> Grouping<'a> {
         ends.iter().for_each(|end| _ = group.after.remove(end));
         group.blocked.extend(old.blocked);
         (group.items, group.layouts) = (items, layouts);
+        group.host = group.host.or(old.host);
         group.work += old.work;
         group.is_leaf &= old.is_leaf;
         group.has_reduction |= old.has_reduction;

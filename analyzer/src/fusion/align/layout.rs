@@ -43,6 +43,8 @@ pub(in crate::fusion) struct Summary {
     pub distortion: usize,
     /// Some nest covers only a part of the loop.
     pub is_ragged: bool,
+    /// One of the nests is a host, whose loop can be neither cut into strips nor vectorised.
+    pub has_host: bool,
 }
 
 /// Reverses a whole layout, then cuts it into strips, then shifts it.
@@ -126,6 +128,7 @@ impl Layout {
             window: 0.0,
             distortion: axis.level,
             is_ragged: false,
+            has_host: axis.is_host,
         };
         Self {
             placements: vec![Placement { axis: position, var: axis.var, sign: 1, offset: 0.into(), strip: 1 }],
@@ -218,9 +221,9 @@ impl Joint<'_> {
     fn in_step(&self, link: &Link) -> Option<[Move; 2]> {
         let mut moves = link.strips.map(|strip| Move { strip, ..Move::stay() });
         for side in [0, 1].into_iter().filter(|&side| link.strips[side] > 1) {
-            let Summary { lower, upper, trips, .. } = &self.layouts[side].summary;
+            let Summary { lower, upper, trips, has_host, .. } = &self.layouts[side].summary;
             // A strip is shorter than its loop, so that cutting strips into strips comes to an end.
-            if link.strips[side] as f64 >= *trips {
+            if link.strips[side] as f64 >= *trips || *has_host {
                 return None;
             }
             if !self.survey.draft.may_tangle(self.survey.scope) || tangles(lower) + tangles(upper) > 2 {
@@ -349,6 +352,7 @@ impl Joint<'_> {
             window,
             distortion: first.distortion + second.distortion + moved,
             is_ragged,
+            has_host: first.has_host || second.has_host,
         }
     }
 

@@ -25,8 +25,9 @@ pub(super) struct Member<'a> {
     pub extents: Vec<Extents<'a>>,
     /// The item's guard.
     pub guard: &'a Condition,
-    /// Its perfectly nested outer loops; empty if it may not be rearranged.
+    /// Its perfectly nested outer loops; only the first of a host, and none if it may not fuse.
     pub band: Vec<&'a Loop>,
+    pub is_host: bool,
     pub work: f64,
     axes: OnceCell<Vec<Axis>>,
 }
@@ -40,6 +41,7 @@ pub(super) struct Axis {
     pub lower: Index,
     pub upper: Index,
     pub order: Order,
+    pub is_host: bool,
     /// Traffic that the change of the innermost loop adds; negative if it helps.
     pub strided: f64,
     /// Bytes that every iteration touches again.
@@ -52,12 +54,17 @@ impl<'a> Member<'a> {
     pub fn new(draft: &Draft, item: &'a Item, scope: &'a Scope) -> Self {
         let sites = Site::within(&draft.program, item.nodes());
         let extents: Vec<_> = sites.iter().map(|site| scope.sizes.extents(site)).collect();
-        let band = item.node.as_loop().filter(|_| item.is_free()).map(tree::band).unwrap_or_default();
+        let is_host = item.is_host(draft);
+        let band = match item.node.as_loop() {
+            Some(outer) if is_host => vec![outer],
+            Some(outer) if item.is_free() => tree::band(outer),
+            _ => Vec::new(),
+        };
         let of_site = |(site, extents): (&Site, &Extents)| {
             Some(estimate::operations(site.statement()?).max(1.0) * extents.iterations())
         };
         let work = sites.iter().zip(&extents).filter_map(of_site).sum();
-        Self { sites, extents, guard: &item.guard, band, work, axes: OnceCell::new() }
+        Self { sites, extents, guard: &item.guard, band, is_host, work, axes: OnceCell::new() }
     }
 
     pub fn is_leaf(&self) -> bool {
@@ -98,7 +105,7 @@ impl<'a> Member<'a> {
         } else {
             (header.lower.clone(), header.upper.clone())
         };
-        let order = order_of(&self.sites, level, context, draft.solver)?;
+        let order = if self.is_host { Order::Sequential } else { order_of(&self.sites, level, context, draft.solver)? };
         let (mut strided, mut reused) = (0.0, Footprint::default());
         for (site, extents) in self.sites.iter().zip(&self.extents) {
             for touch in site.touches.iter().filter(|touch| touch.scope == 0) {
@@ -114,7 +121,8 @@ impl<'a> Member<'a> {
                 }
             }
         }
-        Some(Axis { level, var: header.var, lower, upper, order, strided, reused: reused.bytes(&draft.program) })
+        let reused = reused.bytes(&draft.program);
+        Some(Axis { level, var: header.var, lower, upper, order, is_host: self.is_host, strided, reused })
     }
 }
 

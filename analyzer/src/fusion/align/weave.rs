@@ -19,19 +19,21 @@ pub(super) fn weave(draft: &mut Draft, mut items: Vec<Item>, group: &Chosen, sco
     let common = Condition::all(items[0].guard.conjuncts().iter().filter(is_common).cloned());
     let context = scope.context.clone().and(common.clone());
 
-    // The fused loop counts as its last long nest did, so that the consumer's subscripts stay as they were written.
+    // The fused loop counts as its host did, or else as its last long nest, whose subscripts then stay as written.
     let is_long = |axis: &Axis| 2.0 * scope.sizes.value(&(&axis.upper - &axis.lower)) > summary.trips;
-    let last = along.iter().rfind(|(_, axis)| is_long(axis)).map_or(last, |member| &member.0);
+    let host = along.iter().find(|(_, axis)| axis.is_host);
+    let last = host.or_else(|| along.iter().rfind(|(_, axis)| is_long(axis))).map_or(last, |member| &member.0);
     let start = if last.strip == 1 { last.offset.clone() } else { 0.into() };
     let bound = |index: &Index| draft.solver.simplify(&(index - &start), &context).unwrap_or_else(|_| index - &start);
     let (lower, upper) = (bound(&summary.lower), bound(&summary.upper));
     let at = items.last()?.node.at();
-    let mut fused = Loop::new(draft.variable_like(last.var), lower, upper, Vec::new(), at, LoopOrigin::Fused);
+    let var = if host.is_some() { last.var } else { draft.variable_like(last.var) };
+    let mut fused = Loop::new(var, lower, upper, Vec::new(), at, LoopOrigin::Fused);
     let inside = context.and(fused.domain());
     for (item, (placement, axis)) in items.into_iter().zip(along) {
         let Node::Loop(nest) = item.node else { continue };
-        draft.inherit(fused.var, nest.var);
-        draft.nests.remove(&nest.var);
+        let nests = draft.nests.remove(&nest.var).unwrap_or_default();
+        draft.nests.entry(fused.var).or_default().extend(nests);
         let own = item.guard.conjuncts().iter().filter(|part| !common.conjuncts().contains(part)).cloned();
         let placement =
             Placement { offset: placement.offset.plus_scaled(&start, -placement.strip), ..placement.clone() };

@@ -23,15 +23,6 @@ impl Copy<'_> {
     }
 }
 
-fn line(site: &Site) -> u32 {
-    match site.node {
-        Node::Statement(statement) => statement.at.line,
-        Node::Opaque(opaque) => opaque.at.line,
-        Node::Define(define) => define.at.line,
-        _ => 0,
-    }
-}
-
 pub(super) fn copies<'a>(
     [original, fused]: [&Program; 2],
     before: &'a [Site<'a>],
@@ -43,11 +34,11 @@ pub(super) fn copies<'a>(
     let mut anchors = before.iter().filter(is_anchor);
     let mut equal_loops = FxHashMap::default();
     let (mut copies, mut failures) = (Vec::with_capacity(after.len()), Vec::new());
-    let moved = |site: &Site| vec![(Fault::Moved(line(site)), None)];
+    let moved = |site: &Site| vec![(Fault::Moved(site.node.at().line), None)];
     for site in after {
         let origin = match site.statement() {
             Some(statement) if !is_anchor(&site) => statements.get(&statement.id).copied().filter(|x| !is_anchor(x)),
-            _ => anchors.next().filter(|x| x.node == site.node && x.vars == site.vars && x.domain == site.domain),
+            _ => anchors.next().filter(|anchor| runs_alike(anchor, site, solver)),
         };
         let origin = origin.ok_or_else(|| moved(site))?;
         let intact = site.loops.first().zip(origin.loops.first()).and_then(|(now, was)| {
@@ -67,6 +58,14 @@ pub(super) fn copies<'a>(
     }
     failures.extend(anchors.flat_map(moved));
     if failures.is_empty() { Ok(copies) } else { Err(failures) }
+}
+
+/// Whether both run one node in the same iterations of the same loops. Each variable is bound by one loop, and every
+/// loop counts upwards, so such sites in the same order of the text also run in the same order.
+fn runs_alike(was: &Site, now: &Site, solver: &Solver) -> bool {
+    let implies = |first: &Site, second: &Site| solver.implies(&first.domain, &second.domain) == Ok(true);
+    (was.node, &was.vars) == (now.node, &now.vars)
+        && (was.domain == now.domain || implies(was, now) && implies(now, was))
 }
 
 fn check_statement(
@@ -166,38 +165,33 @@ impl Scopes<'_> {
         let mut bound_here = Vec::new();
         for node in block {
             let mut is_sound = true;
-            let line = match node {
+            match node {
                 Node::Loop(inner) => {
                     is_sound = self.is_bound(&inner.lower) && self.is_bound(&inner.upper);
                     is_sound &= inner.step >= 1 && self.bind(Name::Var(inner.var));
-                    inner.at.line
                 }
                 Node::If(branch) => {
                     branch.condition.for_each_index(&mut |index| is_sound &= self.is_bound(index));
-                    branch.at.line
                 }
                 Node::Statement(statement) => {
                     statement.for_each_index(&mut |index| is_sound &= self.is_bound(index));
                     is_sound &= statement.accesses.iter().all(|access| self.exists(&access.buffer));
-                    statement.at.line
                 }
                 Node::Allocate(id) => {
                     let buffer = &self.program.buffers[*id];
                     is_sound = buffer.shape.iter().all(|extent| self.is_bound(extent)) && self.bind(Name::Buffer(*id));
                     bound_here.push(Name::Buffer(*id));
-                    buffer.at.line
                 }
                 Node::Define(define) => {
                     is_sound = self.exists(&define.from) && self.bind(Name::Var(define.symbol));
                     bound_here.push(Name::Var(define.symbol));
-                    define.at.line
                 }
                 Node::Opaque(opaque) => {
                     is_sound = opaque.reads.iter().chain(&opaque.writes).all(|buffer| self.exists(buffer));
-                    opaque.at.line
                 }
-                Node::Call(call) => call.at.line,
-            };
+                Node::Call(_) => {}
+            }
+            let line = if let Node::Allocate(id) = node { self.program.buffers[*id].at.line } else { node.at().line };
             require(is_sound, Fault::OutOfScope(line))?;
             match node {
                 // A callee may define what its caller goes on to use.

@@ -9,7 +9,7 @@ use crate::document::Document;
 use crate::fusion::{Settings, Target, plan, tree};
 use crate::generate;
 use crate::interp::Params;
-use crate::ir::{Atom, Index, Loop, Node, Program, Subscript, has_loop, walk_mut};
+use crate::ir::{Atom, Condition, Index, Loop, Node, Program, Subscript, has_loop, walk_mut};
 use crate::poly::{DEFAULT_BUDGET, Solver, Unknown};
 
 fn read(text: &str) -> Program {
@@ -143,6 +143,19 @@ fn opaque_operations_keep_their_order() {
     let mut swapped = original.clone();
     swapped.body.reverse();
     assert_eq!(verdict(&original, &swapped), Err(Fault::Moved(3)));
+}
+
+#[test]
+fn an_opaque_operation_keeps_its_iterations() {
+    let original = read("func.func @f() {\naffine.for %i = 0 to 8 {\n\"x.tick\"() : () -> ()\n}\nreturn\n}");
+    let guarded_below = |end: i64| {
+        let mut longer = original.clone();
+        let outer = &mut outer_loops(&mut longer)[0];
+        outer.upper = 12.into();
+        outer.body = tree::guarded(Condition::less(&outer.var.into(), &end.into()), outer.body.clone());
+        verdict(&original, &longer)
+    };
+    assert_eq!([7, 8, 9].map(guarded_below), [Err(Fault::Moved(3)), Ok(()), Err(Fault::Moved(3))]);
 }
 
 #[test]

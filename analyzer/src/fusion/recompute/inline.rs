@@ -64,7 +64,7 @@ impl<'a> Inliner<'a> {
         let mut offer = Offer::new(Strategy::Inline);
         let mut seen = Vec::new();
         for site in &Site::within(&draft.program, consumer.nodes()) {
-            let reads = site.statement()?.accesses.iter().zip(&site.touches);
+            let reads = site.statement().into_iter().flat_map(|statement| &statement.accesses).zip(&site.touches);
             for (read, touch) in reads.filter(|(read, _)| self.producer.feeds(read)) {
                 let place = (site.vars.last().copied(), self.iteration(read)?);
                 if seen.contains(&place) {

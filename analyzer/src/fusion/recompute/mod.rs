@@ -82,13 +82,17 @@ impl Pass<'_> {
         }
         let readers = touched.writes.iter().flat_map(|&output| self.users.readers(output));
         let readers: BTreeSet<usize> = readers.filter(|&reader| reader != position).collect();
-        let open: Vec<usize> =
-            readers.iter().copied().filter(|&x| self.can_take(draft, position, &touched, x)).collect();
+        // No call or opaque operation refers to a private buffer, so a host can be given another in its place.
+        let may_change = |item: &Item| item.is_free() || (is_private && item.is_host(draft));
+        let is_open =
+            |&reader: &usize| may_change(&self.items[reader]) && self.can_take(draft, position, &touched, reader);
+        let open: Vec<usize> = readers.iter().copied().filter(is_open).collect();
         let can_leave = is_private && !open.is_empty() && open.len() == readers.len();
-        let pinned = |draft: &Draft| -> Vec<usize> {
-            open.iter().copied().filter(|&consumer| self.decision(draft, position, consumer, 0) == Some(true)).collect()
-        };
-        let pinned = pinned(draft);
+        let pinned: Vec<usize> = open
+            .iter()
+            .copied()
+            .filter(|&consumer| self.decision(draft, position, consumer, 0) == Some(true))
+            .collect();
         if pinned.is_empty() && (!can_leave || draft.settings.only_pinned) {
             return false;
         }
@@ -128,7 +132,6 @@ impl Pass<'_> {
     fn can_take(&self, draft: &Draft, position: usize, touched: &Touched, consumer: usize) -> bool {
         let mut classes = touched.reads.union(&touched.writes).map(|&buffer| draft.program.storage_class(buffer));
         consumer > position
-            && self.items[consumer].is_free()
             && !classes.any(|class| self.users.is_written_between(class, position, consumer))
             && self.decision(draft, position, consumer, 0) != Some(false)
     }
