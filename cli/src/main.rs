@@ -18,9 +18,6 @@ use commands::Cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The reader and the analyses recurse once for each level of nesting, and isl recurses too.
-const STACK_BYTES: usize = 256 << 20;
-
 fn main() -> ExitCode {
     // Outside a desktop, the Mesa layer that picks a display's card prints an error, though nothing is wrong.
     if ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].iter().all(|name| env::var_os(name).is_none()) {

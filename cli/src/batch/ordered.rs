@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use crate::STACK_BYTES;
+use fusescope_analyzer::unstable::STACK_BYTES;
+
 use crate::failure::{Failure, Result};
 
 /// How far each job may run ahead of a slow item. It bounds the results that wait in memory.

@@ -18,10 +18,10 @@ use std::{io, panic, thread};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use fusescope_analyzer::Report;
-use fusescope_analyzer::unstable::session;
+use fusescope_analyzer::unstable::{STACK_BYTES, session};
 
+use crate::console;
 use crate::failure::{Failure, Result};
-use crate::{STACK_BYTES, console};
 
 const EXAMPLES: &str = "\
 Examples:
