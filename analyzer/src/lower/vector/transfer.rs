@@ -6,8 +6,8 @@ use crate::lower::guards::Test;
 use crate::lower::memref::as_dimension;
 use crate::lower::operands::{integers, leading, map, result, segments, senseless};
 use crate::lower::shapes::check_rank;
-use crate::lower::{Lowered, Lowering, malformed, require};
-use crate::mlir::{AffineExpr, Container, Operation, ValueId};
+use crate::lower::{Lowered, Lowering, malformed, require, unmodelled};
+use crate::mlir::{AffineExpr, Container, Layout, Operation, ValueId};
 
 /// Which element of an array each lane of a vector stands for.
 struct Transfer {
@@ -163,7 +163,11 @@ impl Lowering<'_> {
             ("vector.maskedload", &[mask, fallback]) => Some((mask, fallback)),
             ("vector.gather", &[offsets, mask, fallback]) => {
                 transfer.offsets = Some(self.lane_for_lane(offsets, &transfer, |ty| !ty.is_float())?);
-                // Offsets run on into the next row.
+                // Offsets run on into the next row, and so into whatever lies between the two.
+                let layout = self.tree.type_of(op.operands[0]).as_shaped().map(|shaped| &shaped.layout);
+                if start.len() > 1 && layout != Some(&Layout::Identity) {
+                    return Err(unmodelled("its offsets may reach memory between the rows of its operand"));
+                }
                 let flat = self.ir.regrouped(&transfer.array, vec![i64::MAX.into()], &[(start.len(), 1)]);
                 let (extents, zero) = (self.ir.indices(&transfer.array.shape), self.ir.index(0));
                 let first = start

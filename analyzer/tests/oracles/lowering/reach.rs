@@ -94,6 +94,17 @@ fn an_atomic_update_among_threads_stays_as_it_is() {
 }
 
 #[test]
+fn a_gather_from_rows_with_gaps_is_opaque() {
+    let text = "!rows = memref<4x2xf32, strided<[4, 1]>>
+      func.func @f(%m: !rows, %n: index, %at: vector<4xindex>, %mask: vector<4xi1>, %old: vector<4xf32>) {
+        %r = vector.gather %m[%n, %n] [%at], %mask, %old
+          : !rows, vector<4xindex>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+        return
+      }";
+    assert!(opaque_nodes(&read(text).functions[0].program)[0].reason.contains("between the rows"));
+}
+
+#[test]
 fn the_results_of_one_opaque_operation_may_overlap() {
     let text = "!m = memref<8xf32>
       func.func @f(%n: index) {
