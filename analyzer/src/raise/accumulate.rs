@@ -15,22 +15,19 @@ const FEWEST_TRIPS: i64 = 4;
 impl Raiser<'_> {
     pub(super) fn accumulating_loop(&mut self, inner: &Loop) -> Raised {
         let (accumulators, runs) = (self.accumulators(inner), Condition::less(&inner.lower, &inner.upper));
+        let is_sure = runs.is_true() || self.known.contains(&runs);
+        self.known.push(runs.clone());
         if accumulators.is_empty() {
-            self.for_loop(inner)
-        } else if runs.is_true() || self.guarded_loop == Some(inner.var) {
-            self.around_accumulators(inner, &accumulators)
+            self.for_loop(inner)?;
+        } else if is_sure {
+            self.around_accumulators(inner, &accumulators)?;
         } else {
             // The element of a loop that does not run may not exist.
-            self.guarded_loop = Some(inner.var);
-            self.branch(&Branch {
-                condition: runs,
-                then: vec![Node::Loop(inner.clone())],
-                otherwise: Vec::new(),
-                at: inner.at,
-            })?;
-            self.guarded_loop = None;
-            Ok(())
+            let then = vec![Node::Loop(inner.clone())];
+            self.branch(&Branch { condition: runs, then, otherwise: Vec::new(), at: inner.at })?;
         }
+        self.known.pop();
+        Ok(())
     }
 
     fn around_accumulators(&mut self, inner: &Loop, accumulators: &[&Access]) -> Raised {

@@ -26,7 +26,7 @@ pub use origins::{Meaning, Origins};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Document, Function};
 use crate::fusion::Plan;
-use crate::ir::{BufferId, Program, VarId};
+use crate::ir::{BufferId, Condition, Program, VarId};
 use crate::mlir::{Block, Operation, Tree};
 use crate::source::Span;
 use source::Source;
@@ -137,8 +137,8 @@ struct Raiser<'a> {
     storage: buffers::Storage,
     /// The innermost scope in which an operation that keeps its text runs.
     anchored: usize,
-    /// The loop around which a guard has been written that it runs at all.
-    guarded_loop: Option<VarId>,
+    /// For each open loop, the condition under which it runs at all.
+    known: Vec<Condition>,
 }
 
 impl<'a> Raiser<'a> {
@@ -156,7 +156,7 @@ impl<'a> Raiser<'a> {
             scalars: FxHashMap::default(),
             storage: buffers::Storage::default(),
             anchored: TOP,
-            guarded_loop: None,
+            known: Vec::new(),
         }
     }
 
