@@ -1,53 +1,59 @@
 //! One access, seen twice: when and where it happens in the fused program, and in the original.
 
-use super::structure::Copy;
-use crate::dependence::site::{Site, Touch, primed};
+use crate::dependence::site::primed;
 use crate::ir::{Condition, Index, VarId};
 
 /// An access in some iteration, in the time and the memory of one program.
-#[derive(Clone)]
-pub(super) struct Point<'a> {
-    pub site: &'a Site<'a>,
-    pub touch: &'a Touch,
-    iteration: Vec<Index>,
-    element: Vec<Option<Index>>,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Point {
+    /// Its rank in the program's text.
+    pub order: usize,
+    /// Names for the loops around it, outermost first, and the value of each.
+    pub loops: Vec<VarId>,
+    pub iteration: Vec<Index>,
+    pub buffer: usize,
+    pub class: usize,
+    /// Iterations that differ in this many outer loops have different copies of the buffer.
+    pub scope: usize,
+    /// `None` where the subscript may be anything.
+    pub element: Vec<Option<Index>>,
 }
 
-#[derive(Clone)]
-pub(super) struct Event<'a> {
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Event {
     pub domain: Condition,
     /// The variables that range over the domain.
     pub vars: Vec<VarId>,
-    pub now: Point<'a>,
-    pub was: Point<'a>,
+    pub now: Point,
+    pub was: Point,
+    /// The outermost loop around it, if that is exactly as it was.
     pub intact: Option<VarId>,
+    pub is_write: bool,
+    /// It surely happens, at exactly its element.
+    pub is_exact: bool,
+    /// A symbol around it changes as the loops run.
+    pub is_varying: bool,
 }
 
-impl<'a> Point<'a> {
-    fn new(site: &'a Site<'a>, touch: &'a Touch, translate: &impl Fn(&Index) -> Index) -> Self {
-        Self { site, touch, iteration: site.iteration(), element: touch.element.clone() }.mapped(translate)
-    }
-
+impl Point {
     fn mapped(&self, change: &impl Fn(&Index) -> Index) -> Self {
         let element = self.element.iter().map(|subscript| subscript.as_ref().map(change)).collect();
-        Self { iteration: self.iteration.iter().map(change).collect(), element, ..*self }
+        Self { iteration: self.iteration.iter().map(change).collect(), element, loops: self.loops.clone(), ..*self }
     }
 
     fn shared_loops(&self, other: &Self) -> usize {
-        self.site.vars.iter().zip(&other.site.vars).take_while(|(a, b)| a == b).count()
+        self.loops.iter().zip(&other.loops).take_while(|(a, b)| a == b).count()
     }
 
     pub fn is_before(&self, other: &Self) -> Condition {
         let shared = self.shared_loops(other);
-        let in_text = (self.site.order, self.touch.position) < (other.site.order, other.touch.position);
-        Condition::lex_less(&self.iteration[..shared], &other.iteration[..shared], in_text)
+        Condition::lex_less(&self.iteration[..shared], &other.iteration[..shared], self.order < other.order)
     }
 
     /// The opposite of `other.is_before(self)`.
     pub fn is_not_after(&self, other: &Self) -> Condition {
         let shared = self.shared_loops(other);
-        let in_text = (self.site.order, self.touch.position) <= (other.site.order, other.touch.position);
-        Condition::lex_less(&self.iteration[..shared], &other.iteration[..shared], in_text)
+        Condition::lex_less(&self.iteration[..shared], &other.iteration[..shared], self.order <= other.order)
     }
 
     pub fn is_same_iteration(&self, other: &Self) -> Condition {
@@ -56,22 +62,22 @@ impl<'a> Point<'a> {
 
     /// Both see the same allocation of one buffer.
     pub fn shares_buffer(&self, other: &Self) -> Condition {
-        if self.touch.buffer != other.touch.buffer {
-            return (self.touch.class == other.touch.class).into();
+        if self.buffer != other.buffer {
+            return (self.class == other.class).into();
         }
-        Condition::all_equal(&self.iteration[..self.touch.scope], &other.iteration)
+        Condition::all_equal(&self.iteration[..self.scope], &other.iteration)
     }
 
     /// Whether constant subscripts keep them apart, as they do the lanes of an unrolled vector.
     pub fn is_apart(&self, other: &Self) -> bool {
         let constant = |subscript: &Option<Index>| subscript.as_ref()?.as_constant();
         let mut pairs = self.element.iter().zip(&other.element).filter_map(|(a, b)| constant(a).zip(constant(b)));
-        self.touch.buffer == other.touch.buffer && pairs.any(|(a, b)| a != b)
+        self.buffer == other.buffer && pairs.any(|(a, b)| a != b)
     }
 
     /// They may be at one element. Where both touches are exact, they are.
     pub fn meets(&self, other: &Self) -> Condition {
-        let subscripts = self.element.iter().zip(&other.element).filter(|_| self.touch.buffer == other.touch.buffer);
+        let subscripts = self.element.iter().zip(&other.element).filter(|_| self.buffer == other.buffer);
         let equal = subscripts.filter_map(|(a, b)| Some(Condition::equal(a.as_ref()?, b.as_ref()?)));
         Condition::all([self.shares_buffer(other)].into_iter().chain(equal))
     }
@@ -81,19 +87,7 @@ impl<'a> Point<'a> {
     }
 }
 
-impl<'a> Event<'a> {
-    pub fn of_copy(copy: &Copy<'a>, position: usize) -> Self {
-        let mut event = Self::of_original(copy.site, position);
-        event.was = Point::new(copy.origin, &copy.origin.touches[position], &|index| copy.translate(index));
-        event.intact = copy.intact;
-        event
-    }
-
-    pub fn of_original(site: &'a Site<'a>, position: usize) -> Self {
-        let point = Point::new(site, &site.touches[position], &Index::clone);
-        Self { domain: site.domain.clone(), vars: site.vars.clone(), now: point.clone(), was: point, intact: None }
-    }
-
+impl Event {
     /// The same event over another copy of its loop variables. Symbols that vary belong to one intact loop, whose
     /// events are never compared with each other.
     pub fn primed(&self, copy: u32) -> Self {
@@ -104,7 +98,7 @@ impl<'a> Event<'a> {
             vars: self.vars.iter().map(|&var| primed(var, copy)).collect(),
             now: self.now.mapped(&rename),
             was: self.was.mapped(&rename),
-            intact: self.intact,
+            ..*self
         }
     }
 
@@ -115,10 +109,10 @@ impl<'a> Event<'a> {
 
     /// Whether its element in the fused program is, by construction, its element in the original.
     pub fn is_in_place(&self) -> bool {
-        self.now.touch.buffer == self.was.touch.buffer
+        self.now.buffer == self.was.buffer
     }
 
-    pub fn line(&self) -> u32 {
-        self.was.touch.at.line
+    pub fn is_copy_of(&self, original: &Self) -> bool {
+        self.was.order == original.was.order
     }
 }

@@ -6,58 +6,41 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
+use super::class::{self, Class, Touches};
 use super::event::Event;
 use super::structure::Copy;
 use super::{Failure, Fault, blame, require};
-use crate::dependence::site::Site;
-use crate::ir::{Buffer, BufferId, Condition, Program};
+use crate::dependence::site::{Site, Touch};
+use crate::ir::{BufferId, Condition, Program};
 use crate::poly::{Answer, Solver};
 use crate::threads;
 
-/// The events that stand for the touches of one original storage class.
-#[derive(Default)]
-struct Class<'a> {
-    /// Over the second copy of their variables.
-    original_writes: Vec<Event<'a>>,
-    /// By their storage class in the fused program.
-    places: BTreeMap<BufferId, Place<'a>>,
-}
-
+/// The events of a class that lie in one storage class of the fused program.
 #[derive(Default)]
 struct Place<'a> {
-    reads: Vec<Event<'a>>,
+    reads: Vec<&'a Event>,
     /// Over the first copy of their variables.
-    writes: Vec<Event<'a>>,
+    writes: Vec<Event>,
     /// The same, over the third.
-    other_writes: Vec<Event<'a>>,
+    other_writes: Vec<Event>,
 }
 
 pub(super) fn failures(original: &Program, before: &[Site], copies: &[Copy], solver: &Solver) -> Vec<Failure> {
-    let mut classes: BTreeMap<BufferId, Class> = BTreeMap::new();
-    for site in before {
-        for touch in site.touches.iter().filter(|touch| touch.is_write()) {
-            let writes = &mut classes.entry(touch.class).or_default().original_writes;
-            writes.push(Event::of_original(site, touch.position).primed(2));
-        }
-    }
-    for copy in copies {
-        for (now, was) in copy.site.touches.iter().zip(&copy.origin.touches) {
-            let is_plain_input = now.buffer == was.buffer && !classes.contains_key(&was.class);
-            if !is_plain_input {
-                let place = classes.entry(was.class).or_default().places.entry(now.class).or_default();
-                let event = Event::of_copy(copy, now.position);
-                if now.is_write() {
-                    place.writes.push(event.primed(1));
-                    place.other_writes.push(event.primed(3));
-                } else {
-                    place.reads.push(event);
+    let classes: Vec<_> = class::touches(before, copies).into_iter().collect();
+    let prove = |classes: &[(BufferId, Touches)], solver: &Solver| -> Vec<Failure> {
+        let (mut proved, mut failures) = (FxHashSet::default(), Vec::new());
+        for (id, touches) in classes {
+            let class = touches.class(*id, &original.buffers[*id]);
+            if !proved.contains(&class) {
+                match (Proof { solver, origins: touches.origins() }).class(&class) {
+                    Some(failure) => failures.push(failure),
+                    None => _ = proved.insert(class),
                 }
             }
         }
-    }
-    let classes: Vec<_> = classes.into_iter().collect();
-    let prove = |classes: &[(BufferId, Class)], solver: &Solver| -> Vec<Failure> {
-        classes.iter().filter_map(|(id, class)| Proof { solver }.class(&original.buffers[*id], *id, class)).collect()
+        failures
     };
     let ((early, late), budget) = (classes.split_at(classes.len() / 2), solver.budget());
     let (first, second) =
@@ -67,21 +50,39 @@ pub(super) fn failures(original: &Program, before: &[Site], copies: &[Copy], sol
 
 struct Proof<'a> {
     solver: &'a Solver,
+    /// Only to say where a fault is.
+    origins: Vec<(&'a Site<'a>, &'a Touch)>,
 }
 
 impl Proof<'_> {
-    fn class(&self, buffer: &Buffer, id: BufferId, class: &Class) -> Option<Failure> {
+    fn class(&self, class: &Class) -> Option<Failure> {
+        // Over the second copy of their variables.
+        let original_writes: Vec<Event> = class.original_writes.iter().map(|write| write.primed(2)).collect();
+        let mut places: BTreeMap<usize, Place> = BTreeMap::new();
+        for event in &class.copies {
+            let place = places.entry(event.now.class).or_default();
+            if event.is_write {
+                place.writes.push(event.primed(1));
+                place.other_writes.push(event.primed(3));
+            } else {
+                place.reads.push(event);
+            }
+        }
+        let blame = |event: &Event, outcome| blame(self.origins[event.was.order].0, outcome);
         let of_place = |place: &Place| {
-            let mut writes = place.other_writes.iter();
-            let swapped = writes.find_map(|write| blame(write.was.site, self.keeps_order(write, &place.writes)));
-            let check = |read| self.read(read, place, &class.original_writes, buffer);
-            swapped.or_else(|| place.reads.iter().find_map(|read| blame(read.was.site, check(read))))
+            let swapped =
+                place.other_writes.iter().find_map(|write| blame(write, self.keeps_order(write, &place.writes)));
+            let check = |read| self.read(read, place, &original_writes, class.is_allocated);
+            swapped.or_else(|| place.reads.iter().find_map(|read| blame(read, check(read))))
         };
-        let visible = class.places.get(&id).map_or(&[][..], |place| &place.writes);
-        let is_kept = |write: &Event| require(self.is_kept(write, visible)?, Fault::WriteLost(write.line()));
-        let mut seen_outside = class.original_writes.iter().filter(|_| !buffer.is_temporary());
-        let lost = || seen_outside.find_map(|write| blame(write.was.site, is_kept(write)));
-        class.places.values().find_map(of_place).or_else(lost)
+        let visible = places.get(&class.own).map_or(&[][..], |place| &place.writes);
+        let is_kept = |write: &Event| require(self.is_kept(write, visible)?, Fault::WriteLost(self.line(write)));
+        let mut seen_outside = original_writes.iter().filter(|_| !class.is_temporary);
+        places.values().find_map(of_place).or_else(|| seen_outside.find_map(|write| blame(write, is_kept(write))))
+    }
+
+    fn line(&self, event: &Event) -> u32 {
+        self.origins[event.was.order].1.at.line
     }
 
     /// Whether some iterations of the events meet all the conditions.
@@ -106,12 +107,12 @@ impl Proof<'_> {
                 ],
                 &[first, second],
             );
-            require(!swapped?, Fault::WritesSwapped(first.line()))?;
+            require(!swapped?, Fault::WritesSwapped(self.line(first)))?;
         }
         Ok(())
     }
 
-    fn read(&self, read: &Event, place: &Place, original_writes: &[Event], buffer: &Buffer) -> Result<(), Fault> {
+    fn read(&self, read: &Event, place: &Place, original_writes: &[Event], is_allocated: bool) -> Result<(), Fault> {
         for write in place.writes.iter().filter(|write| !write.is_beside(read) && !write.now.is_apart(&read.now)) {
             let is_from_future = self.can_be(
                 &[
@@ -122,21 +123,21 @@ impl Proof<'_> {
                 ],
                 &[write, read],
             );
-            require(!is_from_future?, Fault::ReadsTooLate(read.line()))?;
-            require(!self.clobbers(write, read, &place.other_writes)?, Fault::Clobbered(read.line()))?;
+            require(!is_from_future?, Fault::ReadsTooLate(self.line(read)))?;
+            require(!self.clobbers(write, read, &place.other_writes)?, Fault::Clobbered(self.line(read)))?;
         }
         for original in original_writes.iter().filter(|original| !original.was.is_apart(&read.was)) {
-            require(self.sees(read, original, &place.writes)?, Fault::ReadsTooEarly(read.line()))?;
+            require(self.sees(read, original, &place.writes)?, Fault::ReadsTooEarly(self.line(read)))?;
         }
         // A stand-in does not hold what the buffer held at the start.
-        let needs_writer = !read.is_in_place() && !buffer.is_allocated();
+        let needs_writer = !read.is_in_place() && !is_allocated;
         let is_written = || self.is_written(read, &Condition::TRUE, None, &place.writes);
-        require(!needs_writer || is_written()?, Fault::ReadsTooEarly(read.line()))
+        require(!needs_writer || is_written()?, Fault::ReadsTooEarly(self.line(read)))
     }
 
     /// Whether `intruder` can take the read's place for another element, after the read's own was put there.
     fn clobbers(&self, intruder: &Event, read: &Event, writes: &[Event]) -> Answer<bool> {
-        if read.is_in_place() && read.was.touch.scope == 0 {
+        if read.is_in_place() && read.was.scope == 0 {
             return Ok(false);
         }
         let intrudes = intruder.was.meets(&read.was).negated().and(intruder.now.meets(&read.now));
@@ -165,7 +166,7 @@ impl Proof<'_> {
         }
         let given = Condition::all([read.domain.clone(), original.domain.clone(), due.clone()]);
         let mut ways = Vec::new();
-        for copy in writes.iter().filter(|write| is_copy(write, original)) {
+        for copy in writes.iter().filter(|write| write.is_copy_of(original)) {
             if copy.is_beside(read) {
                 return Ok(true);
             }
@@ -181,15 +182,16 @@ impl Proof<'_> {
     /// Whether, under `given`, a sure write puts the read's element in its place in time, no earlier than `since`.
     fn is_written(&self, read: &Event, given: &Condition, since: Option<&Event>, writes: &[Event]) -> Answer<bool> {
         let mut ways = Vec::new();
-        for write in writes.iter().filter(|write| {
-            write.now.touch.exact && !write.was.is_apart(&read.was) && write.now.touch.buffer == read.now.touch.buffer
-        }) {
+        for write in writes
+            .iter()
+            .filter(|write| write.is_exact && !write.was.is_apart(&read.was) && write.now.buffer == read.now.buffer)
+        {
             let is_late = since.map_or(Condition::TRUE, |since| since.was.is_not_after(&write.was));
             let parts =
                 [write.was.meets(&read.was), write.now.meets(&read.now), write.now.is_before(&read.now), is_late];
             ways.push(self.solver.project(&Condition::all(parts).and(write.domain.clone()), &write.vars)?);
         }
-        let is_certain = read.was.is_affine() && read.now.site.varying.is_empty();
+        let is_certain = read.was.is_affine() && !read.is_varying;
         let reached = if is_certain { Condition::any(ways) } else { Condition::FALSE };
         self.solver.implies(&read.domain.clone().and(given.clone()), &reached)
     }
@@ -197,7 +199,7 @@ impl Proof<'_> {
     /// Whether every iteration of a write to visible memory still happens there.
     fn is_kept(&self, original: &Event, writes: &[Event]) -> Answer<bool> {
         let mut ways = Vec::new();
-        for copy in writes.iter().filter(|write| is_copy(write, original)) {
+        for copy in writes.iter().filter(|write| write.is_copy_of(original)) {
             if copy.intact.is_some() {
                 return Ok(true);
             }
@@ -206,8 +208,4 @@ impl Proof<'_> {
         }
         self.solver.implies(&original.domain, &Condition::any(ways))
     }
-}
-
-fn is_copy(write: &Event, original: &Event) -> bool {
-    std::ptr::eq(write.was.touch, original.was.touch)
 }

@@ -4,6 +4,7 @@
 //! that claim. `flow` then shows that every read finds the value of the write that it read in the original, and
 //! that what the caller sees keeps its last write. By induction over the original order, every value is the same.
 
+mod class;
 mod event;
 mod flow;
 mod structure;
