@@ -16,6 +16,7 @@ mod outcome;
 mod recompute;
 mod restore;
 mod retreat;
+mod scratch;
 mod settings;
 mod storage;
 mod traffic;
@@ -29,7 +30,7 @@ use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
 
 use crate::dependence::carried::classify;
-use crate::ir::{NestId, Program, walk};
+use crate::ir::{Condition, NestId, Program, walk};
 use crate::poly::Solver;
 use draft::{Draft, Scope};
 use groups::Groups;
@@ -108,13 +109,16 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Re
     let mut body = std::mem::take(&mut tables.body);
     retreat.wrap(&mut body);
     let mut draft = Draft::new(tables, program, solver, settings, retreat.is_plain);
+    for node in body.iter().filter(|node| !tree::is_frozen(node)) {
+        scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
+    }
     let mut body = normalize::normalize(&mut draft, body);
     if draft.is_gpu() {
         // Scratch that iterations merely take turns at would make their loop look sequential.
         storage::shrink(&mut draft, &mut body, &|_| true);
     }
     let mut body = block::plan(&mut draft, body, &Scope::top(settings, &assumed));
-    restore::restore(&draft, program, &mut body);
+    restore::restore(&mut draft, program, &mut body);
     let is_free = settings.decisions.is_empty() && !settings.only_pinned;
     let has_lost_stores = is_free && dead::remove_stores(&draft.program, &mut body);
 

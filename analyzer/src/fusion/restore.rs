@@ -22,13 +22,13 @@ fn statements(node: &Node) -> Vec<StatementId> {
     ids
 }
 
-pub(super) fn restore(draft: &Draft, original: &Program, body: &mut Vec<Node>) {
+pub(super) fn restore(draft: &mut Draft, original: &Program, body: &mut Vec<Node>) {
     let mut originals: FxHashMap<Vec<StatementId>, &Node> = original.body.iter().map(|x| (statements(x), x)).collect();
     originals.remove(&Vec::new());
     let mut inside = FxHashSet::default();
     for node in body.iter_mut().filter(|node| !is_fused(&draft.program, node)) {
         let Some(&before) = originals.get(&statements(node)) else { continue };
-        if before != node && std::mem::discriminant(before) == std::mem::discriminant(node) {
+        if std::mem::discriminant(before) == std::mem::discriminant(node) {
             node.clone_from(before);
             walk(std::slice::from_ref(before), &mut |node| {
                 if let Node::Allocate(buffer) = node {
@@ -36,6 +36,9 @@ pub(super) fn restore(draft: &Draft, original: &Program, body: &mut Vec<Node>) {
                 }
             });
         }
+    }
+    for &buffer in &inside {
+        draft.program.buffers[buffer].shape.clone_from(&original.buffers[buffer].shape);
     }
     // Planning may have lifted an allocation out of a branch.
     body.retain(|node| !matches!(node, Node::Allocate(buffer) if inside.contains(buffer)));

@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Failure, Fault, blame, require};
 use crate::dependence::site::Site;
-use crate::ir::{Access, BufferId, Condition, Index, Node, Program, Statement, Subscript, VarId, VariableKind, walk};
+use crate::ir::{
+    Access, BufferId, Condition, Index, Node, Program, Statement, Subscript, VarId, VariableKind, find, walk,
+};
 use crate::poly::Solver;
 
 pub(super) struct Copy<'a> {
@@ -34,6 +36,8 @@ pub(super) fn copies<'a>(
     let mut anchors = before.iter().filter(is_anchor);
     let mut equal_loops = FxHashMap::default();
     let (mut copies, mut failures) = (Vec::with_capacity(after.len()), Vec::new());
+    let is_reshaped =
+        |node: &Node| matches!(node, Node::Allocate(id) if original.buffers[*id].shape != fused.buffers[*id].shape);
     let moved = |site: &Site| vec![(Fault::Moved(site.node.at().line), None)];
     for site in after {
         let origin = match site.statement() {
@@ -42,7 +46,8 @@ pub(super) fn copies<'a>(
         };
         let origin = origin.ok_or_else(|| moved(site))?;
         let intact = site.loops.first().zip(origin.loops.first()).and_then(|(now, was)| {
-            let is_equal = now.var == was.var && *equal_loops.entry(now.var).or_insert_with(|| now == was);
+            let is_equal = now.var == was.var
+                && *equal_loops.entry(now.var).or_insert_with(|| now == was && find(&now.body, &is_reshaped).is_none());
             (is_equal && site.domain == origin.domain).then_some(now.var)
         });
 
@@ -81,20 +86,24 @@ fn check_statement(
     require(solver.implies(domain, &had)?, Fault::NewIteration(now.at.line))?;
 
     let same = |was: &Index, now: &Index| Condition::equal(&copy.translate(was), now);
-    let mut equalities: Vec<Condition> = was.indices.iter().zip(&now.indices).map(|(a, b)| same(a, b)).collect();
+    let mut claims: Vec<Condition> = was.indices.iter().zip(&now.indices).map(|(a, b)| same(a, b)).collect();
     for (was, now) in was.accesses.iter().zip(&now.accesses) {
         require((was.kind, was.when) == (now.kind, now.when), altered)?;
         if was.buffer != now.buffer {
             check_stand_in([original, fused], copy, [was, now], solver)?;
             continue;
         }
-        require(was.subscripts.len() == now.subscripts.len(), altered)?;
-        equalities.extend(was.subscripts.iter().zip(&now.subscripts).map(|pair| match pair {
+        let (old, new) = (&original.buffers[was.buffer], &fused.buffers[now.buffer]);
+        require((was.subscripts.len(), old.shape.len()) == (now.subscripts.len(), new.shape.len()), altered)?;
+        let holds_old = if old.is_temporary() { Condition::at_most } else { Condition::equal };
+        let extents = old.shape.iter().zip(&new.shape).filter(|(old, new)| old != new || old.as_constant().is_none());
+        claims.extend(extents.map(|(old, new)| holds_old(&copy.translate(old), new)));
+        claims.extend(was.subscripts.iter().zip(&now.subscripts).map(|pair| match pair {
             (Subscript::Affine(was), Subscript::Affine(now)) => same(was, now),
             (was, now) => (was == now).into(),
         }));
     }
-    require(solver.implies(domain, &Condition::all(equalities))?, altered)
+    require(solver.implies(domain, &Condition::all(claims))?, altered)
 }
 
 /// An access to a new buffer stays inside it, wherever the original access stayed inside its own.

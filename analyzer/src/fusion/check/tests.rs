@@ -9,7 +9,7 @@ use crate::document::Document;
 use crate::fusion::{Settings, Target, plan, tree};
 use crate::generate;
 use crate::interp::Params;
-use crate::ir::{Atom, Condition, Index, Loop, Node, Program, Subscript, has_loop, walk_mut};
+use crate::ir::{Atom, Condition, Index, Loop, LoopOrigin, Node, Program, Subscript, has_loop, walk_mut};
 use crate::poly::{DEFAULT_BUDGET, Solver, Unknown};
 
 fn read(text: &str) -> Program {
@@ -62,6 +62,15 @@ fn each_kind_of_dependence_is_kept() {
     assert_eq!(verdict(&anti, &joined(&anti)), Err(Fault::ReadsTooLate(3)));
     let output = nests(&[("%B[%i]", &["%A[%i]"]), ("%B[%i + 1]", &[])]);
     assert_eq!(verdict(&output, &joined(&output)), Err(Fault::WritesSwapped(4)));
+}
+
+#[test]
+fn the_proof_of_one_buffer_does_not_cover_another_that_differs() {
+    let original = nests(&[("%A[%i]", &[]), ("%B[%i]", &[])]);
+    let mut shorter = original.clone();
+    outer_loops(&mut shorter)[1].upper = 37.into();
+    outer_loops(&mut shorter)[0].origin = LoopOrigin::Fused;
+    assert_eq!(verdict(&original, &shorter), Err(Fault::WriteLost(4)));
 }
 
 #[test]
@@ -133,6 +142,27 @@ fn statements_keep_their_subscripts_and_scopes() {
     let mut late = joined(&original);
     late.body.swap(0, 1);
     assert_eq!(verdict(&original, &late), Err(Fault::OutOfScope(3)));
+}
+
+#[test]
+fn scratch_holds_what_it_held_in_the_same_iteration() {
+    let original = read(
+        "func.func @f(%x: f32) {\naffine.for %i = 1 to 8 {\n%T = memref.alloc(%i) : memref<?xf32>
+        affine.store %x, %T[%i - 1] : memref<?xf32>\n}\nreturn\n}",
+    );
+    let mut from_zero = original.clone();
+    let outer = &mut outer_loops(&mut from_zero)[0];
+    (outer.lower, outer.upper) = (0.into(), 7.into());
+    tree::replace(&mut outer.body, outer.var, &(Index::from(outer.var) + 1));
+    assert_eq!(verdict(&original, &from_zero), Err(Fault::Altered(4)));
+
+    let (buffer, _) = original.buffers.iter().next().unwrap();
+    let with_extent = |extent: i64| {
+        let mut resized = original.clone();
+        resized.buffers[buffer].shape = vec![extent.into()];
+        verdict(&original, &resized)
+    };
+    assert_eq!([6, 7].map(with_extent), [Err(Fault::Altered(4)), Ok(())]);
 }
 
 #[test]

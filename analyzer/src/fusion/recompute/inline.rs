@@ -106,7 +106,6 @@ impl<'a> Inliner<'a> {
                         let buffers = computed.entry(iteration).or_insert_with_key(|iteration| {
                             let mut part = self.part(draft, iteration, context);
                             let buffers = self.producer.make_private(draft, &mut part);
-                            specialize_shapes(draft, &buffers, &|index| self.at(iteration, index));
                             block.append(&mut part);
                             buffers
                         });
@@ -130,11 +129,5 @@ impl<'a> Inliner<'a> {
         tree::map_indices(&mut part, &|index| self.at(iteration, index));
         tree::simplify(&mut part, context, draft.solver);
         part
-    }
-}
-
-fn specialize_shapes(draft: &mut Draft, buffers: &FxHashMap<BufferId, BufferId>, change: &impl Fn(&Index) -> Index) {
-    for &buffer in buffers.values() {
-        draft.program.buffers[buffer].shape.iter_mut().for_each(|extent| *extent = change(extent));
     }
 }

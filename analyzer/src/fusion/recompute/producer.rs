@@ -78,13 +78,9 @@ impl Producer {
     pub fn make_private(&self, draft: &mut Draft, part: &mut Vec<Node>) -> FxHashMap<BufferId, BufferId> {
         part.splice(0..0, self.outputs.iter().map(|&output| Node::Allocate(output)));
         let (mut buffers, mut vars) = (FxHashMap::default(), FxHashMap::default());
-        let renamed =
-            |vars: &FxHashMap<VarId, VarId>, index: &Index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var));
         walk_mut(part, &mut |node| match node {
             Node::Allocate(buffer) => {
                 let copy = draft.buffer_like(*buffer);
-                let shape = &mut draft.program.buffers[copy].shape;
-                shape.iter_mut().for_each(|extent| *extent = renamed(&vars, extent));
                 buffers.insert(std::mem::replace(buffer, copy), copy);
             }
             Node::Loop(inner) => {
@@ -95,7 +91,7 @@ impl Producer {
             }
             _ => {}
         });
-        tree::map_indices(part, &|index| renamed(&vars, index));
+        tree::map_indices(part, &|index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var)));
         redirect(part, &buffers);
         buffers
     }
