@@ -112,7 +112,10 @@ def checks(bench: Bench) -> None:
     groups = {
         "samples": sorted((ROOT / "samples").glob("*.mlir")),
         "workloads": workloads,
-        "polybench": sorted((bench.corpus_root / "corpus/polybench/const").glob("*.mlir")),
+        **{
+            f"polybench/{sizes}": sorted((bench.corpus_root / "corpus/polybench" / sizes).glob("*.mlir"))
+            for sizes in ("const", "symbolic")
+        },
         "models": [path for name in MODELS for path in bench.corpus_root.glob(f"corpus/models/*/{name}.mlir")],
     }
     rows, failures = [], []
