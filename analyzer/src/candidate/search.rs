@@ -61,7 +61,7 @@ impl<'f> Search<'f, '_, '_> {
         }
         let [source, destination] = [SOURCE, DESTINATION].map(|side| next_position(levels, side));
         let as_they_stand = Level::plain(source, destination);
-        let needs_nothing = self.shifted(as_they_stand, open)?.is_some_and(|level| level.shift == 0);
+        let needs_nothing = !self.needs_more_than(0, &as_they_stand, open)?;
         let first = needs_nothing.then_some(as_they_stand);
         for option in first.into_iter().chain(self.options(levels, as_they_stand)) {
             let mut chosen: Vec<Level> =
@@ -113,12 +113,38 @@ impl<'f> Search<'f, '_, '_> {
         if self.spent > self.budget {
             return Err(Unknown::Budget);
         }
+        // Most pairings fail here, and one pair that is far apart is much cheaper to find than the farthest.
+        if let Some(longest) = self.longest_shift(&option)
+            && self.needs_more_than(longest, &option, open)?
+        {
+            return Ok(None);
+        }
         let Some(level) = self.shifted(option, open)? else { return Ok(None) };
         let is_good = (is_plain && level.shift == 0)
             || (self.overlaps(&level)?
                 && self.keeps_own_order(SOURCE, &level, levels)?
                 && self.keeps_own_order(DESTINATION, &level, levels)?);
         Ok(is_good.then_some(level))
+    }
+
+    /// A shift past which the loops surely no longer overlap, if a constant gives it.
+    fn longest_shift(&self, level: &Level) -> Option<i64> {
+        let [_, last] = self.frame.ends(SOURCE, level.paces[SOURCE].position);
+        let [start, _] = self.frame.ends(DESTINATION, level.paces[DESTINATION].position);
+        Some((last - start * level.rate - 1).as_constant()?.max(0))
+    }
+
+    /// Whether some open pair is still flipped after this shift.
+    fn needs_more_than(&self, shift: i64, level: &Level, open: &[Open]) -> Answer<bool> {
+        let lead = self.frame.time(SOURCE, level) - self.frame.time(DESTINATION, level);
+        let is_flipped = Condition::less(&shift.into(), &lead);
+        for (link, pairs) in open {
+            let by_time = || self.solver.is_satisfiable(&pairs.clone().and(is_flipped.clone()));
+            if self.frame.flips_by_place(link, level).map_or_else(by_time, Ok)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// With the least shift after which no open pair is flipped, if a constant one will do.
