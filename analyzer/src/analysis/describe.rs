@@ -1,22 +1,22 @@
 //! One function in the report's terms.
 
+use std::collections::BTreeSet;
+
 use super::decisions;
 use crate::candidate::Assessor;
-use crate::dependence::carried::{Carried, carried_by};
+use crate::dependence::carried;
 use crate::dependence::distance::{Crossing, Found};
 use crate::dependence::graph::HORIZON;
 use crate::dependence::reach::{self, Reach};
-use crate::dependence::site::Site;
 use crate::dependence::unit::Unit;
 use crate::document::{self, Document};
 use crate::fusion::{self, Plan};
 use crate::interp::symbol_values;
-use crate::ir::{self, BufferId, BufferKind, LoopMode, LoopOrigin, NestId, Node, Program};
+use crate::ir::{self, BufferId, BufferKind, LoopOrigin, NestId, Node, Program};
 use crate::options::Options;
-use crate::poly::Solver;
 use crate::range::Intervals;
 use crate::report::words::listed;
-use crate::report::{self, Candidate, Dependence, DependenceKind, Distance, Function, Loop, LoopKind, Nest, Opaque};
+use crate::report::{self, Candidate, Dependence, DependenceKind, Distance, Function, Loop, Nest, Opaque};
 
 pub fn function(
     document: &Document,
@@ -65,11 +65,10 @@ pub fn opaque_operations(program: &Program) -> Vec<&ir::Opaque> {
 
 fn assumptions(program: &Program, options: &Options, assessor: &Assessor) -> Vec<String> {
     let memrefs = program.buffers.iter().filter(|(_, it)| matches!(it.kind, BufferKind::Argument(_)) && it.live_out);
-    let distinct = (!options.may_alias && memrefs.count() > 1)
+    let classes: BTreeSet<BufferId> = memrefs.map(|(id, _)| program.storage_class(id)).collect();
+    let distinct = (!options.may_alias && classes.len() > 1)
         .then(|| "distinct memref arguments do not overlap (--may-alias withdraws this)".to_owned());
-    let mut cut_off: Vec<BufferId> = assessor.graphs.iter().flat_map(|graph| graph.cut_off.iter().copied()).collect();
-    cut_off.sort_unstable();
-    cut_off.dedup();
+    let cut_off: BTreeSet<BufferId> = assessor.graphs.iter().flat_map(|graph| graph.cut_off.iter().copied()).collect();
     let horizon = (!cut_off.is_empty()).then(|| {
         let buffers = listed(cut_off.iter().map(|&buffer| &program.buffers[buffer].name));
         format!("a dependence on {buffers} that passes more than {HORIZON} writers is kept, but not listed")
@@ -85,7 +84,7 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
             buffers.into_iter().map(|buffer| program.buffers[buffer].name.clone()).collect()
         };
         let mut loops = Vec::new();
-        own_loops(assessor, assessor.units.of(id).map_or(&[], |unit| unit.sites), head, &mut loops);
+        own_loops(assessor, head, &mut loops);
         let text = document.text().get(nest.at.span.range()).unwrap_or_default();
         Nest {
             id: id.0 as usize,
@@ -104,38 +103,25 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
     described.collect()
 }
 
-fn own_loops(assessor: &Assessor, sites: &[Site], head: &ir::Loop, loops: &mut Vec<Loop>) {
+fn own_loops(assessor: &Assessor, head: &ir::Loop, loops: &mut Vec<Loop>) {
     let program = assessor.units.program;
     loops.push(Loop {
         variable: program.variables[head.var].name.clone(),
         lower: program.index_text(&head.lower),
         upper: program.index_text(&head.upper),
         step: head.step,
-        kind: match head.mode {
-            LoopMode::Parallel => LoopKind::Parallel,
-            LoopMode::Reduction(_) => LoopKind::Reduction,
-            LoopMode::Sequential if only_accumulates(sites, head, &assessor.solver) => LoopKind::Reduction,
-            LoopMode::Sequential => LoopKind::Sequential,
-        },
+        kind: carried::kind(program, head, &assessor.solver),
     });
     let mut open: Vec<&Node> = head.body.iter().collect();
     while let Some(node) = open.pop() {
         match node {
             Node::If(branch) => open.extend(branch.then.iter().chain(&branch.otherwise)),
             Node::Loop(inner) if inner.nest.is_none() && inner.origin != LoopOrigin::Lanes => {
-                own_loops(assessor, sites, inner, loops)
+                own_loops(assessor, inner, loops)
             }
             _ => {}
         }
     }
-}
-
-/// A loop's mode leaves out reductions whose element varies with inner loops, such as column sums taken row by row.
-fn only_accumulates(sites: &[Site], it: &ir::Loop, solver: &Solver) -> bool {
-    let level = |site: &Site| site.vars.iter().position(|&var| var == it.var);
-    let mut inside = sites.chunk_by(|a, b| level(a) == level(b));
-    inside
-        .any(|inside| level(&inside[0]).is_some_and(|at| matches!(carried_by(inside, at, solver), Carried::Updates(_))))
 }
 
 fn dependences(assessor: &Assessor, intervals: &Intervals) -> Vec<Dependence> {

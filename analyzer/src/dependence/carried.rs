@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::link::pair_cost;
 use super::pair::Pair;
 use super::site::{Site, Touch};
 use crate::ir::{
-    BinaryOp, BufferId, Condition, Index, LoopMode, Node, Op, Program, Reduction, Statement, Value, VarId, walk_mut,
+    BinaryOp, BufferId, Condition, FloatPredicate, Index, IntPredicate, Loop, LoopMode, Node, Op, Program, Reduction,
+    Statement, Value, VarId, walk_mut,
 };
-use crate::poly::{Answer, Solver};
+use crate::poly::{Answer, Solver, Unknown};
+use crate::report::LoopKind;
 
 /// What passes from one iteration of a loop to a later one.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +41,20 @@ pub fn classify(program: &mut Program, solver: &Solver) {
             inner.mode = modes.remove(&inner.var).unwrap_or(LoopMode::Parallel);
         }
     });
+}
+
+/// The kind of a classified loop. Its mode leaves out reductions whose element varies with inner loops, such as column
+/// sums taken row by row.
+pub fn kind(program: &Program, it: &Loop, solver: &Solver) -> LoopKind {
+    let only_accumulates = || {
+        let sites = Site::under(program, it);
+        !sites.is_empty() && matches!(carried_by(&sites, 0, solver), Carried::Updates(_))
+    };
+    match it.mode {
+        LoopMode::Parallel => LoopKind::Parallel,
+        LoopMode::Sequential if !only_accumulates() => LoopKind::Sequential,
+        _ => LoopKind::Reduction,
+    }
 }
 
 /// What each loop carries, by its variable. A loop without sites is absent.
@@ -101,6 +118,9 @@ fn collect_updates(
     solver: &Solver,
     updates: &mut Vec<Reduction>,
 ) -> Answer<bool> {
+    if touches.iter().any(|(site, _)| pair_cost(2 * site.vars.len()) > solver.budget()) {
+        return Err(Unknown::Budget);
+    }
     let var = touches[0].0.vars[level];
     let roles: Vec<_> = touches.iter().map(|(site, touch)| update_of(site, touch, var)).collect();
     let mut strangers = Vec::new();
@@ -148,8 +168,11 @@ fn update_of(site: &Site, touch: &Touch, var: VarId) -> Option<Reduction> {
     let adjacent = |load: usize, store: usize| !(load + 1..store).any(is_here);
     statement.body.iter().find_map(|instruction| {
         let Op::Store(store, value) = instruction.op else { return None };
-        let op = combining_op(statement.op(value)).filter(|_| is_here(store))?;
-        let load = accumulator(statement, value, op, &is_here, 0)?;
+        let (op, load) = match combining_op(statement.op(value)) {
+            _ if !is_here(store) => return None,
+            Some(op) => (op, accumulator(statement, value, op, &is_here, 0)?),
+            None => selected_extreme(statement, value, &is_here)?,
+        };
         (adjacent(load, store) && [load, store].contains(&touch.position)).then(|| Reduction {
             buffer: touch.buffer,
             element: element.clone(),
@@ -167,6 +190,40 @@ fn combining_op(op: Op) -> Option<BinaryOp> {
     }
 }
 
+/// A maximum or a minimum written as a comparison and a `select`, and the load of its accumulator.
+fn selected_extreme(
+    statement: &Statement,
+    value: Value,
+    is_element: &impl Fn(usize) -> bool,
+) -> Option<(BinaryOp, usize)> {
+    use BinaryOp::{MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF};
+    use {FloatPredicate as Float, IntPredicate as Int};
+    let Op::Select(test, yes, no) = statement.op(value) else { return None };
+    // The operation if the left operand is selected where the test holds, then if the right one is. Where a NaN is
+    // met, the accumulator must stay: a NaN that took its place would make it forget all that came before.
+    let (ops, left, right, may_accumulate) = match statement.op(test) {
+        Op::CompareInt(Int::Sgt | Int::Sge, left, right) => ([MaxSI, MinSI], left, right, [yes, no]),
+        Op::CompareInt(Int::Slt | Int::Sle, left, right) => ([MinSI, MaxSI], left, right, [yes, no]),
+        Op::CompareInt(Int::Ugt | Int::Uge, left, right) => ([MaxUI, MinUI], left, right, [yes, no]),
+        Op::CompareInt(Int::Ult | Int::Ule, left, right) => ([MinUI, MaxUI], left, right, [yes, no]),
+        Op::CompareFloat(Float::Ogt | Float::Oge, left, right) => ([MaximumF, MinimumF], left, right, [no; 2]),
+        Op::CompareFloat(Float::Olt | Float::Ole, left, right) => ([MinimumF, MaximumF], left, right, [no; 2]),
+        Op::CompareFloat(Float::Ugt | Float::Uge, left, right) => ([MaximumF, MinimumF], left, right, [yes; 2]),
+        Op::CompareFloat(Float::Ult | Float::Ule, left, right) => ([MinimumF, MaximumF], left, right, [yes; 2]),
+        _ => return None,
+    };
+    let op = ops[[(left, right), (right, left)].iter().position(|&order| order == (yes, no))?];
+    let load = may_accumulate.into_iter().find_map(|old| match statement.op(old) {
+        Op::Load(access) if is_element(access) && use_count(statement, old) == 2 => Some(access),
+        _ => None,
+    })?;
+    (use_count(statement, value) == 1 && use_count(statement, test) == 1).then_some((op, load))
+}
+
+fn use_count(statement: &Statement, value: Value) -> usize {
+    statement.uses().filter(|&used| used == value).count()
+}
+
 /// The longest chain of operations between an accumulator's load and its store that is looked for.
 const LONGEST_CHAIN: usize = 16;
 
@@ -178,7 +235,7 @@ fn accumulator(
     is_element: &impl Fn(usize) -> bool,
     length: usize,
 ) -> Option<usize> {
-    if length > LONGEST_CHAIN || statement.uses().filter(|&used| used == value).count() != 1 {
+    if length > LONGEST_CHAIN || use_count(statement, value) != 1 {
         return None;
     }
     let follow = |operand| accumulator(statement, operand, op, is_element, length + 1);

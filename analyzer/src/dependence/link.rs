@@ -9,8 +9,14 @@ use crate::ir::{Condition, Program, VarId, VariableKind};
 use crate::poly::{Answer, Solver, Unknown};
 use crate::report::DependenceKind;
 
-/// What one pair of accesses counts for against the budget, unless it has very many loops.
+/// The least that a pair of accesses counts for against the budget.
 const LINK_COST: u64 = 50;
+
+/// What a pair of accesses with so many loops in all counts for against the budget. A question is asked for each depth
+/// and each loop, and elimination is quadratic in the loops.
+pub fn pair_cost(loops: usize) -> u64 {
+    LINK_COST.max((loops as u64).saturating_pow(4) / 64)
+}
 
 /// An access of the first unit and one of the second that may touch one element.
 #[derive(Clone, Debug)]
@@ -51,9 +57,8 @@ impl<'a, 'p> Meeting<'a, 'p> {
     pub fn possible_links(&self, writing: bool, budget: u64) -> Answer<Vec<Link>> {
         let mut later: Vec<_> = self.second.touches().collect();
         later.sort_by_key(|(_, touch)| (touch.class, touch.is_write()));
-        // A question is asked for each depth and each loop, and elimination is quadratic in the loops.
         let loops = [self.first, self.second].map(|unit| unit.sites.iter().map(|site| site.vars.len()).max());
-        let cost = LINK_COST.max((loops.into_iter().flatten().sum::<usize>() as u64).saturating_pow(4) / 64);
+        let cost = pair_cost(loops.into_iter().flatten().sum());
         let mut links = Vec::new();
         for (from, a) in self.first.touches().filter(|(_, touch)| writing || !touch.is_write()) {
             let position = |key| later.partition_point(|(_, b)| (b.class, u8::from(b.is_write())) < (a.class, key));

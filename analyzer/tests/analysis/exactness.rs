@@ -159,6 +159,46 @@ fn loops_are_parallel_reductions_or_sequential() {
 }
 
 #[test]
+fn a_compare_and_select_is_a_reduction_if_its_order_cannot_matter() {
+    let kind = |ty: &str, compare: &str, select: &str, more: &str| {
+        let text = format!(
+            "func.func @f(%A: memref<64x{ty}>, %R: memref<{ty}>, %Where: memref<64xi1>) {{
+               affine.for %i = 0 to 64 {{
+                 %old = affine.load %R[] : memref<{ty}>
+                 %new = affine.load %A[%i] : memref<64x{ty}>
+                 %test = arith.{compare} : {ty}
+                 %best = arith.select %test, {select} : {ty}
+                 affine.store %best, %R[] : memref<{ty}>
+                 {more}
+               }}
+               return
+             }}"
+        );
+        function(&text).nests[0].loops[0].kind
+    };
+    let reductions = [
+        ("i32", "cmpi sgt, %old, %new", "%old, %new"),
+        ("i32", "cmpi ule, %old, %new", "%new, %old"),
+        ("f32", "cmpf ogt, %new, %old", "%new, %old"),
+        ("f32", "cmpf ult, %old, %new", "%old, %new"),
+    ];
+    for (ty, compare, select) in reductions {
+        assert_eq!(kind(ty, compare, select, ""), LoopKind::Reduction, "{compare}");
+        let tells_where = "affine.store %test, %Where[%i] : memref<64xi1>";
+        assert_eq!(kind(ty, compare, select, tells_where), LoopKind::Sequential, "{compare}");
+    }
+    // In the first two, a NaN takes the accumulator's place, and the next value takes the NaN's.
+    let others = [
+        ("f32", "cmpf ogt, %old, %new", "%old, %new"),
+        ("f32", "cmpf ugt, %new, %old", "%new, %old"),
+        ("i32", "cmpi eq, %old, %new", "%old, %new"),
+    ];
+    for (ty, compare, select) in others {
+        assert_eq!(kind(ty, compare, select, ""), LoopKind::Sequential, "{compare}");
+    }
+}
+
+#[test]
 fn arguments_overlap_only_on_request() {
     let text = program(
         "

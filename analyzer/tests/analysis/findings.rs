@@ -1,6 +1,10 @@
 //! What the analysis reports and then goes on from.
 
 use fusescope_analyzer::report::{DiagnosticKind, Severity, Verdict};
+use fusescope_analyzer::unstable::dependence::carried::classify;
+use fusescope_analyzer::unstable::document::Document;
+use fusescope_analyzer::unstable::ir::LoopMode;
+use fusescope_analyzer::unstable::poly::Solver;
 use fusescope_analyzer::{Options, analyze};
 
 use crate::support::{BLUR, function, program, report};
@@ -37,6 +41,20 @@ fn a_spent_budget_makes_one_verdict_unknown() {
     assert!(hard.reason.as_ref().unwrap().contains("budget"));
     assert!(starved.diagnostics.iter().any(|it| it.kind == DiagnosticKind::Unknown));
     assert_eq!(function(&text).candidates_of(0, 1)[0].verdict, Verdict::Illegal);
+}
+
+#[test]
+fn a_loop_too_deep_for_the_budget_counts_as_sequential() {
+    let outermost_mode = |depth: usize| {
+        let loops: String = (0..depth).map(|level| format!("affine.for %i{level} = 0 to 2 {{\n")).collect();
+        let update = "%v = affine.load %A[0] : M  %w = arith.addf %v, %x : f32  affine.store %w, %A[0] : M";
+        let mut document = Document::read(&program(&format!("{loops}{update}{}", "}".repeat(depth))), false);
+        let program = &mut document.functions[0].program;
+        classify(program, &Solver::new(Options::default().budget));
+        program.nest_loops()[0].mode.clone()
+    };
+    assert!(matches!(outermost_mode(8), LoopMode::Reduction(_)));
+    assert_eq!(outermost_mode(48), LoopMode::Sequential);
 }
 
 #[test]
