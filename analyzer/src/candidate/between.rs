@@ -34,8 +34,8 @@ pub struct Group {
     pub members: Vec<usize>,
     /// How the two then run.
     pub levels: Vec<Level>,
-    /// Some of those between do not run as they stand.
-    pub members_change: bool,
+    /// Each of those between that does not run as it stands: a pair whose destination it is, and how it runs.
+    pub changes: Vec<(Siblings, Vec<Level>)>,
 }
 
 impl<'f> Between<'f> {
@@ -73,6 +73,7 @@ impl<'f> Between<'f> {
         // The repair is worded in the loops of the two nests' own pair, which must have them.
         fused_loops(assessor, self.pair, depth)?;
         let mut paces: BTreeMap<usize, Vec<Pace>> = BTreeMap::new();
+        let mut pairs_into = BTreeMap::new();
         let mut lags = BTreeMap::from([(self.pair.source, vec![0; depth])]);
         for &later in members.iter().chain([&self.pair.destination]) {
             let mut lag = vec![0; depth];
@@ -80,8 +81,9 @@ impl<'f> Between<'f> {
                 if !matches!(tie, Tie::Memory { .. }) {
                     return Err(Failure::Doubtful);
                 }
-                let levels =
-                    fused_loops(assessor, Siblings { source: earlier, destination: later, ..self.pair }, depth)?;
+                let pair = Siblings { source: earlier, destination: later, ..self.pair };
+                let levels = fused_loops(assessor, pair, depth)?;
+                pairs_into.insert(later, pair);
                 for (side, unit) in [(SOURCE, earlier), (DESTINATION, later)] {
                     let offered: Vec<Pace> = levels.iter().map(|level| level.paces[side]).collect();
                     if *paces.entry(unit).or_insert_with(|| offered.clone()) != offered {
@@ -94,16 +96,18 @@ impl<'f> Between<'f> {
             }
             lags.insert(later, lag);
         }
-        let [source, destination] = [self.pair.source, self.pair.destination].map(|unit| &paces[&unit]);
-        let level = |(depth, &shift): (usize, _)| Level { paces: [source[depth], destination[depth]], rate: 1, shift };
-        let changes = |unit: &usize| {
-            let aligned = Level::aligned(depth).into_iter().map(|level| level.paces[SOURCE]);
-            lags[unit].iter().any(|&lag| lag != 0) || !paces[unit].iter().copied().eq(aligned)
+        let aligned = Level::aligned(depth);
+        let levels = |source: &[Pace], unit: usize| -> Vec<Level> {
+            (0..depth)
+                .map(|at| Level { paces: [source[at], paces[&unit][at]], rate: 1, shift: lags[&unit][at] })
+                .collect()
         };
+        let unchanged: Vec<Pace> = aligned.iter().map(|level| level.paces[SOURCE]).collect();
+        let changes = members.iter().map(|&unit| (pairs_into[&unit], levels(&unchanged, unit)));
         Ok(Group {
             members: members.iter().filter_map(|&unit| Some(units[unit].nest()?.0 as usize)).collect(),
-            levels: lags[&self.pair.destination].iter().enumerate().map(level).collect(),
-            members_change: members.iter().any(changes),
+            levels: levels(&paces[&self.pair.source], self.pair.destination),
+            changes: changes.filter(|(_, levels)| *levels != aligned).collect(),
         })
     }
 

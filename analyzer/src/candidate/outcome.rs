@@ -106,6 +106,7 @@ fn refusal_text(refusal: &Refusal, verdict: Verdict) -> String {
         (_, Verdict::Illegal) => "the fusion is illegal".to_owned(),
         (_, Verdict::Unknown) => "the fusion cannot be shown to be legal".to_owned(),
         (Refusal::Dependence, _) => "the planner found no loop for them to share beside its other fusions".to_owned(),
+        (Refusal::OtherFusions, _) => "it would rule out other fusions that gain more".to_owned(),
         (Refusal::Between { line }, _) => format!("in this plan, line {line} stays between them"),
         _ => refusal.to_string(),
     }

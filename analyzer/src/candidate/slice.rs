@@ -36,8 +36,9 @@ impl Slice {
         let single = |k: u32| Bounds { lower: VarId(k).into(), upper: Index::from(VarId(k)) + 1, is_whole: false };
         let start = |depth| Self { depth, bounds: (0..level as u32).map(single).collect(), is_tight: true };
         let mut slices: Vec<Self> = (level + 1..=fixed.len()).map(start).collect();
-        let cutters: Vec<_> =
-            (0..frame.depth()).map(|at| Cutter { frame, solver, context: frame.domain(DESTINATION, at) }).collect();
+        let cutter =
+            |at| Cutter { frame, solver, fixed: &fixed[..=level + at], context: frame.domain(DESTINATION, at) };
+        let cutters: Vec<_> = (0..frame.depth()).map(cutter).collect();
         let mut has_failed = !is_linked;
         for (it, own_level) in source.loops() {
             // What a shallower depth needs is a projection of what the next one does, which is the smaller question.
@@ -47,7 +48,7 @@ impl Slice {
                 pieces = pieces.and_then(|pieces| without(pieces, fixed.get(slice.depth), solver));
                 let cut = pieces.clone().and_then(|pieces| cutter.narrow(it, &Condition::any(pieces)));
                 has_failed |= cut.is_err();
-                slice.push(frame, it, cut, &fixed[..slice.depth]);
+                slice.push(frame, it, cut, cutter.fixed);
             }
         }
         slices
@@ -78,7 +79,9 @@ impl Slice {
 struct Cutter<'f, 'a, 'p> {
     frame: &'f Frame<'a, 'p>,
     solver: &'f Solver,
-    /// The values of the destination's loops, down to one depth.
+    /// The variables of the destination's loops, down to one depth.
+    fixed: &'f [VarId],
+    /// The values that they take.
     context: Condition,
 }
 
@@ -93,6 +96,9 @@ impl Cutter<'_, '_, '_> {
     fn narrow(&self, it: &Loop, needed: &Condition) -> Answer<Option<Cut>> {
         if needed.is_false() {
             return Ok(None);
+        }
+        if let Some(value) = self.followed(it, needed) {
+            return Ok(Some(Cut { ends: [value.clone(), value + 1], is_tight: true }));
         }
         let Some((mut lower, upper)) = self.solver.bounds(needed, it.var, &[], &self.context)? else {
             return Ok(Some(Cut { ends: [it.lower.clone(), it.upper.clone()], is_tight: false }));
@@ -111,6 +117,17 @@ impl Cutter<'_, '_, '_> {
         let is_tight =
             is_interval(needed, it.var) || [&ends[0], &last].iter().all(|end| self.holds_at(needed, it, end));
         Ok(Some(Cut { ends, is_tight }))
+    }
+
+    /// The destination's variable that a loop with a step always equals, as two tile loops do. Bounds that are worked
+    /// out from the constraints would say so only through divisions.
+    fn followed(&self, it: &Loop, needed: &Condition) -> Option<Index> {
+        let is_followed = |value: &Index| {
+            let implies = |premise: &Condition, conclusion| self.solver.implies(premise, &conclusion) == Ok(true);
+            implies(&needed.clone().and(self.context.clone()), Condition::equal(&it.var.into(), value))
+                && implies(&self.context, Condition::within(value, &it.lower, &it.upper))
+        };
+        self.fixed.iter().filter(|_| it.step > 1).map(|&var| Index::from(var)).find(is_followed)
     }
 
     /// Whether `value` is needed wherever any is.

@@ -24,6 +24,7 @@ pub fn unplanned(assessor: &Assessor, pair: Siblings, between: Option<Between>) 
     let mut all: Vec<Candidate> = Vec::new();
     for (depth, at) in (1..).zip(&judgement.depths) {
         let mut candidate = by_themselves(&names, &judgement, at);
+        candidate.details.has_gap = pair.destination > pair.source + 1;
         if let Some(between) = &between {
             weigh_between(&mut candidate, assessor, &names, between, at, depth);
         }
@@ -171,7 +172,7 @@ fn weigh_between(
     match standing {
         // A tie through a size alone has no element to show.
         _ if candidate.witness.is_none() => set_refusal(candidate, Verdict::Unknown),
-        Standing::Joins(group) => set_repair(candidate, names.group(&group), &group.levels),
+        Standing::Joins(group) => set_repair(candidate, names.group(assessor, &group), &group.levels),
         _ if at.can_recompute && !between.disturbs_source(assessor) => {
             set_repair(candidate, names.recomputation(), &[])
         }

@@ -11,6 +11,9 @@ use crate::poly::Unknown;
 use crate::report::words::{joined, listed, runs};
 use crate::report::{Candidate, Obstacle, Outcome, Repair, Shift, Strategy, Verdict};
 
+/// The most nests between two whose own changes a repair spells out.
+const MOST_SPELLED: usize = 3;
+
 /// The names that one pair gives to the positions of its judgement.
 pub struct Names<'a> {
     pub program: &'a Program,
@@ -39,7 +42,12 @@ impl<'a> Names<'a> {
     }
 
     pub fn rearrangement(&self, levels: &[Level]) -> Repair {
-        let mut steps: Vec<(Strategy, String)> = Vec::new();
+        self.repair(self.steps(levels), levels)
+    }
+
+    /// What each nest must undergo to run in these fused loops.
+    fn steps(&self, levels: &[Level]) -> Vec<(Strategy, String)> {
+        let mut steps = Vec::new();
         let name = |side: usize, level: &Level| self.of_loop(side, level.paces[side].position);
         for side in [SOURCE, DESTINATION] {
             let id = self.ids[side];
@@ -60,18 +68,23 @@ impl<'a> Names<'a> {
             );
             steps.push((Strategy::Tile, text));
         }
-        let shifted = || (self.units[SOURCE].level + 1..).zip(levels).filter(|(_, level)| level.shift != 0);
+        let shifted = || levels.iter().filter(|level| level.shift != 0);
         if shifted().next().is_some() {
-            let amounts = shifted().map(|(_, level)| format!("by {} along {}", level.shift, name(DESTINATION, level)));
+            let amounts = shifted().map(|level| format!("by {} along {}", level.shift, name(DESTINATION, level)));
             steps.push((Strategy::Shift, format!("shift nest {destination} {}", listed(amounts))));
         }
+        steps
+    }
+
+    fn repair(&self, steps: Vec<(Strategy, String)>, levels: &[Level]) -> Repair {
+        let shifted = (self.units[SOURCE].level + 1..).zip(levels).filter(|(_, level)| level.shift != 0);
         let mut strategies: Vec<Strategy> = steps.iter().map(|step| step.0).collect();
         strategies.sort_unstable();
         strategies.dedup();
         Repair {
             strategies,
             text: listed(steps.into_iter().map(|step| step.1)),
-            shifts: shifted().map(|(depth, level)| Shift { depth, by: level.shift }).collect(),
+            shifts: shifted.map(|(depth, level)| Shift { depth, by: level.shift }).collect(),
             along_with: Vec::new(),
         }
     }
@@ -83,14 +96,15 @@ impl<'a> Names<'a> {
         Repair { strategies: vec![Strategy::Recompute], text, ..Repair::default() }
     }
 
-    pub fn group(&self, group: &Group) -> Repair {
-        let mut repair = self.rearrangement(&group.levels);
-        let fuse = format!("fuse {} along with them", nests(&group.members));
-        repair.text = match (repair.text.as_str(), group.members_change) {
-            ("", false) => fuse,
-            ("", true) => format!("{fuse}, rearranged as their own pairs say"),
-            (own, _) => format!("{fuse}, and {own}"),
-        };
+    pub fn group(&self, assessor: &Assessor, group: &Group) -> Repair {
+        let of_member =
+            |(pair, levels): &(Siblings, Vec<Level>)| Names::new(assessor, *pair, &assessor.judge(*pair)).steps(levels);
+        let is_spelled = group.changes.len() <= MOST_SPELLED;
+        let members = group.changes.iter().filter(|_| is_spelled).flat_map(of_member);
+        let mut repair = self.repair(members.chain(self.steps(&group.levels)).collect(), &group.levels);
+        let aside = if is_spelled { "" } else { ", rearranged as their own pairs say" };
+        let link = if repair.text.is_empty() { "" } else { ": " };
+        repair.text = format!("fuse {} along with them{aside}{link}{}", nests(&group.members), repair.text);
         repair.strategies.extend(repair.strategies.is_empty().then_some(Strategy::Align));
         repair.along_with.clone_from(&group.members);
         repair

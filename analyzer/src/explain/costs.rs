@@ -3,9 +3,11 @@
 use super::Note;
 use crate::fusion::Target;
 use crate::report::words::{bytes, counted, listed, runs, shortened};
-use crate::report::{self, Candidate, Figures};
+use crate::report::{self, Candidate, Figures, Outcome, Strategy, Verdict};
 
-pub fn notes(function: &report::Function, candidate: &Candidate) -> Vec<Note> {
+/// `depths` are the candidates of one pair.
+pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
+    let candidate = Candidate::foremost(depths);
     let plan = match function.plan.target {
         Target::Cpu => "The plan for a CPU",
         Target::Gpu => "The plan for a GPU",
@@ -18,20 +20,49 @@ pub fn notes(function: &report::Function, candidate: &Candidate) -> Vec<Note> {
         };
         return vec![Note::new("plan", format!("{plan} leaves them apart{why}."))];
     };
-    let how = if outcome.strategies.is_empty() { String::new() } else { format!(" ({})", listed(&outcome.strategies)) };
+    let how = listed(outcome.strategies.iter().map(|&strategy| manner(strategy)));
+    let how = if how.is_empty() { how } else { format!(" ({how})") };
     let text = match &outcome.refusal {
         Some(refusal) => format!("{plan} leaves them apart: {refusal}."),
-        None => format!("{plan} fuses them at depth {}{how}{}.", outcome.depth, company(function, candidate)),
+        None => {
+            let (company, aside) = (company(function, candidate), aside(outcome, depths));
+            format!("{plan} fuses them at depth {}{how}{company}.{aside}", outcome.depth)
+        }
     };
     let figures =
         Some(figures(&outcome.figures)).filter(|figures| !figures.is_empty() && candidate.verdict.is_possible());
     let costs = figures.map(|figures| {
-        let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best way that it weighed{how}") };
+        let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best fusion that it considered{how}") };
         Note::new("costs", format!("{way} {}.", listed(figures)))
     });
     let lacks_sizes = function.plan.bytes_before.is_none() && candidate.verdict.is_possible();
-    let advice = "They depend on sizes that have no value yet; --param gives them one.";
+    let advice = "The costs are unknown while a size has no value; --param gives it one.";
     [Note::new("plan", text)].into_iter().chain(costs.or(lacks_sizes.then(|| Note::new("costs", advice)))).collect()
+}
+
+fn manner(strategy: Strategy) -> &'static str {
+    match strategy {
+        Strategy::Align => "iteration by iteration",
+        Strategy::Shift => "with a shift",
+        Strategy::Interchange => "with an interchange",
+        Strategy::Reverse => "with a loop reversed",
+        Strategy::Tile => "with a loop cut into strips",
+        Strategy::Recompute => "by recomputing a slice",
+        Strategy::Inline => "by computing each value where it is used",
+        Strategy::Sibling => "to share their reads",
+    }
+}
+
+/// For a plan that seems to disagree with the verdicts.
+fn aside(outcome: &Outcome, depths: &[Candidate]) -> &'static str {
+    let is_plain = outcome.strategies.iter().all(|it| matches!(it, Strategy::Align | Strategy::Sibling));
+    match depths.iter().find(|it| it.depth == outcome.depth) {
+        None if outcome.strategies.contains(&Strategy::Tile) => " The loop over the strips counts in that depth.",
+        Some(it) if it.verdict == Verdict::Legal && !is_plain => {
+            " That change is made for speed; they need none to fuse."
+        }
+        _ => "",
+    }
 }
 
 fn company(function: &report::Function, candidate: &Candidate) -> String {
@@ -54,14 +85,14 @@ fn figures(figures: &Figures) -> Vec<String> {
     });
     let positive = |figure: Option<u64>| figure.filter(|figure| *figure > 0);
     let parallelism =
-        figures.parallelism_before.zip(figures.parallelism_after).filter(|(before, after)| before != after);
+        figures.parallelism_before.zip(figures.parallelism_after).filter(|(before, after)| after < before);
     let all = [
         traffic,
         positive(figures.extra_work).map(|work| format!("repeats {}", counted(work, "operation"))),
         positive(figures.footprint)
-            .map(|held| format!("keeps {} live (fast memory holds {})", bytes(held), bytes(figures.capacity))),
+            .map(|held| format!("keeps about {} in fast memory (of {})", bytes(held), bytes(figures.capacity))),
         parallelism
-            .map(|(before, after)| format!("takes the iterations that can run at once from {before} to {after}")),
+            .map(|(before, after)| format!("cuts the iterations that can run in parallel from {before} to {after}")),
         positive(figures.strided_bytes).map(|strided| format!("walks {} with a stride", bytes(strided))),
     ];
     all.into_iter().flatten().collect()

@@ -145,7 +145,7 @@ impl Analysis {
             sections: asked
                 .map(|it| section::section(it, report, self.document.text(), heads, source > destination))
                 .collect(),
-            plan: costs::notes(report, Candidate::foremost(&candidates)),
+            plan: costs::notes(report, &candidates),
         })
     }
 

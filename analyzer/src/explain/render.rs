@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Explanation, Mark, Note, Section};
 use crate::report::Verdict;
-use crate::report::words::printable;
+use crate::report::words::{joined, printable};
 
 /// The columns that prose is wrapped to.
 const WIDTH: usize = 100;
@@ -27,7 +27,7 @@ impl Explanation {
     }
 }
 
-/// What the depth before has already said is left out.
+/// What the depth before has already said is only pointed to.
 fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text: &'a str) -> Group<'a> {
     let level = match section.verdict {
         Verdict::Legal => Level::NOTE,
@@ -44,8 +44,16 @@ fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text:
         });
         group = group.element(Snippet::source(text).path(printable(file)).annotations(marks));
     }
-    let new = section.notes.iter().filter(|note| previous.is_none_or(|previous| !previous.notes.contains(note)));
-    group.elements(new.map(|note| Level::NOTE.with_name(note.topic).message(wrapped(note))))
+    let (said, new): (Vec<&Note>, Vec<&Note>) =
+        section.notes.iter().partition(|note| previous.is_some_and(|previous| previous.notes.contains(note)));
+    let pointer = previous.filter(|_| !said.is_empty()).map(|previous| {
+        Level::NOTE
+            .with_name(joined(said.iter().map(|note| note.topic)))
+            .message(format!("As at depth {}.", previous.depth))
+    });
+    group
+        .elements(pointer)
+        .elements(new.into_iter().map(|note| Level::NOTE.with_name(note.topic).message(wrapped(note))))
 }
 
 fn wrapped(note: &Note) -> String {
@@ -71,7 +79,9 @@ fn wrap(text: &str, width: usize) -> String {
             },
             word,
         ]);
-        open += word.matches('[').count() as isize - word.matches(']').count() as isize;
+        if open > 0 || word.contains('[') || word.contains("min(") || word.contains("max(") {
+            open = (open + word.matches(['[', '(']).count()).saturating_sub(word.matches([']', ')']).count());
+        }
         previous = word;
     }
     let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);

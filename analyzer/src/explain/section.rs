@@ -18,7 +18,7 @@ pub fn section(
     let names = [candidate.source, candidate.destination].map(|id| format!("nest {id}"));
     let mut writer = Writer { candidate, text, names, marks: Vec::new(), notes: Vec::new() };
     let headline = match (candidate.verdict, &candidate.repair) {
-        (Verdict::Legal, _) => writer.legal(),
+        (Verdict::Legal, _) => writer.legal(function),
         (Verdict::Unknown, _) => writer.unknown(),
         (_, repair) => writer.refused(repair.as_ref(), function),
     };
@@ -59,10 +59,10 @@ impl Writer<'_> {
         }
     }
 
-    fn legal(&mut self) -> String {
+    fn legal(&mut self, function: &report::Function) -> String {
         self.mark_accesses();
         let ([source, destination], buffers) = (&self.names, listed(&self.candidate.buffers));
-        let why = match (self.candidate.sibling, buffers.is_empty()) {
+        let mut why = match (self.candidate.sibling, buffers.is_empty()) {
             _ if self.candidate.details.is_trivial => {
                 format!("What they would share runs only once, so all of {source} still runs before {destination}.")
             }
@@ -75,29 +75,46 @@ impl Writer<'_> {
                  Fused, they make one pass over that data instead of two."
             ),
             _ => format!(
-                "Each iteration of the fused loop runs the part of {source}, then the part of {destination}. Wherever both \
-                 touch an element of {buffers}, {source} still gets there first."
+                "For each value of its variable, the fused loop runs what {source} does at that value, then what \
+                 {destination} does. Wherever both touch an element of {buffers}, {source} still gets there first."
             ),
         };
+        if !self.share_their_ranges(function) {
+            why += " Each nest still runs only at the values that its own loops take.";
+        }
+        if self.candidate.details.has_gap {
+            why += " What stands between them can move above or below the fused loop.";
+        }
         self.note("why", why);
         format!("the nests can share {}, iteration by iteration", self.shared())
     }
 
+    fn share_their_ranges(&self, function: &report::Function) -> bool {
+        let [source, destination] = [self.candidate.source, self.candidate.destination].map(|id| &function.nests[id]);
+        let mut loops = source.loops.iter().zip(&destination.loops).take(self.candidate.depth - source.level);
+        loops.all(|(a, b)| (&a.lower, &a.upper, a.step) == (&b.lower, &b.upper, b.step))
+    }
+
     fn unknown(&mut self) -> String {
-        match &self.candidate.obstacle {
-            Some(obstacle) => self.obstacle(obstacle),
+        let candidate = self.candidate;
+        if let Some(obstacle) = &candidate.obstacle {
+            self.obstacle(obstacle);
+            let doubt = obstacle.doubt.as_deref().unwrap_or("what happens there is not known before the program runs");
+            self.note("why", format!("Fusing might change the result, and that cannot be ruled out: {doubt}."));
+            return format!("{} may have to run between the nests", obstacle_name(obstacle));
+        }
+        match &candidate.witness {
+            Some(witness) => {
+                self.flip(witness);
+                let why = match witness.certain {
+                    true => "A repair is needed, and none could be shown to be safe.",
+                    false => "Whether that really happens is not known before the program runs.",
+                };
+                self.note("why", why.to_owned());
+            }
             None => self.mark_accesses(),
         }
-        let reason = match &self.candidate.obstacle {
-            Some(obstacle) => format!("{} may have to run between the nests", obstacle_name(obstacle)),
-            None => self.candidate.reason.clone().unwrap_or_default(),
-        };
-        let doubt = self.candidate.obstacle.as_ref().and_then(|obstacle| obstacle.doubt.as_deref());
-        let doubt = doubt.unwrap_or("what happens there is not known before the program runs");
-        if self.candidate.obstacle.is_some() || self.candidate.witness.is_some() {
-            self.note("why", format!("Fusing might change the result, and that cannot be ruled out: {doubt}."));
-        }
-        reason
+        candidate.reason.clone().unwrap_or_default()
     }
 
     fn refused(&mut self, repair: Option<&Repair>, function: &report::Function) -> String {
@@ -118,7 +135,7 @@ impl Writer<'_> {
         // A shift is made last.
         let mut strategies = repair.strategies.clone();
         strategies.sort_by_key(|strategy| *strategy == Strategy::Shift);
-        let meanings = strategies.into_iter().filter_map(|strategy| self.meaning(strategy, repair));
+        let meanings = strategies.into_iter().filter_map(|strategy| self.meaning(strategy));
         let sentences: Vec<String> = [capitalized(&repair.text) + "."].into_iter().chain(meanings).collect();
         self.note("repair", sentences.join(" "));
         repair.text.clone()
@@ -157,16 +174,18 @@ impl Writer<'_> {
         let ([earlier, later], cell) = (witness.verbs(), witness.cell());
         let harm = match witness.kind {
             DependenceKind::Flow if witness.is_value => "use a value that is not finished".to_owned(),
-            DependenceKind::Flow => "read the element before that value is there".to_owned(),
+            DependenceKind::Flow => format!("read the element before {source} has made that write"),
             DependenceKind::Anti => format!("overwrite the element before {source} has read the old value"),
-            DependenceKind::Output => format!("write first, and the element would end up with the value of {source}"),
+            DependenceKind::Output => format!("write first, and the element would end up with what {source} writes"),
         };
         let (earlier, later) = (does(witness, 0, earlier), does(witness, 1, later));
         let (first, second, when) = (witness.iteration(0), witness.iteration(1), witness.condition());
+        let would = if witness.certain { "would" } else { "might" };
         let lead = if when.is_empty() { "As written".to_owned() } else { format!("As written, and{when}") };
         let text = format!(
-            "{lead}, {source} {earlier} {cell}{first}, and later {destination} {later} it{second}. In a shared loop, \
-             {destination} would get there first: it would {harm}."
+            "{lead}, {source} {earlier} {cell}{first}, and later {destination} {later} it{second}. A fused loop runs both \
+             nests for one value of its variable before it takes the next, so {destination} {would} get there first: it \
+             {would} {harm}."
         );
         self.note("problem", text);
     }
@@ -178,7 +197,7 @@ impl Writer<'_> {
         let mut sentences = vec![format!("{} stands between the nests.", capitalized_nest(&name))];
         let ties = [(&obstacle.after_source, &source, 0), (&obstacle.before_destination, &destination, 1)];
         for (witness, nest, side) in ties {
-            let (moves, relation) = [("above", "depends on"), ("below", "leads to")][side];
+            let (moves, relation) = [("above", "depends on"), ("below", "must come before")][side];
             let Some(witness) = witness else {
                 let tie = "a size or an operation that is not modelled ties it to that nest";
                 sentences.push(format!("It cannot move {moves} {nest}: {tie}."));
@@ -195,7 +214,8 @@ impl Writer<'_> {
                 0 => format!("it {later} {cell}, which {other} {earlier} first"),
                 _ => format!("it {earlier} {cell}, which {other} {later} afterwards"),
             };
-            sentences.push(format!("It cannot move {moves} {nest}: {tie}{}{aside}.", witness.condition()));
+            let safely = if witness.certain { "" } else { " safely" };
+            sentences.push(format!("It cannot{safely} move {moves} {nest}: {tie}{}{aside}.", witness.condition()));
         }
         if obstacle.nest.is_none() && self.marks.iter().all(|mark| mark.line != obstacle.line) {
             self.marks.push(Mark::new(obstacle.at, "this stands between the nests".to_owned(), true));
@@ -220,27 +240,37 @@ impl Writer<'_> {
             }
             Some(_) => "None. It is not a loop nest, so it cannot join the fused loop either.".to_owned(),
             None => format!(
-                "None. To be late enough, {destination} would have to wait until {source} is through. No interchange or \
-                 reversal of loops mends that without changing a value, and no part of {source} can be recomputed by itself."
+                "None. No fixed delay of {destination} is long enough while the two loops still overlap. No interchange \
+                 or reversal helps without changing a result, and no part of {source} can safely be run again by itself."
             ),
         }
     }
 
-    fn meaning(&self, strategy: Strategy, repair: &Repair) -> Option<String> {
-        let [source, destination] = &self.names;
+    fn meaning(&self, strategy: Strategy) -> Option<String> {
+        let [source, _] = &self.names;
         Some(match strategy {
-            Strategy::Shift if !repair.shifts.is_empty() => {
-                format!(
-                    "Shifted, {destination} starts that many steps late and stays behind, so {source} is always far enough ahead."
-                )
+            Strategy::Shift => {
+                "A shift by n delays a nest: what it did at the value v of the loop's variable, it does at \
+                                v + n. By then, all that it depends on has run."
+                    .to_owned()
             }
-            Strategy::Interchange => "An interchange swaps which loop is outside; here it changes no value.".to_owned(),
+            Strategy::Interchange => {
+                "An interchange swaps which loop is outside; here it changes no result.".to_owned()
+            }
             Strategy::Reverse => {
-                "A reversed loop runs from its last iteration to its first; here that changes no value.".to_owned()
+                "A reversed loop runs from its last iteration to its first; here that changes no result.".to_owned()
             }
             Strategy::Tile => "Both nests then move through memory at the same rate.".to_owned(),
             Strategy::Recompute | Strategy::Inline => {
-                format!("Running part of {source} again gives the same values, at the price of repeated work.")
+                let stays = self
+                    .candidate
+                    .obstacle
+                    .as_ref()
+                    .map(|_| " The nest itself also stays where it is, since what is in the way needs it.");
+                format!(
+                    "Running part of {source} again gives the same values, at the price of repeated work.{}",
+                    stays.unwrap_or_default()
+                )
             }
             _ => return None,
         })
@@ -259,18 +289,20 @@ impl Writer<'_> {
             false => format!("{lower} <= {name} < {upper}"),
         }));
         let relation = match (candidate.sibling, forward) {
-            (true, _) => "reads the same data as",
-            (_, true) => "must run before",
-            (_, false) => "must run after",
+            (true, _) => "shares data only with",
+            (_, true) => "is needed only by",
+            (_, false) => "depends only on",
         };
         let any = listed((0..candidate.destination_loops.len()).map(|at| format!("d{at}")));
-        let among = if candidate.tight { "these" } else { "some of these" };
-        let slice =
-            format!("For any {any}, the iteration {fixed} of {host} {relation} {among} iterations of {cut}: {needed}.");
+        let loose = if candidate.tight { "" } else { " These bounds may be wider than needed." };
+        let slice = format!(
+            "For any {any}, the iteration {fixed} of {host} {relation} iterations of {cut} with {needed}.{loose}"
+        );
         let ([depth, position], end) = (candidate.insert_point, if forward { "end" } else { "start" });
         let innermost = candidate.destination_loops.last().map_or("", String::as_str);
+        let if_possible = if candidate.verdict.is_possible() { "" } else { "if they could fuse, " };
         let insert = format!(
-            "({depth}, {position}): the slice would go at the {end} of the body of loop {innermost} of {host}."
+            "({depth}, {position}): {if_possible}that slice would go at the {end} of the body of loop {innermost} of {host}."
         );
         self.note("slice", slice);
         self.note("insert point", insert);

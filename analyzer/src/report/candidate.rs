@@ -71,6 +71,8 @@ pub(crate) struct Details {
     pub witness_is_tie: bool,
     /// Each shared loop runs once, so sharing it changes nothing.
     pub is_trivial: bool,
+    /// Something stands between the nests, in the way or not.
+    pub has_gap: bool,
     /// The loops that each nest can share, outermost first.
     pub spines: [Vec<VarId>; 2],
     /// The fused loops after the repair, if it rearranges the two nests.

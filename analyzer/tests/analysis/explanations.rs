@@ -49,7 +49,7 @@ fn a_batch_of_one_is_not_taken_for_a_fusion() {
 fn the_later_nest_can_be_the_one_that_is_cut() {
     let text = explained(BLUR, 1, 0, Some(1)).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
-        text.contains("of nest 0 must run before these iterations of nest 1: max(0, d0 - 2) <= %y < min(35, d0 + 1)"),
+        text.contains("of nest 0 is needed only by iterations of nest 1 with max(0, d0 - 2) <= %y < min(35, d0 + 1)"),
         "{text}"
     );
 }
@@ -70,6 +70,7 @@ const TRAPS: &[(&str, [usize; 3], &str)] = &[
     ("call_in_producer", [0, 1, 1], "illegal"),
     ("cast_patch_between", [0, 1, 1], "unknown: memref.store on line 16 may have to run between"),
     ("collapse_mirror_read", [0, 1, 1], "illegal"),
+    ("column_sums_early", [0, 2, 1], "repairable: fuse nest 1 along with them: interchange nest 1 "),
     ("column_sums_early", [1, 2, 1], "repairable: interchange nest 1 to start with %j and interchange nest 2"),
     ("concat_halves", [1, 2, 1], "legal"),
     ("dealloc_between", [2, 3, 1], "legal"),
@@ -87,7 +88,11 @@ const TRAPS: &[(&str, [usize; 3], &str)] = &[
     ("siblings_offset", [0, 1, 1], "legal"),
     ("softmax_rows", [1, 2, 2], "illegal"),
     ("square_then_triangle", [0, 1, 2], "legal"),
-    ("stencil_chain", [0, 2, 1], "repairable: fuse nest 1 along with them, and shift nest 2 by 2 "),
+    (
+        "stencil_chain",
+        [0, 2, 1],
+        "repairable: fuse nest 1 along with them: shift nest 1 by 1 along %i and shift nest 2 by 2 ",
+    ),
     ("steps_two_three", [0, 1, 1], "legal"),
     ("subview_overwrite", [0, 1, 1], "repairable: shift nest 1 by 8 "),
     ("symbolic_difference", [0, 1, 1], "repairable: shift nest 1 by 1 "),
@@ -98,15 +103,34 @@ const TRAPS: &[(&str, [usize; 3], &str)] = &[
     ("zero_trip_writer", [0, 2, 1], "legal"),
 ];
 
+fn trap(name: &str, source: usize, destination: usize, depth: Option<usize>) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/planner/traps");
+    let text = std::fs::read_to_string(folder.join(name).with_extension("mlir")).unwrap();
+    explained(&text, source, destination, depth).unwrap()
+}
+
+#[test]
+fn what_would_puzzle_a_reader_is_said() {
+    let cases = [
+        ("column_sums_early", [1, 2], "= problem: As at depth 1."),
+        ("concat_halves", [1, 2], "Each nest still runs only at the values that its own loops take."),
+        ("concat_halves", [1, 2], "That change is made for speed"),
+        ("gather_consumer", [0, 1], "nest 0 writes %X[1] at %i = 1, and later nest 1 may read it at %i = 0."),
+        ("iter_args_logsumexp", [0, 2], "The nest itself also stays where it is"),
+        ("ragged_tiles", [0, 1], "iterations of nest 0 with %t = d0, %i = d1."),
+        ("steps_two_three", [0, 1], "The loop over the strips counts in that depth."),
+        ("zero_trip_writer", [0, 2], "What stands between them can move"),
+    ];
+    for (name, [source, destination], expected) in cases {
+        let text = trap(name, source, destination, None).split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
 #[test]
 fn the_traps() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/traps");
-    if !folder.is_dir() {
-        return eprintln!("skipped: {} is absent", folder.display());
-    }
     for &(name, [source, destination, depth], expected) in TRAPS {
-        let text = std::fs::read_to_string(folder.join(name).with_extension("mlir")).unwrap();
-        let explanation = explained(&text, source, destination, Some(depth)).unwrap();
+        let explanation = trap(name, source, destination, Some(depth));
         assert!(explanation.contains(&format!("\ndepth {depth}, {expected}")), "{explanation}");
     }
 }
