@@ -85,7 +85,7 @@ impl Menu<'_> {
         ui.separator();
         let is_open = self.workspace.is_some();
         self.item(ui, "Find", Command::Find, is_open);
-        self.item(ui, "Select the next refused pair", Command::NextRefusal, is_open);
+        self.item(ui, "Select the next pair that stays apart", Command::NextRefusal, is_open);
         self.item(ui, "Select nothing", Command::Deselect, is_open);
     }
 

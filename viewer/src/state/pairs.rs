@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
+use fusescope_analyzer::unstable::foremost;
 
 use super::view::Fusion;
 
@@ -26,7 +27,7 @@ impl Fate {
 }
 
 pub struct Pair {
-    /// At the depth that says most: the plan's, or else the outermost.
+    /// At the depth that says most: the plan's, or else the outermost that repeats.
     pub fusion: Fusion,
     pub fate: Fate,
     /// What the source hands to the destination.
@@ -90,7 +91,7 @@ impl Pairs {
 
 impl Pair {
     fn new(report: &report::Function, depths: &[Candidate]) -> Self {
-        let (first, last) = (&depths[0], &depths[depths.len() - 1]);
+        let (first, last) = (foremost(depths), &depths[depths.len() - 1]);
         let between = |ends: (usize, usize)| {
             let position = |after: bool| {
                 let ends_of = |it: &report::Dependence| (it.source, it.destination);
@@ -111,7 +112,7 @@ impl Pair {
             _ => Fate::Unknown,
         };
         let refusal = outcome.and_then(|it| it.refusal.clone());
-        let depth = outcome.map_or(0, |it| it.depth).clamp(first.depth, last.depth);
+        let depth = outcome.filter(|it| it.fused).map_or(first.depth, |it| it.depth.clamp(depths[0].depth, last.depth));
         Self {
             fusion: Fusion { source: first.source, destination: first.destination, depth },
             fate,

@@ -24,7 +24,7 @@ impl Window {
         self.settle();
     }
 
-    fn will_choose(&mut self, path: &Path) {
+    pub fn will_choose(&mut self, path: &Path) {
         let path = path.to_owned();
         self.harness.state_mut().choose_files_with(move |_| Some(path.clone()));
     }

@@ -97,6 +97,38 @@ fn one_selection_runs_through_the_code_panes() {
 }
 
 #[test]
+fn a_batch_of_one_does_not_hide_an_illegal_pair_and_column_sums_are_a_reduction() {
+    let text = "func.func @f(%A: memref<8x8xf32>, %S: memref<8xf32>) {
+      affine.for %b = 0 to 1 { affine.for %i = 0 to 8 { affine.for %j = 0 to 8 {
+        %s = affine.load %S[%j] : memref<8xf32>
+        %a = affine.load %A[%i, %j] : memref<8x8xf32>
+        %t = arith.addf %s, %a : f32
+        affine.store %t, %S[%j] : memref<8xf32>
+      } } }
+      affine.for %b = 0 to 1 { affine.for %i = 0 to 8 {
+        %s = affine.load %S[7] : memref<8xf32>
+        affine.store %s, %S[%i] : memref<8xf32>
+        affine.store %s, %A[7 - %i, 0] : memref<8x8xf32>
+        affine.store %s, %A[%i, 7] : memref<8x8xf32>
+      } }
+      return
+    }";
+    let mut window = Window::usual();
+    window.open_text(None, text);
+    window.shows("✗ illegal");
+    window.lacks("○ left apart");
+
+    let folder = tempfile::tempdir().unwrap();
+    let svg = folder.path().join("loops.svg");
+    window.click("Box of nest 0");
+    window.click("Loops");
+    window.will_choose(&svg);
+    window.shortcut(Key::E);
+    let picture = std::fs::read_to_string(&svg).unwrap();
+    assert!(picture.contains(">reduction<") && !picture.contains(">sequential<"), "{picture}");
+}
+
+#[test]
 fn kernels_run_from_the_window() {
     let mut window = Window::with_sample("Blur");
     window.shortcut(Key::R);

@@ -77,5 +77,5 @@ fn costs_follow_the_sizes() {
     }
     window.lacks("Unknown until every size has a value");
     // The temporary holds 64 × 64 floats.
-    window.shows("16 KiB");
+    window.shows("hands on 16 KiB");
 }

@@ -71,7 +71,10 @@ fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: imp
                 ui.label(widgets::strong(format!("{source} → {destination}")));
                 widgets::badge(ui, theme.fate(pair.fate));
                 if let Some(bytes) = pair.bytes.filter(|&bytes| bytes > 0) {
-                    widgets::right_aligned(ui, |ui| _ = ui.label(widgets::weak(format::bytes(bytes))));
+                    let size = widgets::weak(format!("hands on {}", format::bytes(bytes))).small();
+                    let meaning = "The size of the data that the earlier nest writes and the later one reads. The \
+                                   traffic that fusion saves also counts how often it moves.";
+                    widgets::right_aligned(ui, |ui| _ = widgets::one_line(ui, size).on_hover_text(meaning));
                 }
             });
             let names = format!("{} → {}", subject.caption(source).name, subject.caption(destination).name);

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use fusescope_analyzer::report::{Candidate, LoopKind};
-use fusescope_analyzer::unstable::ir::{self, BufferKind, Loop, LoopMode, LoopOrigin, Node, Program};
+use fusescope_analyzer::unstable::dependence::carried;
+use fusescope_analyzer::unstable::ir::{self, BufferKind, Loop, LoopOrigin, Node, Program};
+use fusescope_analyzer::unstable::poly::Solver;
 
 use super::pseudocode;
 use crate::paint::format;
@@ -48,6 +50,7 @@ impl Block {
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
     pub program: &'a Program,
+    pub solver: &'a Solver,
     /// For each statement, the innermost nest around it.
     pub owners: &'a [Option<usize>],
     /// The statements to colour.
@@ -122,14 +125,9 @@ impl Builder<'_> {
     fn cut_loop(self, it: &Loop, cuts: &mut Cuts) -> Block {
         let name = self.name(it);
         let cut = cuts.pop_front_if(|(variable, _)| **variable == name && it.origin != LoopOrigin::Lanes);
-        let kind = match it.mode {
-            LoopMode::Parallel => LoopKind::Parallel,
-            LoopMode::Reduction(_) => LoopKind::Reduction,
-            LoopMode::Sequential => LoopKind::Sequential,
-        };
         Block::Frame {
             title: self.title(it, &name, cut.map(|(_, bounds)| bounds)),
-            kind: cut.is_none().then_some(kind),
+            kind: cut.is_none().then(|| carried::kind(self.program, it, self.solver)),
             tone: if cut.is_some() { Tone::Source } else { Tone::Plain },
             inside: self.cut_blocks(&it.body, cuts),
         }

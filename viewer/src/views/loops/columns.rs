@@ -20,10 +20,10 @@ pub struct Column {
 /// With `planned`, a pair's last column shows what the plan makes of it, in place of the slice.
 pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Column> {
     let (program, nests) = (subject.program(), selection.nests());
-    let owners = subject.owners();
+    let (owners, solver) = (subject.owners(), &Solver::new(subject.analysis().options.budget));
     let tones: Vec<_> =
         nests.iter().map(|&nest| subject.statements(nest)).zip([Tone::Source, Tone::Destination]).collect();
-    let (builder, heads) = (Builder { program, owners: &owners, tones: &tones }, program.nest_loops());
+    let (builder, heads) = (Builder { program, solver, owners: &owners, tones: &tones }, program.nest_loops());
     let written = nests.iter().zip(&tones).map(|(&nest, &(_, tone))| Column {
         title: format!("Nest {nest}, line {}", subject.report().nests[nest].line),
         tone,
@@ -45,7 +45,7 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
             }
         }
         None => {
-            let fused = fused_part(subject, &tones);
+            let fused = fused_part(subject, &tones, solver);
             let mut blocks = Builder { program: &fused, ..builder }.blocks(&fused.body);
             if blocks.is_empty() {
                 blocks.push(Block::note("nothing is left to run".into(), Tone::Quiet));
@@ -57,7 +57,7 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
 }
 
 /// The loops of the fused program that hold these statements, or all if there are none, with their modes.
-fn fused_part(subject: &Subject, statements: &[(Range<u32>, Tone)]) -> Program {
+fn fused_part(subject: &Subject, statements: &[(Range<u32>, Tone)], solver: &Solver) -> Program {
     let mut fused = subject.plan().fused.clone();
     if !statements.is_empty() {
         let (mut kept, mut buffers) = (Vec::new(), BTreeSet::new());
@@ -76,6 +76,6 @@ fn fused_part(subject: &Subject, statements: &[(Range<u32>, Tone)]) -> Program {
             .body
             .retain(|node| kept.next() == Some(true) || matches!(node, Node::Allocate(it) if buffers.contains(it)));
     }
-    classify(&mut fused, &Solver::new(subject.analysis().options.budget));
+    classify(&mut fused, solver);
     fused
 }
