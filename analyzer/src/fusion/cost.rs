@@ -103,7 +103,9 @@ impl Machine {
         let vectorised = parts.iter().filter(|part| part.is_leaf && is_clean(part.layouts[0]));
         let at_stake: f64 =
             vectorised.filter(|part| part.layouts[0].order == Order::Parallel).map(|part| part.work).sum();
-        if at_stake == 0.0 || layout.trips < SHORT_LOOP || (merged.is_leaf && is_clean(layout) && !gain.adds_guards) {
+        // Even a short loop loses by guards that bring it nothing.
+        let is_short = layout.trips < SHORT_LOOP && !(scope.level > 0 && gain.adds_guards);
+        if at_stake == 0.0 || is_short || (merged.is_leaf && is_clean(layout) && !gain.adds_guards) {
             return false;
         }
         if scope.level > 0 {

@@ -15,6 +15,9 @@ const PROJECTION_WEIGHT: u64 = 32;
 /// What a case of a union is charged: isl's own count leaves out most of the work of multiplying unions.
 const OPERATIONS_PER_CASE: u64 = 500;
 
+/// Building a set takes steps in the fourth power of its dimensions, which isl does not count either.
+const STEPS_PER_OPERATION: u64 = 64;
+
 impl From<LibISLError> for Unknown {
     fn from(_: LibISLError) -> Self {
         Self::Budget
@@ -71,12 +74,16 @@ impl Isl {
     }
 
     fn question(&self, condition: &Condition, least: usize) -> Answer<Question<'_>> {
+        let dimensions = dimensions(condition).max(least as u32);
+        if u64::from(dimensions).saturating_pow(4) / STEPS_PER_OPERATION > self.budget {
+            return Err(Unknown::Budget);
+        }
         self.context.reset_error();
         self.context.reset_operations();
         Options::set_on_error(&self.context, CONTINUE_ON_ERROR)?;
         // To isl, a limit of 0 is no limit.
         self.context.set_max_operations(self.budget.max(1));
-        let space = Space::set_alloc(&self.context, 0, dimensions(condition).max(least as u32))?;
+        let space = Space::set_alloc(&self.context, 0, dimensions)?;
         Ok(Question { context: &self.context, space, most_cases: 1 + self.budget / OPERATIONS_PER_CASE })
     }
 }
