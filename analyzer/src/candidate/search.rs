@@ -119,12 +119,27 @@ impl<'f> Search<'f, '_, '_> {
         {
             return Ok(None);
         }
-        let Some(level) = self.shifted(option, open)? else { return Ok(None) };
-        let is_good = (is_plain && level.shift == 0)
-            || (self.overlaps(&level)?
-                && self.keeps_own_order(SOURCE, &level, levels)?
-                && self.keeps_own_order(DESTINATION, &level, levels)?);
+        let Some(mut level) = self.shifted(option, open)? else { return Ok(None) };
+        if is_plain && level.shift == 0 {
+            return Ok(Some(level));
+        }
+        if !self.overlaps(&level)? {
+            // A destination that starts first overlaps more if it waits longer than it must.
+            match self.level_start(&level).filter(|longer| longer.shift > level.shift) {
+                Some(longer) if self.overlaps(&longer)? => level = longer,
+                _ => return Ok(None),
+            }
+        }
+        let is_good =
+            self.keeps_own_order(SOURCE, &level, levels)? && self.keeps_own_order(DESTINATION, &level, levels)?;
         Ok(is_good.then_some(level))
+    }
+
+    /// With the shift at which both loops start together, if a constant gives it.
+    fn level_start(&self, level: &Level) -> Option<Level> {
+        let [first, _] = self.frame.ends(SOURCE, level.paces[SOURCE].position);
+        let [start, _] = self.frame.ends(DESTINATION, level.paces[DESTINATION].position);
+        Some(Level { shift: (first - start * level.rate).as_constant()?, ..*level })
     }
 
     /// A shift past which the loops surely no longer overlap, if a constant gives it.

@@ -143,6 +143,7 @@ fn detail(candidate: &Candidate) -> String {
     match (&candidate.repair, &candidate.reason) {
         (Some(repair), _) => repair.text.clone(),
         (_, Some(reason)) => reason.clone(),
+        _ if candidate.sibling && candidate.buffers.is_empty() => "no dependence".to_owned(),
         _ if candidate.sibling => format!("no dependence; both read {}", joined(&candidate.buffers)),
         _ => String::new(),
     }

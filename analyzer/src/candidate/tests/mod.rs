@@ -44,6 +44,14 @@ fn generated_programs_agree_with_brute_force() {
     }
 }
 
+/// In the first, a later shift than the least is the only repair. In the others, two loops of a nest share a name.
+#[test]
+fn rare_programs_agree_with_brute_force() {
+    for seed in [64949, 36747, 39334] {
+        check(seed, &mut Tally::new(), &mut String::new());
+    }
+}
+
 fn check(seed: u64, tally: &mut Tally, checking: &mut String) {
     let sizes = [("%n", seed % 9), ("%m", seed / 9 % 9)];
     let params = sizes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();

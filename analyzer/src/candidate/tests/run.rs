@@ -57,6 +57,22 @@ impl<'p> Run<'p> {
         Some(self.iteration(event)[self.loops(event).iter().position(|it| self.name(it.var) == name)?])
     }
 
+    /// The same by variable, since the loops of two operations may share a name.
+    pub fn value_of(&self, event: usize, var: VarId) -> Option<i64> {
+        Some(self.iteration(event)[self.loops(event).iter().position(|it| it.var == var)?])
+    }
+
+    /// The loops around and in a nest, in the order of the text.
+    pub fn loops_of(&self, nest: usize) -> Vec<&'p Loop> {
+        let mut all: Vec<&Loop> = Vec::new();
+        for statement in self.program.nests[NestId::new(nest)].statements.clone() {
+            for it in &self.loops[&StatementId(statement)] {
+                all.extend(all.iter().all(|other| other.var != it.var).then_some(it));
+            }
+        }
+        all
+    }
+
     /// Of an index over the symbols and the loops around an event.
     pub fn evaluate(&self, event: usize, index: &crate::ir::Index) -> i64 {
         let value_of = |var| self.value(event, self.name(var)).or(self.sizes.get(self.name(var)).copied());

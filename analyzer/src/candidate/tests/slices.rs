@@ -10,6 +10,8 @@ use crate::report::{Candidate, Strategy};
 pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
     let (source, destination) = (candidate.source, candidate.destination);
     let links = if candidate.sibling { run.links(source, destination) } else { run.dependences(source, destination) };
+    let source_loops = run.loops_of(source);
+    assert!(source_loops.iter().map(|it| run.name(it.var)).eq(&candidate.source_loops));
     let mut needs = BTreeMap::<Vec<i64>, Vec<usize>>::new();
     // A destination access that stands outside the shared loops belongs to no one iteration of them.
     let mut has_strays = false;
@@ -27,22 +29,22 @@ pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
             };
             evaluate(text, &value_of).unwrap_or_else(|| panic!("{text} has no value"))
         };
-        let loops = || candidate.source_loops.iter().zip(&candidate.bounds);
-        for (name, [lower, upper]) in loops() {
-            let values = || needed.iter().filter_map(|&event| Some((run.value(event, name)?, event)));
+        let loops = || source_loops.iter().zip(&candidate.bounds);
+        for (it, [lower, upper]) in loops() {
+            let name = run.name(it.var);
+            let values = || needed.iter().filter_map(|&event| Some((run.value_of(event, it.var)?, event)));
             let Some(((least, event), (most, _))) = values().min().zip(values().max()) else { continue };
             let reported = bound(event, lower)..bound(event, upper);
             assert!(reported.start <= least && most < reported.end, "{name} at {fixed:?}");
-            let step = run.loops(event).iter().find(|it| run.name(it.var) == name).map_or(1, |it| it.step);
-            let is_tight = reported.start == least && reported.end <= most + step;
+            let is_tight = reported.start == least && reported.end <= most + it.step;
             assert!(is_tight || has_strays || !candidate.tight, "{name} at {fixed:?} is {least}..={most}");
         }
         count(tally, if candidate.tight { "slice" } else { "enclosing slice" });
         if candidate.repair.as_ref().is_some_and(|repair| repair.text.starts_with("recompute")) {
             assert_eq!(candidate.repair.as_ref().unwrap().strategies, [Strategy::Recompute]);
             let holds = |event: usize| {
-                loops().all(|(name, [lower, upper])| {
-                    run.value(event, name)
+                loops().all(|(it, [lower, upper])| {
+                    run.value_of(event, it.var)
                         .is_none_or(|value| (bound(event, lower)..bound(event, upper)).contains(&value))
                 })
             };
