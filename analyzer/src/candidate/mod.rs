@@ -37,6 +37,10 @@ use clash::Clash;
 use judge::Judgement;
 use outcome::Outcomes;
 
+/// How many more partners of one nest are listed because the planner weighed them. Where many nests update one buffer,
+/// it weighs every pair.
+const MOST_FROM_PLAN: usize = 16;
+
 /// Two units of one block, by position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Siblings {
@@ -86,6 +90,8 @@ impl<'p> Assessor<'p> {
         let weighed = self.outcomes.weighed().filter_map(|(source, destination)| self.siblings(source, destination));
         let mut rest: Vec<Siblings> = weighed.filter(|pair| !found.contains_key(pair)).collect();
         rest.sort_unstable();
+        let by_source = rest.chunk_by(|a, b| (a.block, a.source) == (b.block, b.source));
+        let rest: Vec<Siblings> = by_source.flat_map(|pairs| pairs.iter().take(MOST_FROM_PLAN)).copied().collect();
         self.weigh(&rest, &|_| true, watch, &mut found)?;
         let mut all: Vec<Candidate> = found.into_values().flat_map(|pair| verdict::planned(self, pair)).collect();
         all.sort_by_key(|candidate| (candidate.source, candidate.destination));

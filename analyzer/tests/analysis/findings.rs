@@ -126,3 +126,11 @@ fn scaled_sizes_give_the_same_verdicts() {
     let answers = |text: &str| function(text).candidates.into_iter().map(|it| (it.bounds[0].clone(), it.reason));
     assert!(answers(&scaled).eq(answers(BLUR)));
 }
+
+#[test]
+fn many_updates_of_one_buffer_do_not_list_every_pair() {
+    let update = "\n  affine.for %i = 0 to 64 { affine.store %x, %A[%i] : M }";
+    let function = function(&program(&update.repeat(40)));
+    let partners = function.candidates.iter().filter(|candidate| candidate.source == 0);
+    assert!(partners.map(|candidate| candidate.destination).eq(1..=32));
+}
