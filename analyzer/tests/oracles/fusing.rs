@@ -17,13 +17,16 @@ fn for_target(target: Target) -> Settings {
 }
 
 fn assert_fused_equals_original(usual_count: u64, generate: fn(u64) -> String) {
-    let mut changed = 0;
+    let (mut changed, mut unproved) = (0, 0);
     for_each_program(usual_count, generate, |text| {
         let original = Original::new(text);
-        changed += u64::from(original.fuse(&for_target(Target::Cpu))?.changed);
-        original.fuse(&for_target(Target::Gpu)).map(drop)
+        let (cpu, gpu) = (original.fuse(&for_target(Target::Cpu))?, original.fuse(&for_target(Target::Gpu))?);
+        changed += u64::from(cpu.changed);
+        unproved += cpu.warnings.len() + gpu.warnings.len();
+        Ok(())
     });
     assert!(2 * changed >= seeds(usual_count).count() as u64, "only {changed} programs were changed");
+    assert!(1000 * unproved <= seeds(usual_count).count(), "the checker's budget ran out on {unproved} plans");
 }
 
 #[test]

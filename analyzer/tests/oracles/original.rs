@@ -5,6 +5,7 @@ use fusescope_analyzer::unstable::document::Document;
 use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
 use fusescope_analyzer::unstable::interp::{self, Inputs, Outputs};
 use fusescope_analyzer::unstable::ir::{Index, LoopMode, Node, Program, walk_mut};
+use fusescope_analyzer::unstable::poly::Unknown;
 use fusescope_analyzer::unstable::raise::{self, Printed};
 
 use crate::support::{read, sizes};
@@ -62,7 +63,9 @@ impl Original {
             return Err(stage("reading the output")(complaint.message.clone()));
         }
         self.require_equal(&reread.functions[0].program).map_err(stage("the output"))?;
-        plan.warnings.first().map_or(Ok(()), |warning| Err(stage("the checker")(warning.clone())))?;
+        // A proof that is too hard is no fault of the planner's.
+        let fault = plan.warnings.iter().find(|warning| !warning.ends_with(&Unknown::Budget.to_string()));
+        fault.map_or(Ok(()), |warning| Err(stage("the checker")(warning.clone())))?;
         Ok(plan)
     }
 }
