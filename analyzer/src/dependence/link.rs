@@ -6,7 +6,7 @@ use super::pair::Pair;
 use super::site::{Site, Touch, unprimed};
 use super::unit::{Spot, Unit};
 use crate::ir::{Condition, Program, VarId, VariableKind};
-use crate::poly::{Answer, Solver, Unknown};
+use crate::poly::{Answer, Solver, Unknown, cost_of_variables};
 use crate::report::DependenceKind;
 
 /// The least that a pair of accesses counts for against the budget.
@@ -15,7 +15,7 @@ const LINK_COST: u64 = 50;
 /// What a pair of accesses with so many loops in all counts for against the budget. A question is asked for each depth
 /// and each loop, and elimination is quadratic in the loops.
 pub fn pair_cost(loops: usize) -> u64 {
-    LINK_COST.max((loops as u64).saturating_pow(4) / 64)
+    LINK_COST.max(cost_of_variables(loops))
 }
 
 /// An access of the first unit and one of the second that may touch one element.

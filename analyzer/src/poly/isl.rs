@@ -2,7 +2,7 @@
 
 use isl_rs::{Aff, Context, DimType, LibISLError, LocalSpace, Options, PwAff, Set, Space, Val};
 
-use super::{Answer, Range, Unknown};
+use super::{Answer, Range, Unknown, cost_of_variables};
 use crate::ir::{Atom, Condition, Index, VarId};
 
 /// `ISL_ON_ERROR_CONTINUE`: report errors through return values, silently.
@@ -14,9 +14,6 @@ const PROJECTION_WEIGHT: u64 = 32;
 
 /// What a case of a union is charged: isl's own count leaves out most of the work of multiplying unions.
 const OPERATIONS_PER_CASE: u64 = 500;
-
-/// Building a set takes steps in the fourth power of its dimensions, which isl does not count either.
-const STEPS_PER_OPERATION: u64 = 64;
 
 impl From<LibISLError> for Unknown {
     fn from(_: LibISLError) -> Self {
@@ -75,7 +72,7 @@ impl Isl {
 
     fn question(&self, condition: &Condition, least: usize) -> Answer<Question<'_>> {
         let dimensions = dimensions(condition).max(least as u32);
-        if u64::from(dimensions).saturating_pow(4) / STEPS_PER_OPERATION > self.budget {
+        if cost_of_variables(dimensions as usize) > self.budget {
             return Err(Unknown::Budget);
         }
         self.context.reset_error();

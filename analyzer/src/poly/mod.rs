@@ -19,6 +19,12 @@ use crate::ir::{Condition, Index, VarId};
 /// The solver's operations for one question, unless the user raises it.
 pub const DEFAULT_BUDGET: u64 = 1_000_000;
 
+/// What work on so many variables counts for against the budget. It grows with their fourth power, and isl's own count
+/// of operations leaves that out.
+pub fn cost_of_variables(count: usize) -> u64 {
+    (count as u64).saturating_pow(4) / 64
+}
+
 /// Why a question has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unknown {
