@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::unstable::generate::{Features, program_with, tensor_program};
+use fusescope_generate::{Features, program_with, tensor_program};
 
 const USAGE: &str = "usage: generate FOLDER FIRST_SEED COUNT [constant] [direct] [out-of-bounds] [tensors]";
 

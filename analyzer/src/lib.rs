@@ -21,40 +21,21 @@
 //! assert_eq!(candidate.repair.as_ref().unwrap().text, "shift nest 1 by 1 along %i");
 //! ```
 
-#![deny(unsafe_code)]
+/// Why two nests do or do not fuse, in plain words.
+pub mod explain {
+    pub use fusescope_analysis::explain::{ExplainError, Explanation, Mark, Note, Section};
+}
 
-mod analysis;
-mod api;
-mod bounds;
-mod candidate;
-mod compare;
-mod contraction;
-mod dependence;
-mod diagnostic;
-mod document;
-mod fusion;
-mod generate;
-mod interp;
-mod ir;
-mod lower;
-mod mlir;
-mod options;
-mod poly;
-mod raise;
-mod range;
-mod remarks;
-mod samples;
-mod session;
-mod source;
-mod space;
-mod threads;
+/// The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
+pub mod report {
+    pub use fusescope_analysis::report::{
+        Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind, Distance, FORMAT,
+        Figures, Function, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Plan, Repair, Report, Severity, Shift,
+        Strategy, Symbols, Verdict, Witness,
+    };
+}
 
-pub mod explain;
-pub mod report;
-#[doc(hidden)]
-pub mod unstable;
-
-pub use api::{Fused, analyze, explain, fuse};
-pub use fusion::{Choice, Target};
-pub use options::{Decision, NestName, Options};
+pub use fusescope_analysis::api::{Fused, analyze, explain, fuse};
+pub use fusescope_analysis::{Decision, NestName, Options};
+pub use fusescope_planner::{Choice, Target};
 pub use report::Report;

@@ -4,12 +4,12 @@ use std::io;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
+use fusescope_analysis::selects;
+use fusescope_analysis::session::{self, Session};
 use fusescope_analyzer::report::Diagnostic;
-use fusescope_analyzer::unstable::document::{Document, Function};
-use fusescope_analyzer::unstable::interp::{RunError, RunErrorKind};
-use fusescope_analyzer::unstable::selects;
-use fusescope_analyzer::unstable::session::{self, Session};
 use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
+use fusescope_interp::{RunError, RunErrorKind};
+use fusescope_lower::document::{Document, Function};
 
 use crate::console;
 use crate::failure::{Failure, Result};

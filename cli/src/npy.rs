@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
 
-use fusescope_analyzer::unstable::interp::Array;
-use fusescope_analyzer::unstable::ir::ScalarType;
+use fusescope_interp::Array;
+use fusescope_ir::ScalarType;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder};
 
 /// Reads an array of `element`, in either byte order and either layout.

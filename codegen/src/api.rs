@@ -1,6 +1,6 @@
 //! The library's entry point: MLIR text in, files out.
 
-use fusescope_analyzer::unstable::analysis::Plans;
+use fusescope_analysis::Plans;
 use fusescope_analyzer::{Options, Target};
 
 use crate::{Backend, Bundle, EmitOptions, Error, emit};

@@ -1,9 +1,9 @@
 //! From a plan to files.
 
-use fusescope_analyzer::unstable::bounds;
-use fusescope_analyzer::unstable::fusion::Plan;
-use fusescope_analyzer::unstable::ir::{Node, Program, find};
-use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
+use fusescope_dependence::bounds;
+use fusescope_ir::{Node, Program, find};
+use fusescope_planner::Plan;
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
 
 use crate::manifest::Manifest;
 use crate::manifest::build::{Built, build};

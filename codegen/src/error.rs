@@ -1,6 +1,6 @@
 //! Why there is no kernel, or no result.
 
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_ir::source::Location;
 
 /// A failure to emit or run. Kernels that run and give other values than the interpreter are no error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

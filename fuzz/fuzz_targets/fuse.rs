@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use fusescope_analyzer::unstable::document::Document;
+use fusescope_lower::document::Document;
 use fusescope_analyzer::{Options, fuse};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

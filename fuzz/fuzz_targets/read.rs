@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use fusescope_analyzer::unstable::document::Document;
+use fusescope_lower::document::Document;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);

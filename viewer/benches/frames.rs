@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use cpu_time::{ProcessTime, ThreadTime};
 use eframe::App as _;
 use egui::{Event, Key, Modifiers, Pos2, RawInput, Rect, pos2, vec2};
+use fusescope_analysis::session::Session;
 use fusescope_analyzer::Options;
-use fusescope_analyzer::unstable::session::Session;
 use fusescope_viewer::App;
 
 const NESTS: usize = 2000;

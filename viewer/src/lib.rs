@@ -10,7 +10,7 @@ mod views;
 
 use std::path::PathBuf;
 
-use fusescope_analyzer::unstable::session::Session;
+use fusescope_analysis::session::Session;
 
 #[doc(hidden)]
 pub use app::App;

@@ -1,11 +1,11 @@
 //! What the analysis reports and then goes on from.
 
 use fusescope_analyzer::report::{DiagnosticKind, Severity, Verdict};
-use fusescope_analyzer::unstable::dependence::carried::classify;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::ir::LoopMode;
-use fusescope_analyzer::unstable::poly::Solver;
 use fusescope_analyzer::{Options, analyze};
+use fusescope_dependence::carried::classify;
+use fusescope_ir::LoopMode;
+use fusescope_lower::document::Document;
+use fusescope_poly::Solver;
 
 use crate::support::{BLUR, function, program, report};
 

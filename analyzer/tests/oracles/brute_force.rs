@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_analyzer::unstable::bounds::{self, Side};
-use fusescope_analyzer::unstable::dependence::carried::classify;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::generate::{Event, Features, program_with, trace};
-use fusescope_analyzer::unstable::interp::{Inputs, Params};
-use fusescope_analyzer::unstable::ir::{BufferKind, Loop, LoopMode, LoopOrigin, Node, Program, VarId, walk, walk_mut};
-use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
-use fusescope_analyzer::unstable::remarks::{Kind, remarks};
-use fusescope_analyzer::unstable::source::OpId;
+use fusescope_dependence::bounds::{self, Side};
+use fusescope_dependence::carried::classify;
+use fusescope_generate::{Event, Features, program_with, trace};
+use fusescope_interp::{Inputs, Params};
+use fusescope_ir::source::OpId;
+use fusescope_ir::{BufferKind, Loop, LoopMode, LoopOrigin, Node, Program, VarId, walk, walk_mut};
+use fusescope_lower::document::Document;
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
+use fusescope_remarks::{Kind, remarks};
 
 use crate::support::{for_each_program, read, sizes};
 

@@ -1,7 +1,7 @@
 //! What `compare` says of two programs.
 
-use fusescope_analyzer::unstable::compare::{self, Side};
-use fusescope_analyzer::unstable::interp::Params;
+use fusescope_analysis::compare::{self, Side};
+use fusescope_interp::Params;
 
 use crate::support::read;
 

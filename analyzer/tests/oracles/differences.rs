@@ -1,8 +1,8 @@
 //! Where MLIR's passes are loose or wrong: our exact answer, and theirs. `docs/remarks.md` has the same table.
 
 use fusescope_analyzer::report::Verdict;
-use fusescope_analyzer::unstable::remarks::Kind;
 use fusescope_analyzer::{Options, analyze};
+use fusescope_remarks::Kind;
 
 use crate::support::{mlir_remarks, our_remarks};
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{self, Choice, Decision, Settings, Target};
-use fusescope_analyzer::unstable::generate::{program, tensor_program};
-use fusescope_analyzer::unstable::ir::{Id, NestId};
+use fusescope_analysis::compare;
+use fusescope_generate::{program, tensor_program};
+use fusescope_ir::{Id, NestId};
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Choice, Decision, Settings, Target};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;

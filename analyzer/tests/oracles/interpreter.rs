@@ -1,10 +1,10 @@
 //! The interpreter against LLVM, and its refusals.
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::generate::{program, tensor_program};
-use fusescope_analyzer::unstable::interp::{self, Argument, Array, Inputs, Params, RunError, RunErrorKind};
-use fusescope_analyzer::unstable::ir::ScalarType;
+use fusescope_analysis::compare;
+use fusescope_generate::{program, tensor_program};
+use fusescope_interp::{self as interp, Argument, Array, Inputs, Params, RunError, RunErrorKind};
+use fusescope_ir::ScalarType;
+use fusescope_lower::document::Document;
 
 use crate::llvm::{self, Call};
 use crate::support::{files, params, read, seeds, shared, sizes};

@@ -1,9 +1,9 @@
 //! Runs functions through LLVM, on the interpreter's inputs.
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::interp::{Argument, Array, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::Program;
-use fusescope_analyzer::unstable::mlir::{Container, Type};
+use fusescope_interp::{Argument, Array, Inputs, Outputs};
+use fusescope_ir::Program;
+use fusescope_lower::document::Document;
+use fusescope_mlir::{Container, Type};
 
 use crate::support::tool;
 

@@ -1,12 +1,12 @@
 //! Holds a plan to the program that it was made for.
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
-use fusescope_analyzer::unstable::interp::{self, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::{Index, LoopMode, Node, Program, walk_mut};
-use fusescope_analyzer::unstable::poly::Unknown;
-use fusescope_analyzer::unstable::raise::{self, Printed};
+use fusescope_analysis::compare;
+use fusescope_interp::{self as interp, Inputs, Outputs};
+use fusescope_ir::{Index, LoopMode, Node, Program, walk_mut};
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Plan, Settings};
+use fusescope_poly::Unknown;
+use fusescope_raise::{self as raise, Printed};
 
 use crate::support::{read, sizes};
 

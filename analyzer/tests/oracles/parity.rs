@@ -1,7 +1,7 @@
 //! Remarks against those of `mlir-opt-22`.
 
-use fusescope_analyzer::unstable::generate::program;
-use fusescope_analyzer::unstable::remarks::Kind;
+use fusescope_generate::program;
+use fusescope_remarks::Kind;
 
 use crate::support::{files, mlir_ranges, mlir_remarks, our_ranges, our_remarks, seeds, shared};
 

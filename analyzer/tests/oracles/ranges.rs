@@ -1,6 +1,6 @@
 //! Integer ranges: they hold every value that a run gives, and are never wider than MLIR's.
 
-use fusescope_analyzer::unstable::interp::{self, Inputs, Params};
+use fusescope_interp::{self as interp, Inputs, Params};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::interp::{Params, has_param};
-use fusescope_analyzer::unstable::ir::Program;
-use fusescope_analyzer::unstable::poly::DEFAULT_BUDGET;
-use fusescope_analyzer::unstable::remarks::{self, Kind};
+use fusescope_interp::{Params, has_param};
+use fusescope_ir::Program;
+use fusescope_lower::document::Document;
+use fusescope_poly::DEFAULT_BUDGET;
+use fusescope_remarks::{self as remarks, Kind};
 
 /// `FUSESCOPE_CASES` seeds from `FUSESCOPE_SEED` on.
 pub fn seeds(usual_count: u64) -> Range<u64> {

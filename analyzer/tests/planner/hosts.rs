@@ -1,6 +1,6 @@
 //! Nests join a loop around a call or an opaque operation, whose own iterations stay as they are.
 
-use fusescope_analyzer::unstable::fusion::{Plan, Refusal, Strategy, Target};
+use fusescope_planner::{Plan, Refusal, Strategy, Target};
 
 use crate::support::{groups, on, outcome, planned, read, scratch};
 

@@ -1,6 +1,6 @@
 //! What becomes of temporaries.
 
-use fusescope_analyzer::unstable::fusion::Target;
+use fusescope_planner::Target;
 
 use crate::support::{on, planned, scratch, squares, verified};
 

@@ -1,7 +1,7 @@
 //! Each strategy, each reason to refuse, and the user's decisions.
 
-use fusescope_analyzer::unstable::fusion::{Choice, Decision, Refusal, Settings, Strategy, Target};
-use fusescope_analyzer::unstable::ir::{Id, LoopMode, NestId, Program};
+use fusescope_ir::{Id, LoopMode, NestId, Program};
+use fusescope_planner::{Choice, Decision, Refusal, Settings, Strategy, Target};
 
 use crate::support::{groups, on, outcome, planned, read, squares, verified};
 

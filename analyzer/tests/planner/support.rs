@@ -1,10 +1,10 @@
 //! Small programs from a line for each nest, and plans that have been held to the interpreter.
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{self, Outcome, Plan, Settings, Target};
-use fusescope_analyzer::unstable::interp::Params;
-use fusescope_analyzer::unstable::ir::{Id, Node, Program, walk};
+use fusescope_analysis::compare;
+use fusescope_interp::Params;
+use fusescope_ir::{Id, Node, Program, walk};
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Outcome, Plan, Settings, Target};
 
 pub fn read(text: &str) -> Program {
     let mut document = Document::read(text, false);

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::Target;
+use fusescope_lower::document::Document;
+use fusescope_planner::Target;
 
 use crate::support::{on, verified};
 

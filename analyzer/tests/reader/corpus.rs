@@ -1,6 +1,6 @@
 //! The public files.
 
-use fusescope_analyzer::unstable::mlir::parse;
+use fusescope_mlir::parse;
 
 use crate::raising::{Rewritten, rewritten};
 use crate::support::{assert_same_accesses, files, mlir_opt, read, run_mlir_opt, shared};
@@ -8,7 +8,7 @@ use crate::support::{assert_same_accesses, files, mlir_opt, read, run_mlir_opt, 
 #[test]
 fn every_file_is_read_without_an_error() {
     let mut errors = Vec::new();
-    for (name, text) in files(&shared()) {
+    for (name, text) in ["corpus", "traps", "workloads"].iter().flat_map(|folder| files(&shared().join(folder))) {
         errors.extend(parse(&text).1.iter().take(3).map(|error| error.render(&name, &text, false)));
     }
     assert!(errors.is_empty(), "{}", errors.join("\n"));

@@ -1,9 +1,9 @@
 //! Bad input gets a message at its place, and never a panic.
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::mlir::lexer::tokens;
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_lower::document::Document;
+use fusescope_mlir::lexer::tokens;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

@@ -1,7 +1,7 @@
 //! The rarer custom forms, and those of dialects that the parser does not know.
 
-use fusescope_analyzer::unstable::document::Document;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_lower::document::Document;
 
 use crate::support::{mlir_opt, read};
 

@@ -1,7 +1,7 @@
 //! Input past a limit is refused where it passes it, and input at the limit is read.
 
-use fusescope_analyzer::unstable::mlir::{NESTING_LIMIT, parse};
 use fusescope_analyzer::{Options, analyze, fuse};
+use fusescope_mlir::{NESTING_LIMIT, parse};
 
 /// Each way to nest: what comes first, what opens a level, what is innermost, what closes a level, and what ends it.
 const NESTINGS: &[[&str; 5]] = &[

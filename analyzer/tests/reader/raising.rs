@@ -2,12 +2,13 @@
 
 use std::process::Command;
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
-use fusescope_analyzer::unstable::ir::{LoopOrigin, Node, Program};
-use fusescope_analyzer::unstable::raise::{self, Printed};
-use fusescope_analyzer::unstable::{compare, generate};
+use fusescope_analysis::compare;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_generate as generate;
+use fusescope_ir::{LoopOrigin, Node, Program};
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Plan, Settings};
+use fusescope_raise::{self as raise, Printed};
 
 use crate::support::{mlir_opt, programs, read, saved, shared};
 

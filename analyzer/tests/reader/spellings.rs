@@ -1,9 +1,9 @@
 //! Files as people have them mean what a clean file of today means.
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::ir::BufferKind;
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_ir::BufferKind;
+use fusescope_lower::document::Document;
 
 use crate::support::{assert_same_programs, mlir_opt, outlines, read};
 

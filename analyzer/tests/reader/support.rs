@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::ir::{Node, Program, walk};
+use fusescope_ir::{Node, Program, walk};
+use fusescope_lower::document::Document;
 
 pub fn shared() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")

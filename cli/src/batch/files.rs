@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fusescope_analyzer::unstable::session::is_mlir_path;
+use fusescope_analysis::session::is_mlir_path;
 use walkdir::WalkDir;
 
 use crate::input::is_standard_input;

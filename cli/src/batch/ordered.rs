@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 
-use fusescope_analyzer::unstable::STACK_BYTES;
+use fusescope_ir::threads::STACK_BYTES;
 
 use crate::failure::{Failure, Result};
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use clap::{Args, ValueEnum};
+use fusescope_analysis::session::{Session, is_session_path};
 use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
-use fusescope_analyzer::unstable::session::{Session, is_session_path};
 use fusescope_analyzer::{Decision, NestName};
 use indicatif::ProgressBar;
 

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_analyzer::unstable::compare::{self, Comparison, Side};
-use fusescope_analyzer::unstable::interp::has_param;
-use fusescope_analyzer::unstable::selects;
+use fusescope_analysis::compare::{self, Comparison, Side};
+use fusescope_analysis::selects;
+use fusescope_interp::has_param;
 
 use crate::console;
 use crate::failure::{Failure, Result};

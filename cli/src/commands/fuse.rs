@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_analyzer::unstable::session::is_session_path;
+use fusescope_analysis::session::is_session_path;
 
 use super::write_file;
 use crate::console;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fusescope_analyzer::unstable::analysis::Plans;
+use fusescope_analysis::Plans;
 use fusescope_codegen::{Backend, Error, Tuning};
 
 use crate::console;

@@ -17,8 +17,9 @@ use std::{io, panic, thread};
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
+use fusescope_analysis::session;
 use fusescope_analyzer::Report;
-use fusescope_analyzer::unstable::{STACK_BYTES, session};
+use fusescope_ir::threads::STACK_BYTES;
 
 use crate::console;
 use crate::failure::{Failure, Result};

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fusescope_analyzer::unstable::document::Function;
-use fusescope_analyzer::unstable::remarks::{Kind, remarks};
+use fusescope_lower::document::Function;
+use fusescope_remarks::{Kind, remarks};
 
 use crate::console;
 use crate::failure::{Failure, Result};

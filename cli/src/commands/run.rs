@@ -3,13 +3,13 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fusescope_analyzer::unstable::document::Function;
-use fusescope_analyzer::unstable::fusion::Plan;
-use fusescope_analyzer::unstable::interp::{Array, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::{ParameterKind, Program};
-use fusescope_analyzer::unstable::settings;
+use fusescope_analysis::settings;
 use fusescope_codegen::Backend;
 use fusescope_codegen::unstable::{Progress, RunOptions, RunReport};
+use fusescope_interp::{Array, Inputs, Outputs};
+use fusescope_ir::{ParameterKind, Program};
+use fusescope_lower::document::Function;
+use fusescope_planner::Plan;
 
 use super::kernels::{self, KernelFlags};
 use super::{TextOrJson, create_folder, write_file};

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use fusescope_analyzer::unstable::{generate, samples};
+use fusescope_analysis::samples;
+use fusescope_generate as generate;
 
 use super::{create_folder, write_file};
 use crate::console;

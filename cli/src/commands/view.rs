@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_analyzer::unstable::session::is_session_path;
+use fusescope_analysis::session::is_session_path;
 
 use crate::failure::{Failure, Result};
 use crate::input::{Flags, Machine};
@@ -37,10 +37,7 @@ impl View {
 use fusescope_viewer::run;
 
 #[cfg(not(feature = "viewer"))]
-fn run(
-    _: Option<fusescope_analyzer::unstable::session::Session>,
-    _: Option<PathBuf>,
-) -> std::result::Result<(), &'static str> {
+fn run(_: Option<fusescope_analysis::session::Session>, _: Option<PathBuf>) -> std::result::Result<(), &'static str> {
     Err("this fusescope was built without the viewer; install it again without --no-default-features")
 }
 

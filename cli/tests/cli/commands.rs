@@ -1,4 +1,4 @@
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 use serde_json::{Value, json};
 
 use crate::{Desk, sample};

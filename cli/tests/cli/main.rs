@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 use serde_json::Value;
 use tempfile::TempDir;
 

@@ -1,6 +1,6 @@
 use std::fs;
 
-use fusescope_analyzer::unstable::session::Session;
+use fusescope_analysis::session::Session;
 use serde_json::json;
 
 use crate::{Desk, sample};

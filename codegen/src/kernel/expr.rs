@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::{Cells, Scalar, Slot, Type};
 

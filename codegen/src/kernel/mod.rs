@@ -9,7 +9,7 @@ mod unused;
 
 pub use expr::{Builtin, Expr, ExprKind, Operator, Primitive};
 
-use fusescope_analyzer::unstable::ir::{Id, Table};
+use fusescope_ir::{Id, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scalar {

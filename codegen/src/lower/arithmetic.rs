@@ -2,7 +2,7 @@
 //!
 //! An `index` that is known to be small stays a [`Scalar::Index`] until arithmetic needs all of its 64 bits.
 
-use fusescope_analyzer::unstable::ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 use half::{bf16, f16};
 
 use super::Lowering;

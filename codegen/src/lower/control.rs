@@ -1,10 +1,7 @@
 //! The loops and branches that one thread runs, in scalars or in vectors.
 
-use fusescope_analyzer::unstable::ir::{
-    Access, AccessKind, Branch, BufferId, Condition, Define, Loop, LoopMode, Node, Reduction, VarId,
-};
-
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_ir::source::Location;
+use fusescope_ir::{Access, AccessKind, Branch, BufferId, Condition, Define, Loop, LoopMode, Node, Reduction, VarId};
 
 use super::memory::{Element, Place};
 use super::{Lanes, Lowering, arithmetic};

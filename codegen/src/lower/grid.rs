@@ -1,6 +1,6 @@
 //! Deals the points of a band out to work-groups and threads.
 
-use fusescope_analyzer::unstable::ir::Index;
+use fusescope_ir::Index;
 
 use super::Lowering;
 use crate::Backend;

@@ -1,6 +1,6 @@
 //! Indices, conditions, and the scalars that a kernel takes as arguments.
 
-use fusescope_analyzer::unstable::ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
+use fusescope_ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
 
 use super::{Lowering, arithmetic};
 use crate::Backend;

@@ -1,6 +1,6 @@
 //! Where buffers live, and the loads and stores that reach them.
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Index, Node, ScalarType, Subscript, VarId};
+use fusescope_ir::{Access, BufferId, Index, Node, ScalarType, Subscript, VarId};
 
 use super::{Lowering, arithmetic};
 use crate::kernel::{Array, Builtin, Cells, Expr, ExprKind, Scalar, Slot, Space, Stmt};

@@ -10,8 +10,8 @@ mod team;
 
 use std::collections::{BTreeMap, HashMap};
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Node, VarId, walk};
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_ir::source::Location;
+use fusescope_ir::{Access, BufferId, Node, VarId, walk};
 
 use crate::kernel::{Expr, ExprKind, For, Kernel, Scalar, Slot, Stmt, Variable};
 use crate::manifest::Formula;

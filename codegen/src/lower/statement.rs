@@ -1,6 +1,6 @@
 //! Straight-line code.
 
-use fusescope_analyzer::unstable::ir::{Instruction, Op, ScalarType, Statement, Subscript, Value};
+use fusescope_ir::{Instruction, Op, ScalarType, Statement, Subscript, Value};
 
 use super::memory::Element;
 use super::{Lowering, arithmetic};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Loop, Node, Reduction, has_loop};
+use fusescope_ir::{Access, BufferId, Loop, Node, Reduction, has_loop};
 
 use super::grid::{Points, unless_even};
 use super::memory::in_array;

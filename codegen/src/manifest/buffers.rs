@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use fusescope_analyzer::unstable::ir::{BufferId, BufferKind, Program};
+use fusescope_ir::{BufferId, BufferKind, Program};
 
 use super::symbols::Symbols;
 use super::{Buffer, BufferOrigin, Formula};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_analyzer::unstable::ir::{BufferId, BufferKind, Index, ParameterKind, Program, VariableKind};
+use fusescope_ir::{BufferId, BufferKind, Index, ParameterKind, Program, VariableKind};
 
 use super::buffers::Buffers;
 use super::symbols::{Symbol, Symbols};

@@ -5,7 +5,7 @@ pub(crate) mod build;
 mod formula;
 pub(crate) mod symbols;
 
-use fusescope_analyzer::unstable::ir::ScalarType;
+use fusescope_ir::ScalarType;
 use serde::{Deserialize, Serialize};
 
 pub use formula::Formula;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::unstable::ir::{Atom, BufferKind, Index, ParameterKind, Program, VarId, VariableKind};
+use fusescope_ir::{Atom, BufferKind, Index, ParameterKind, Program, VarId, VariableKind};
 
 use super::{Formula, Scalar, ScalarOrigin};
 use crate::print::namer::Namer;

@@ -1,6 +1,6 @@
 //! On a processor, fetches the next row from memory while a later pass over this one keeps the core busy.
 
-use fusescope_analyzer::unstable::ir::{Access, Index, Loop, Node, Subscript, VarId, has_loop};
+use fusescope_ir::{Access, Index, Loop, Node, Subscript, VarId, has_loop};
 
 use crate::rewrite::Draft;
 use crate::rewrite::band::Band;

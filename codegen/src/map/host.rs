@@ -1,6 +1,6 @@
 //! Divides a function between the host and kernels.
 
-use fusescope_analyzer::unstable::ir::{Loop, LoopMode, Node, has_loop};
+use fusescope_ir::{Loop, LoopMode, Node, has_loop};
 
 use super::{Step, task};
 use crate::rewrite::Draft;

@@ -8,7 +8,7 @@ pub mod team;
 mod tiles;
 pub mod vector;
 
-use fusescope_analyzer::unstable::ir::{BufferId, Condition, Define};
+use fusescope_ir::{BufferId, Condition, Define};
 
 pub use host::steps;
 

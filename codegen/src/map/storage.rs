@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Index, LoopMode, Node, Subscript, walk};
+use fusescope_ir::{Access, BufferId, Index, LoopMode, Node, Subscript, walk};
 
 use super::team::{self, Part};
 use super::{Task, ceil_div, vector};

@@ -1,6 +1,6 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_analyzer::unstable::ir::{LoopMode, has_loop};
+use fusescope_ir::{LoopMode, has_loop};
 
 use super::{Step, Style, Task, ceil_div, power_of_two, team, tiles, vector};
 use crate::rewrite::band::{Around, Band};

@@ -3,7 +3,7 @@
 //! All threads of a team run the body of a point together. They share out the outermost loops that may be spread,
 //! and run the rest side by side, each with the same values.
 
-use fusescope_analyzer::unstable::ir::{Index, Loop, Node, walk};
+use fusescope_ir::{Index, Loop, Node, walk};
 
 use crate::rewrite::Draft;
 use crate::rewrite::band::Band;

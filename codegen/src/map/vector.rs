@@ -1,6 +1,6 @@
 //! Which loops run in vectors, and how wide.
 
-use fusescope_analyzer::unstable::ir::{BinaryOp, Loop, Node, Op, Statement, VarId};
+use fusescope_ir::{BinaryOp, Loop, Node, Op, Statement, VarId};
 
 use super::power_of_two;
 use crate::rewrite::Draft;

@@ -1,6 +1,6 @@
 //! CUDA C++ that needs no header. Vectors are loaded and stored whole, and computed lane by lane.
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::expr::{Binding, Text, function_name};
 use super::{Language, Printer, c};

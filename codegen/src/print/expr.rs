@@ -1,6 +1,6 @@
 //! The spelling of expressions that the languages share.
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::Printer;
 use crate::kernel::{Expr, ExprKind, Operator, Primitive, Scalar};

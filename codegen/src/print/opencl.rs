@@ -1,6 +1,6 @@
 //! OpenCL C 1.2. A vector of booleans is one of `int`, with all bits set for true.
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::expr::{Binding, Text, function_name};
 use super::{Language, Printer, c};

@@ -1,6 +1,6 @@
 //! WGSL. Each kernel binds its buffers in group 0 from binding 0, and then one uniform with its scalars.
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::expr::{Binding, Text};
 use super::{Language, Printer, wgsl_helpers};

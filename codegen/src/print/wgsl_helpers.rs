@@ -1,6 +1,6 @@
 //! The functions that WGSL lacks, or defines too loosely.
 
-use fusescope_analyzer::unstable::ir::UnaryOp;
+use fusescope_ir::UnaryOp;
 
 use super::Printer;
 use super::expr::function_name;

@@ -1,6 +1,6 @@
 //! Gives every reduction a private scalar to accumulate in.
 
-use fusescope_analyzer::unstable::ir::{BufferId, Condition, Loop, LoopMode, Node, Reduction, VarId, walk_mut};
+use fusescope_ir::{BufferId, Condition, Loop, LoopMode, Node, Reduction, VarId, walk_mut};
 
 use super::touch::{self, is_element};
 use super::{Draft, write};

@@ -1,7 +1,7 @@
 //! Perfect nests of loops whose iterations can be spread as one set.
 
-use fusescope_analyzer::unstable::ir::{Condition, Index, Loop, LoopMode, LoopOrigin, Node, VarId, walk_mut};
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_ir::source::Location;
+use fusescope_ir::{Condition, Index, Loop, LoopMode, LoopOrigin, Node, VarId, walk_mut};
 
 use super::touch::any_node;
 use super::{Draft, bound};

@@ -1,6 +1,6 @@
 //! Symbolic bounds and divisibility of indices.
 
-use fusescope_analyzer::unstable::ir::{Atom, Condition, Index};
+use fusescope_ir::{Atom, Condition, Index};
 
 use super::band::Axis;
 

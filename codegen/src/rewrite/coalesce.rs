@@ -1,6 +1,6 @@
 //! Joins the last axes of a band where together they walk memory as one long row.
 
-use fusescope_analyzer::unstable::ir::{Index, Node, Subscript};
+use fusescope_ir::{Index, Node, Subscript};
 
 use super::band::{Axis, Band, substitute};
 use super::{Draft, touch};

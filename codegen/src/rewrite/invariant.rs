@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use fusescope_analyzer::unstable::ir::{BufferId, Node, Program, Statement, walk_mut};
+use fusescope_ir::{BufferId, Node, Program, Statement, walk_mut};
 
 use super::{merge, prune, touch};
 

@@ -1,6 +1,6 @@
 //! Gives each point several neighbouring rows, in one statement, so that a stencil loads each value once for all.
 
-use fusescope_analyzer::unstable::ir::{Branch, Condition, Index, LoopMode, Node};
+use fusescope_ir::{Branch, Condition, Index, LoopMode, Node};
 
 use super::band::{Band, substitute};
 use super::{Draft, touch};

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::unstable::ir::{
-    Access, BufferId, Index, Instruction, Node, Op, Program, Statement, Subscript, Value,
-};
+use fusescope_ir::{Access, BufferId, Index, Instruction, Node, Op, Program, Statement, Subscript, Value};
 
 use super::prune;
 

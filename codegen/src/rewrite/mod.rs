@@ -21,12 +21,12 @@ pub mod write;
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::unstable::ir::{
+use fusescope_ir::interval::{Interval, Intervals, index_range};
+use fusescope_ir::source::Location;
+use fusescope_ir::{
     Atom, Branch, Buffer, BufferId, BufferKind, Condition, Index, Loop, LoopMode, Node, Program, ScalarType, VarId,
     VariableKind,
 };
-use fusescope_analyzer::unstable::range::{Interval, Intervals, index_range};
-use fusescope_analyzer::unstable::source::Location;
 
 use band::Axis;
 

@@ -2,12 +2,10 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::unstable::dependence::carried::classify;
-use fusescope_analyzer::unstable::ir::{
-    Branch, Index, Loop, LoopMode, Node, ParameterKind, Program, ScalarType, VarId, VariableKind,
-};
-use fusescope_analyzer::unstable::poly::{DEFAULT_BUDGET, Solver};
-use fusescope_analyzer::unstable::range::{Interval, Intervals};
+use fusescope_dependence::carried::classify;
+use fusescope_ir::interval::{Interval, Intervals};
+use fusescope_ir::{Branch, Index, Loop, LoopMode, Node, ParameterKind, Program, ScalarType, VarId, VariableKind};
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
 
 use super::band::Axis;
 use super::{Draft, bound, invariant, prune};

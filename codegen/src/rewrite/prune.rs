@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use fusescope_analyzer::unstable::ir::{
-    Access, BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Subscript, Value, walk,
-};
+use fusescope_ir::{Access, BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Subscript, Value, walk};
 
 use super::touch;
 

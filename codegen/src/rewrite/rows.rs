@@ -1,6 +1,6 @@
 //! Keeps a row of input in a private buffer, where several loops read it.
 
-use fusescope_analyzer::unstable::ir::{Access, BufferId, Index, Loop, Node, Op, Statement, Subscript, Value, VarId};
+use fusescope_ir::{Access, BufferId, Index, Loop, Node, Op, Statement, Subscript, Value, VarId};
 
 use super::touch::{Footprint, is_element};
 use super::{Draft, write::Writer};

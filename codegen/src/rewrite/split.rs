@@ -1,6 +1,6 @@
 //! Splits a long reduction with few results in two: many partial results, then their totals.
 
-use fusescope_analyzer::unstable::ir::{BufferId, Index, LoopMode, Node, Reduction};
+use fusescope_ir::{BufferId, Index, LoopMode, Node, Reduction};
 
 use super::band::{Around, Axis, Band};
 use super::touch::{self, Footprint};

@@ -9,10 +9,10 @@
 //!     for each point of the tile, in parallel: what stood before the reduction; result += sums; what stood after
 //! ```
 
-use fusescope_analyzer::unstable::ir::{
+use fusescope_ir::source::Location;
+use fusescope_ir::{
     BinaryOp, BufferId, Condition, Index, LoopMode, Node, Op, Reduction, ScalarType, Statement, Value, VarId,
 };
-use fusescope_analyzer::unstable::source::Location;
 
 use super::band::{Around, Axis, Band, remaining, substitute};
 use super::touch::{self, Footprint, Locality};

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::unstable::ir::{
-    Access, Atom, BufferId, Index, Node, Subscript, VarId, find, for_each_buffer, walk,
-};
+use fusescope_ir::{Access, Atom, BufferId, Index, Node, Subscript, VarId, find, for_each_buffer, walk};
 
 use super::Draft;
 use super::bound::is_multiple;

@@ -1,6 +1,6 @@
 //! Writes out the short loops of a small body, such as a filter's window, so that it becomes one statement.
 
-use fusescope_analyzer::unstable::ir::Node;
+use fusescope_ir::Node;
 
 use super::band::substitute;
 use super::{Draft, touch};

@@ -1,9 +1,9 @@
 //! Writes new statements.
 
-use fusescope_analyzer::unstable::ir::{
+use fusescope_ir::source::Location;
+use fusescope_ir::{
     Access, AccessKind, BinaryOp, BufferId, Index, Instruction, Node, Op, ScalarType, Statement, Subscript, Value,
 };
-use fusescope_analyzer::unstable::source::Location;
 
 /// A statement in the making, all of whose new values have one type.
 pub struct Writer {

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use fusescope_analyzer::unstable::interp::{self, Array, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::{Node, Program, ScalarType, walk};
+use fusescope_interp::{self as interp, Array, Inputs, Outputs};
+use fusescope_ir::{Node, Program, ScalarType, walk};
 
 use super::widen;
 use crate::Error;

@@ -10,9 +10,9 @@ mod widen;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use fusescope_analyzer::unstable::fusion::{self, Plan, Settings, Target};
-use fusescope_analyzer::unstable::interp::{Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::Program;
+use fusescope_interp::{Inputs, Outputs};
+use fusescope_ir::Program;
+use fusescope_planner::{self as fusion, Plan, Settings, Target};
 
 pub use check::Verdict;
 pub use report::{Progress, RunReport, Timings};

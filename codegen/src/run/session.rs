@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use fusescope_analyzer::unstable::interp::{Argument, Array, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::ScalarType;
-use fusescope_analyzer::unstable::source::Location;
+use fusescope_interp::{Argument, Array, Inputs, Outputs};
+use fusescope_ir::ScalarType;
+use fusescope_ir::source::Location;
 
 use crate::device::{Device, Launch};
 use crate::manifest::{Buffer, BufferOrigin, Formula, Kernel, Manifest, ScalarOrigin, Step, scalar_type};

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use fusescope_analyzer::unstable::interp::{Argument, Array, Inputs};
-use fusescope_analyzer::unstable::ir::{BufferKind, LoopMode, Parameter, ParameterKind, Program, ScalarType};
+use fusescope_interp::{Argument, Array, Inputs};
+use fusescope_ir::{BufferKind, LoopMode, Parameter, ParameterKind, Program, ScalarType};
 
 use super::session::Session;
 use super::{Reporter, Timings};

@@ -1,7 +1,7 @@
 //! A second reference: the same program with `f64` wherever it has `f32`.
 
-use fusescope_analyzer::unstable::interp::{self, Argument, Array, Inputs, Outputs};
-use fusescope_analyzer::unstable::ir::{
+use fusescope_interp::{self as interp, Argument, Array, Inputs, Outputs};
+use fusescope_ir::{
     BufferId, BufferKind, CastOp, Contents, Instruction, Node, Op, ParameterKind, Program, ScalarType, walk_mut,
 };
 

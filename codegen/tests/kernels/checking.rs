@@ -46,11 +46,7 @@ fn a_sum_that_is_better_than_the_interpreters_passes() {
          }",
     );
     let tenths = std::iter::repeat_n(0.1f32.to_bits().into(), 1_000_000);
-    let tenths = fusescope_analyzer::unstable::interp::Array::from_bits(
-        fusescope_analyzer::unstable::ir::ScalarType::F32,
-        vec![1_000_000],
-        tenths,
-    );
+    let tenths = fusescope_interp::Array::from_bits(fusescope_ir::ScalarType::F32, vec![1_000_000], tenths);
     let case = Case { arrays: vec![Some(tenths)], ..case };
     setups().take(1).for_each(|(backend, shape)| case.passes_on(backend, shape));
 }

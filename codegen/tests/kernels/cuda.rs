@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use fusescope_analyzer::unstable::interp::{self, Argument, Array};
-use fusescope_analyzer::unstable::ir::{ParameterKind, ScalarType};
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 use fusescope_codegen::unstable::manifest::ScalarOrigin;
 use fusescope_codegen::unstable::{Compiled, compile_cuda, judge};
 use fusescope_codegen::{Backend, Error, Tuning};
+use fusescope_interp::{self as interp, Argument, Array};
+use fusescope_ir::{ParameterKind, ScalarType};
 
 use crate::support::{Case, WORKLOADS, path};
 use crate::{files, operations};

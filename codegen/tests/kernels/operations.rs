@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use fusescope_analyzer::unstable::interp::Array;
-use fusescope_analyzer::unstable::ir::ScalarType;
 use fusescope_codegen::Backend;
+use fusescope_interp::Array;
+use fusescope_ir::ScalarType;
 use half::{bf16, f16};
 
 use crate::support::{Case, setups};

@@ -1,8 +1,9 @@
 //! Whole programs: the samples, and generated ones.
 
-use fusescope_analyzer::unstable::{generate, samples};
+use fusescope_analysis::samples;
 use fusescope_codegen::Backend;
 use fusescope_codegen::unstable::manifest::Feature;
+use fusescope_generate as generate;
 
 use crate::support::{Case, seeds, setups};
 

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{self, Plan, Settings, Target};
-use fusescope_analyzer::unstable::interp::{Array, Inputs};
-use fusescope_analyzer::unstable::ir::Program;
 use fusescope_codegen::unstable::{emit, verify};
 use fusescope_codegen::{Backend, Bundle, EmitOptions, Error, Tuning, devices};
+use fusescope_interp::{Array, Inputs};
+use fusescope_ir::Program;
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Plan, Settings, Target};
 
 pub const WORKLOADS: [&str; 5] = ["gate", "softmax", "rms_norm", "blur", "matmul"];
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use egui::{Key, KeyboardShortcut, Modifiers};
-use fusescope_analyzer::unstable::samples::Sample;
+use fusescope_analysis::samples::Sample;
 
 use crate::state::view::{TABS, Tab};
 

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use egui::ViewportCommand;
+use fusescope_analysis::session::{self, Session};
 use fusescope_analyzer::Options;
-use fusescope_analyzer::unstable::session::{self, Session};
 
 use super::App;
 use super::command::Command;

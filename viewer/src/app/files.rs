@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use egui::{ColorImage, Rect};
-use fusescope_analyzer::unstable::session::{self, Session};
+use fusescope_analysis::session::{self, Session};
 
 use crate::state::job::{Job, Watch, Work};
 

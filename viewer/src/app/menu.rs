@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use egui::{Button, ComboBox, MenuBar, Ui};
+use fusescope_analysis::samples;
 use fusescope_analyzer::Target;
-use fusescope_analyzer::unstable::samples;
 
 use super::command::Command;
 use super::sizes;

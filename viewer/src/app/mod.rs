@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{Align2, Id, Modal, Ui, ViewportCommand};
-use fusescope_analyzer::unstable::session::Session;
+use fusescope_analysis::session::Session;
 
 use crate::paint::theme::{self, Theme};
 use crate::paint::{format, widgets};

@@ -1,7 +1,7 @@
 //! Values for symbolic sizes, and what the analysis may assume.
 
 use egui::{Grid, TextEdit, Ui};
-use fusescope_analyzer::unstable::ir::VariableKind;
+use fusescope_ir::VariableKind;
 
 use crate::paint::theme::Theme;
 use crate::paint::widgets;

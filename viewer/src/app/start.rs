@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use egui::{Button, CentralPanel, Frame, RichText, ScrollArea, Ui, vec2};
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 
 use super::command::Command;
 use crate::paint::theme::{self, Theme};

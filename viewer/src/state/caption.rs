@@ -1,7 +1,7 @@
 //! A few words for each nest.
 
 use fusescope_analyzer::report;
-use fusescope_analyzer::unstable::ir::{self, Node, Op, Program};
+use fusescope_ir::{self as ir, Node, Op, Program};
 
 use crate::paint::format;
 

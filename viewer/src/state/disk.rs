@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use fusescope_analyzer::unstable::session;
+use fusescope_analysis::session;
 use notify::{RecursiveMode, Watcher};
 
 use super::job::{Job, Watch, Work};

@@ -3,12 +3,11 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use fusescope_analysis::{Analysis, settings};
 use fusescope_analyzer::report::{self, Candidate, DiagnosticKind};
-use fusescope_analyzer::unstable::analysis::Analysis;
-use fusescope_analyzer::unstable::fusion::{self, Plan, Settings};
-use fusescope_analyzer::unstable::ir::{NestId, Program};
-use fusescope_analyzer::unstable::settings;
 use fusescope_analyzer::{Options, Target};
+use fusescope_ir::{NestId, Program};
+use fusescope_planner::{self as fusion, Plan, Settings};
 
 use super::caption::Caption;
 use super::job::Watch;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use fusescope_analysis::report::foremost;
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
-use fusescope_analyzer::unstable::foremost;
 
 use super::view::Fusion;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::unstable::session;
+use fusescope_analysis::session;
 use fusescope_codegen::Backend;
 
 use crate::paint::camera::Camera;

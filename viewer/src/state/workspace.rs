@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fusescope_analyzer::unstable::session::{self, Session};
+use fusescope_analysis::session::{self, Session};
 use fusescope_analyzer::{Choice, Options};
 
 use super::disk::Disk;

@@ -1,9 +1,9 @@
 //! Runs the kernels, and plots fused against unfused and the memory floor.
 
 use egui::{Align2, Button, Pos2, Rect, Stroke, Ui, Vec2, pos2, vec2};
-use fusescope_analyzer::unstable::interp::Inputs;
 use fusescope_codegen::Backend;
 use fusescope_codegen::unstable::{RunOptions, RunReport, Timings};
+use fusescope_interp::Inputs;
 
 use super::View;
 use crate::paint::drawing::{Dash, Drawing, Font};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use egui::{Key, Modifiers, Vec2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
+use fusescope_analysis::session::Session;
 use fusescope_analyzer::Options;
-use fusescope_analyzer::unstable::session::Session;
 use fusescope_viewer::App;
 
 /// Only a window that is stuck takes this long.

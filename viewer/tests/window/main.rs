@@ -7,9 +7,10 @@ mod source;
 mod views;
 mod what_if;
 
-use driver::Window;
 use egui::{Event, Key, Modifiers};
 use egui_kittest::kittest::Queryable;
+
+use driver::Window;
 
 impl Window {
     fn usual() -> Self {
@@ -56,5 +57,5 @@ impl Window {
 }
 
 fn sample(name: &str) -> &'static str {
-    fusescope_analyzer::unstable::samples::find(name).unwrap().source
+    fusescope_analysis::samples::find(name).unwrap().source
 }

@@ -59,7 +59,7 @@ impl Window {
 fn a_changed_file_is_reloaded_but_never_over_edits() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("program.mlir");
-    let write = |name| fusescope_analyzer::unstable::session::write_atomically(&path, sample(name).as_bytes()).unwrap();
+    let write = |name| fusescope_analysis::session::write_atomically(&path, sample(name).as_bytes()).unwrap();
     write("blur");
     let mut window = Window::usual();
     window.open_text(Some(&path), sample("blur"));

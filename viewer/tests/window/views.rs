@@ -1,6 +1,6 @@
 use egui::Key;
 use egui_kittest::kittest::Queryable;
-use fusescope_analyzer::unstable::samples;
+use fusescope_analysis::samples;
 
 use crate::{Window, sample};
 

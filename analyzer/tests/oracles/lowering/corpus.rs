@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::remarks::{Kind, remarks};
+use fusescope_lower::document::Document;
+use fusescope_remarks::{Kind, remarks};
 
 use super::{opaque_nodes, rewritten, well_formed};
 use crate::support::{files, read, shared};

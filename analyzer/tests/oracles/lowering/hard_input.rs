@@ -1,8 +1,8 @@
 //! Operations that make no sense, and programs that are built to be large.
 
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::ir::walk;
-use fusescope_analyzer::unstable::remarks::{Kind, remarks};
+use fusescope_ir::walk;
+use fusescope_lower::document::Document;
+use fusescope_remarks::{Kind, remarks};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

@@ -7,11 +7,11 @@ mod reach;
 mod structure;
 mod well_formed;
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::document::Document;
-use fusescope_analyzer::unstable::fusion::{Settings, Target};
-use fusescope_analyzer::unstable::interp::{self, Inputs, Params};
-use fusescope_analyzer::unstable::ir::{Node, Opaque, Program, walk};
+use fusescope_analysis::compare;
+use fusescope_interp::{self as interp, Inputs, Params};
+use fusescope_ir::{Node, Opaque, Program, walk};
+use fusescope_lower::document::Document;
+use fusescope_planner::{Settings, Target};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;

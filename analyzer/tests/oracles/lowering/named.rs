@@ -1,8 +1,9 @@
 //! Every named linalg operation, run once.
 
+use fusescope_remarks::Kind;
+
 use super::{SEPARATOR, check_against_llvm, rewritten};
 use crate::support::our_remarks;
-use fusescope_analyzer::unstable::remarks::Kind;
 
 /// With the shapes of their operands. `zero` is a zero point.
 const PRODUCTS: &str = "

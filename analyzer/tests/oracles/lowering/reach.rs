@@ -1,9 +1,9 @@
 //! Memory that is reached under more than one name, or by more than the function's own code.
 
-use fusescope_analyzer::unstable::compare;
-use fusescope_analyzer::unstable::fusion::{self, Settings};
-use fusescope_analyzer::unstable::interp::Params;
+use fusescope_analysis::compare;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_interp::Params;
+use fusescope_planner::{self as fusion, Settings};
 
 use super::{opaque_nodes, well_formed};
 use crate::support::read;

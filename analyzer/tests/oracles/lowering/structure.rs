@@ -1,8 +1,8 @@
 //! The nests, buffers and accesses that the analyses rely on.
 
-use fusescope_analyzer::unstable::contraction::recognize;
-use fusescope_analyzer::unstable::ir::{BinaryOp, Node, Program, VarId, walk};
-use fusescope_analyzer::unstable::remarks::Kind;
+use fusescope_ir::contraction::recognize;
+use fusescope_ir::{BinaryOp, Node, Program, VarId, walk};
+use fusescope_remarks::Kind;
 
 use super::opaque_nodes;
 use crate::support::{our_remarks, read};

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_analyzer::unstable::ir::{
-    BufferId, Index, Node, Op, Program, ScalarType, Statement, Subscript, Value, VarId, VariableKind,
-};
+use fusescope_ir::{BufferId, Index, Node, Op, Program, ScalarType, Statement, Subscript, Value, VarId, VariableKind};
 
 #[derive(Clone)]
 struct Scope<'a> {

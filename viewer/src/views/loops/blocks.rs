@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use fusescope_analyzer::report::{Candidate, LoopKind};
-use fusescope_analyzer::unstable::dependence::carried;
-use fusescope_analyzer::unstable::ir::{self, BufferKind, Loop, LoopOrigin, Node, Program};
-use fusescope_analyzer::unstable::poly::Solver;
+use fusescope_dependence::carried;
+use fusescope_ir::{self as ir, BufferKind, Loop, LoopOrigin, Node, Program};
+use fusescope_poly::Solver;
 
 use super::pseudocode;
 use crate::paint::format;

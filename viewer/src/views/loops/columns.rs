@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fusescope_analyzer::unstable::dependence::carried::classify;
-use fusescope_analyzer::unstable::ir::{self, Node, Program};
-use fusescope_analyzer::unstable::poly::Solver;
+use fusescope_dependence::carried::classify;
+use fusescope_ir::{self as ir, Node, Program};
+use fusescope_poly::Solver;
 
 use super::blocks::{Block, Builder, Tone};
 use crate::state::model::Subject;

@@ -1,6 +1,6 @@
 //! A statement as a few lines of algebra.
 
-use fusescope_analyzer::unstable::ir::{
+use fusescope_ir::{
     Access, BinaryOp, FloatPredicate, IntPredicate, Op, Program, ScalarType, Statement, Subscript, UnaryOp, Value,
 };
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use fusescope_analyzer::unstable::ir::{self, Node};
-use fusescope_analyzer::unstable::raise;
 use fusescope_codegen::{Backend, EmitOptions, Error};
+use fusescope_ir::{self as ir, Node};
+use fusescope_raise as raise;
 
 use crate::paint::format;
 use crate::state::model::Subject;

@@ -1,7 +1,7 @@
 //! Draws points, their axes and their arrows.
 
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, pos2, vec2};
-use fusescope_analyzer::unstable::space::{Arrow, Spaces};
+use fusescope_analysis::space::{Arrow, Spaces};
 
 use super::placement::{Arrangement, Placement};
 use crate::paint::drawing::{Dash, Drawing, Font, curve};

@@ -1,7 +1,7 @@
 //! The elements that one point touches, as patches of their buffers.
 
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, vec2};
-use fusescope_analyzer::unstable::space::{Spaces, Touched};
+use fusescope_analysis::space::{Spaces, Touched};
 
 use crate::paint::drawing::{Dash, Drawing, Font};
 use crate::paint::format;

@@ -8,7 +8,7 @@ mod window;
 use std::sync::Arc;
 
 use egui::{Color32, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
-use fusescope_analyzer::unstable::space::{Repaired, Spaces, Window};
+use fusescope_analysis::space::{Repaired, Spaces, Window};
 
 use super::{View, depth};
 use crate::paint::drawing::{Dash, Drawing};

@@ -4,7 +4,7 @@
 //! dependence that the fusion would break. Loops that the nests share use one scale, and their points interleave.
 
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
-use fusescope_analyzer::unstable::space::Spaces;
+use fusescope_analysis::space::Spaces;
 
 /// Room for the values of the loop variables.
 const MARGIN: Vec2 = vec2(58.0, 40.0);

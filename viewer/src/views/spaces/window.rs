@@ -1,7 +1,7 @@
 //! Picks the axes and the part of each space that is shown.
 
 use egui::{Button, DragValue, Grid, RichText, Ui};
-use fusescope_analyzer::unstable::space::{self, LARGEST_WINDOW, Spaces, Window};
+use fusescope_analysis::space::{self, LARGEST_WINDOW, Spaces, Window};
 
 use crate::paint::theme::Theme;
 use crate::paint::widgets;

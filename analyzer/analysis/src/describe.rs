@@ -1,0 +1,170 @@
+//! One function in the report's terms.
+
+use std::collections::BTreeSet;
+
+use fusescope_dependence::carried;
+use fusescope_dependence::distance::{Crossing, Found};
+use fusescope_dependence::graph::HORIZON;
+use fusescope_dependence::reach::{self, Reach};
+use fusescope_dependence::unit::Unit;
+use fusescope_interp::symbol_values;
+use fusescope_ir::interval::Intervals;
+use fusescope_ir::{self as ir, BufferId, BufferKind, LoopOrigin, NestId, Node, Program};
+use fusescope_lower::document::{self, Document};
+use fusescope_planner::{self as fusion, Plan};
+use fusescope_words::listed;
+
+use super::decisions;
+use crate::candidate::Assessor;
+use crate::options::Options;
+use crate::report::{self, Candidate, Dependence, DependenceKind, Distance, Function, Loop, Nest, Opaque};
+
+pub fn function(
+    document: &Document,
+    function: &document::Function,
+    options: &Options,
+    plan: &Plan,
+    assessor: &Assessor,
+    candidates: Vec<Candidate>,
+) -> Function {
+    let program = &function.program;
+    let opaque = |op: &ir::Opaque| Opaque { op: op.name.clone(), line: op.at.line, reason: op.reason.clone() };
+    let ids = |nests: &Vec<NestId>| nests.iter().map(|nest| nest.0 as usize).collect();
+    Function {
+        name: program.name.clone(),
+        chunk: function.chunk,
+        line: program.at.line,
+        assumptions: assumptions(program, options, assessor),
+        nests: nests(document, program, assessor),
+        opaque: opaque_operations(program).into_iter().map(opaque).collect(),
+        dependences: dependences(assessor, &reach::intervals(program, &symbol_values(program, &options.params))),
+        candidates,
+        plan: report::Plan {
+            groups: plan.groups.iter().map(ids).collect(),
+            inner: plan.inner.iter().map(ids).collect(),
+            bytes_before: plan.bytes_before,
+            bytes_after: plan.bytes_after,
+            removed: ids(&plan.removed),
+            target: options.target,
+        },
+        decisions: decisions::statuses(&options.resolve(function), options, assessor),
+    }
+}
+
+/// Each once, though a callee's may be reached by several calls.
+pub fn opaque_operations(program: &Program) -> Vec<&ir::Opaque> {
+    let mut all = Vec::new();
+    ir::walk(&program.body, &mut |node| {
+        if let Node::Opaque(opaque) = node {
+            all.push(opaque);
+        }
+    });
+    all.sort_by_key(|opaque| opaque.at.op);
+    all.dedup_by_key(|opaque| opaque.at.op);
+    all
+}
+
+fn assumptions(program: &Program, options: &Options, assessor: &Assessor) -> Vec<String> {
+    let memrefs = program.buffers.iter().filter(|(_, it)| matches!(it.kind, BufferKind::Argument(_)) && it.live_out);
+    let classes: BTreeSet<BufferId> = memrefs.map(|(id, _)| program.storage_class(id)).collect();
+    let distinct = (!options.may_alias && classes.len() > 1)
+        .then(|| "distinct memref arguments do not overlap (--may-alias withdraws this)".to_owned());
+    let cut_off: BTreeSet<BufferId> = assessor.graphs.iter().flat_map(|graph| graph.cut_off.iter().copied()).collect();
+    let horizon = (!cut_off.is_empty()).then(|| {
+        let buffers = listed(cut_off.iter().map(|&buffer| &program.buffers[buffer].name));
+        format!("a dependence on {buffers} that passes more than {HORIZON} writers is kept, but not listed")
+    });
+    distinct.into_iter().chain(horizon).collect()
+}
+
+fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nest> {
+    let described = program.nests.iter().zip(program.nest_loops()).zip(fusion::fingerprints(program));
+    let described = described.map(|(((id, nest), head), fingerprint)| {
+        let buffers = |written: bool| {
+            let buffers = assessor.units.of(id).map(|unit| unit.buffers(written)).unwrap_or_default();
+            buffers.into_iter().map(|buffer| program.buffers[buffer].name.clone()).collect()
+        };
+        let mut loops = Vec::new();
+        own_loops(assessor, head, &mut loops);
+        let text = document.text().get(nest.at.span.range()).unwrap_or_default();
+        Nest {
+            id: id.0 as usize,
+            line: nest.at.line,
+            parent: nest.parent.map(|parent| parent.0 as usize),
+            end_line: nest.at.line + text.matches('\n').count().max(text.matches('\r').count()) as u32,
+            level: nest.level,
+            op: document.tree[nest.at.op].name.to_string(),
+            label: nest.label.clone(),
+            fingerprint,
+            loops,
+            reads: buffers(false),
+            writes: buffers(true),
+        }
+    });
+    described.collect()
+}
+
+fn own_loops(assessor: &Assessor, head: &ir::Loop, loops: &mut Vec<Loop>) {
+    let program = assessor.units.program;
+    loops.push(Loop {
+        variable: program.variables[head.var].name.clone(),
+        lower: program.index_text(&head.lower),
+        upper: program.index_text(&head.upper),
+        step: head.step,
+        kind: carried::kind(program, head, &assessor.solver),
+    });
+    let mut open: Vec<&Node> = head.body.iter().collect();
+    while let Some(node) = open.pop() {
+        match node {
+            Node::If(branch) => open.extend(branch.then.iter().chain(&branch.otherwise)),
+            Node::Loop(inner) if inner.nest.is_none() && inner.origin != LoopOrigin::Lanes => {
+                own_loops(assessor, inner, loops)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn dependences(assessor: &Assessor, intervals: &Intervals) -> Vec<Dependence> {
+    let mut all = Vec::new();
+    for (graph, units) in assessor.graphs.iter().zip(&assessor.units.blocks) {
+        for (&(first, second), found) in &graph.dependences {
+            let pair = [&units[first], &units[second]];
+            all.extend(found.iter().filter_map(|found| dependence(assessor.units.program, pair, found, intervals)));
+        }
+    }
+    all.sort_by(|a, b| (a.source, a.destination, &a.buffer, a.kind).cmp(&(b.source, b.destination, &b.buffer, b.kind)));
+    all
+}
+
+fn dependence(
+    program: &Program,
+    [first, second]: [&Unit; 2],
+    found: &Found,
+    intervals: &Intervals,
+) -> Option<Dependence> {
+    let ([source, destination], carrier) = match found.crossing {
+        Crossing::Within => ([first, second], None),
+        Crossing::Forward(level) => ([first, second], Some(level)),
+        Crossing::Backward(level) => ([second, first], Some(level)),
+    };
+    let id = first.access(found.access_id).buffer;
+    let buffer = &program.buffers[id];
+    let reach = |unit: &Unit, writes: bool| {
+        let accesses = unit.accesses().filter(|(_, relation)| relation.buffer == id && relation.is_write() == writes);
+        accesses.map(|(_, relation)| Reach::of(relation, intervals)).reduce(|a, b| a.hull(&b))
+    };
+    let both =
+        reach(source, found.kind != DependenceKind::Anti).zip(reach(destination, found.kind != DependenceKind::Flow));
+    let elements = both.and_then(|(a, b)| a.intersection(&b).count(buffer.shape.iter().map(|it| intervals.of(it))));
+    Some(Dependence {
+        source: source.nest()?.0 as usize,
+        destination: destination.nest()?.0 as usize,
+        buffer: buffer.name.clone(),
+        kind: found.kind,
+        exact: found.exact,
+        distances: found.distances.iter().map(|range| Distance { min: range.min, max: range.max }).collect(),
+        carried_by: carrier.map(|level| program.variables[first.loops_of(0)[level].var].name.clone()),
+        bytes: elements.and_then(|count| count.checked_mul(buffer.element.bytes() as u64)),
+    })
+}

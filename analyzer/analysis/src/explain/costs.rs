@@ -1,0 +1,100 @@
+//! What the plan does with a pair, and the figures behind it.
+
+use fusescope_planner::Target;
+use fusescope_words::{bytes, counted, listed, runs, shortened};
+
+use super::Note;
+use crate::report::{self, Candidate, Figures, Outcome, Strategy, Verdict};
+
+/// `depths` are the candidates of one pair.
+pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
+    let candidate = Candidate::foremost(depths);
+    let plan = match function.plan.target {
+        Target::Cpu => "The plan for a CPU",
+        _ => "The plan for a GPU",
+    };
+    let Some(outcome) = &candidate.plan else {
+        let why = if candidate.verdict.is_possible() {
+            ": it weighs only pairs that would keep data close, and found none here"
+        } else {
+            ""
+        };
+        return vec![Note::new("plan", format!("{plan} leaves them apart{why}."))];
+    };
+    let how = listed(outcome.strategies.iter().map(|&strategy| manner(strategy)));
+    let how = if how.is_empty() { how } else { format!(" ({how})") };
+    let text = match &outcome.refusal {
+        Some(refusal) => format!("{plan} leaves them apart: {refusal}."),
+        None => {
+            let (company, aside) = (company(function, candidate), aside(outcome, depths));
+            format!("{plan} fuses them at depth {}{how}{company}.{aside}", outcome.depth)
+        }
+    };
+    let figures =
+        Some(figures(&outcome.figures)).filter(|figures| !figures.is_empty() && candidate.verdict.is_possible());
+    let costs = figures.map(|figures| {
+        let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best fusion that it considered{how}") };
+        Note::new("costs", format!("{way} {}.", listed(figures)))
+    });
+    let lacks_sizes = function.plan.bytes_before.is_none() && candidate.verdict.is_possible();
+    let advice = "The costs are unknown while a size has no value; --param gives it one.";
+    [Note::new("plan", text)].into_iter().chain(costs.or(lacks_sizes.then(|| Note::new("costs", advice)))).collect()
+}
+
+fn manner(strategy: Strategy) -> &'static str {
+    match strategy {
+        Strategy::Align => "iteration by iteration",
+        Strategy::Shift => "with a shift",
+        Strategy::Interchange => "with an interchange",
+        Strategy::Reverse => "with a loop reversed",
+        Strategy::Tile => "with a loop cut into strips",
+        Strategy::Recompute => "by recomputing a slice",
+        Strategy::Inline => "by computing each value where it is used",
+        _ => "to share their reads",
+    }
+}
+
+/// For a plan that seems to disagree with the verdicts.
+fn aside(outcome: &Outcome, depths: &[Candidate]) -> &'static str {
+    let is_plain = outcome.strategies.iter().all(|it| matches!(it, Strategy::Align | Strategy::Sibling));
+    match depths.iter().find(|it| it.depth == outcome.depth) {
+        None if outcome.strategies.contains(&Strategy::Tile) => " The loop over the strips counts in that depth.",
+        Some(it) if it.verdict == Verdict::Legal && !is_plain => {
+            " That change is made for speed; they need none to fuse."
+        }
+        _ => "",
+    }
+}
+
+fn company(function: &report::Function, candidate: &Candidate) -> String {
+    let pair = [candidate.source, candidate.destination];
+    let mut groups = function.plan.groups.iter().chain(&function.plan.inner);
+    let group = groups.find(|group| pair.iter().all(|id| group.contains(id)));
+    let mut others: Vec<usize> = group.into_iter().flatten().copied().filter(|id| !pair.contains(id)).collect();
+    others.sort_unstable();
+    match others.len() {
+        0 => String::new(),
+        1 => format!(", in one loop with nest {}", others[0]),
+        _ => format!(", in one loop with nests {}", shortened(&runs(&others), 60)),
+    }
+}
+
+fn figures(figures: &Figures) -> Vec<String> {
+    let traffic = figures.bytes_saved.map(|saved| match saved {
+        0 => "saves no memory traffic".to_owned(),
+        _ => format!("{} {} of memory traffic", if saved > 0 { "saves" } else { "adds" }, bytes(saved.unsigned_abs())),
+    });
+    let positive = |figure: Option<u64>| figure.filter(|figure| *figure > 0);
+    let parallelism =
+        figures.parallelism_before.zip(figures.parallelism_after).filter(|(before, after)| after < before);
+    let all = [
+        traffic,
+        positive(figures.extra_work).map(|work| format!("repeats {}", counted(work, "operation"))),
+        positive(figures.footprint)
+            .map(|held| format!("keeps about {} in fast memory (of {})", bytes(held), bytes(figures.capacity))),
+        parallelism
+            .map(|(before, after)| format!("cuts the iterations that can run in parallel from {before} to {after}")),
+        positive(figures.strided_bytes).map(|strided| format!("walks {} with a stride", bytes(strided))),
+    ];
+    all.into_iter().flatten().collect()
+}

@@ -1,0 +1,97 @@
+//! An explanation as a compiler would print it.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use fusescope_words::{joined, printable};
+
+use super::{Explanation, Mark, Note, Section};
+use crate::report::Verdict;
+
+/// The columns that prose is wrapped to.
+const WIDTH: usize = 100;
+
+/// The most of a line that is underlined, in bytes.
+const LONGEST_MARK: usize = 100;
+
+impl Explanation {
+    /// With the lines of `text`, the input, underlined. No newline ends it.
+    pub fn render(&self, file: &str, text: &str, colour: bool) -> String {
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let mut parts = vec![wrap(&self.summary, WIDTH)];
+        for (position, section) in self.sections.iter().enumerate() {
+            let previous = position.checked_sub(1).map(|previous| &self.sections[previous]);
+            parts.push(renderer.render(&[group(section, previous, file, text)]));
+        }
+        let plan = self.plan.iter().map(|note| format!("{}: {}", note.topic, wrapped(note).replace('\n', "\n       ")));
+        parts.extend(Some(plan.collect::<Vec<_>>().join("\n")).filter(|plan| !plan.is_empty()));
+        parts.join("\n\n")
+    }
+}
+
+/// What the depth before has already said is only pointed to.
+fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text: &'a str) -> Group<'a> {
+    let level = match section.verdict {
+        Verdict::Legal => Level::NOTE,
+        Verdict::Repairable => Level::HELP,
+        Verdict::Illegal => Level::ERROR,
+        Verdict::Unknown => Level::WARNING,
+    };
+    let title = level.with_name(format!("depth {}, {}", section.depth, section.verdict));
+    let mut group = Group::with_title(title.primary_title(section.headline.as_str()));
+    if previous.is_none_or(|previous| previous.marks != section.marks) {
+        let marks = section.marks.iter().map(|mark| {
+            let kind = if mark.primary { AnnotationKind::Primary } else { AnnotationKind::Context };
+            kind.span(first_line(mark, text)).label(printable(&mark.label))
+        });
+        group = group.element(Snippet::source(text).path(printable(file)).annotations(marks));
+    }
+    let (said, new): (Vec<&Note>, Vec<&Note>) =
+        section.notes.iter().partition(|note| previous.is_some_and(|previous| previous.notes.contains(note)));
+    let pointer = previous.filter(|_| !said.is_empty()).map(|previous| {
+        Level::NOTE
+            .with_name(joined(said.iter().map(|note| note.topic)))
+            .message(format!("As at depth {}.", previous.depth))
+    });
+    group
+        .elements(pointer)
+        .elements(new.into_iter().map(|note| Level::NOTE.with_name(note.topic).message(wrapped(note))))
+}
+
+fn wrapped(note: &Note) -> String {
+    wrap(&note.text, WIDTH - note.topic.len() - 7)
+}
+
+/// Breaks no line inside a formula, or between a number and what it numbers.
+fn wrap(text: &str, width: usize) -> String {
+    const GLUE: &str = "\u{a0}";
+    let is_operator = |word: &str| ["=", "<", "<=", "+", "-", "*", "floordiv", "mod"].contains(&word);
+    let (mut glued, mut previous, mut open) = (String::new(), "", 0);
+    let text = printable(text);
+    for word in text.split(' ') {
+        let is_number = word.starts_with(|it: char| it.is_ascii_digit()) && !previous.ends_with([',', ':']);
+        let holds = open > 0 || is_number || is_operator(word) || is_operator(previous);
+        glued.extend([
+            if glued.is_empty() {
+                ""
+            } else if holds {
+                GLUE
+            } else {
+                " "
+            },
+            word,
+        ]);
+        if open > 0 || word.contains('[') || word.contains("min(") || word.contains("max(") {
+            open = (open + word.matches(['[', '(']).count()).saturating_sub(word.matches([']', ')']).count());
+        }
+        previous = word;
+    }
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&glued, options.word_separator(textwrap::WordSeparator::AsciiSpace)).replace(GLUE, " ")
+}
+
+/// The start of an operation, up to its types or its region.
+fn first_line(mark: &Mark, text: &str) -> std::ops::Range<usize> {
+    let spelled = text.get(mark.span.clone()).unwrap_or_default();
+    let line = spelled[..spelled.floor_char_boundary(LONGEST_MARK)].lines().next().unwrap_or_default();
+    let start = text.floor_char_boundary(mark.span.start);
+    start..start + line.split(" : ").next().unwrap_or_default().trim_end_matches([' ', '{']).len()
+}

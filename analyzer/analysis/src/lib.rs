@@ -1,0 +1,133 @@
+//! From text to a report: reads, plans and describes each function.
+
+pub mod api;
+mod candidate;
+pub mod compare;
+mod decisions;
+mod describe;
+pub mod explain;
+mod findings;
+mod options;
+mod plans;
+pub mod report;
+pub mod samples;
+pub mod session;
+pub mod space;
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+
+pub use options::{Decision, NestName, Options, selects, settings};
+pub use plans::{Planned, Plans};
+
+use crate::candidate::Assessor;
+use crate::report::{Diagnostic, FORMAT, Report};
+use fusescope_dependence::carried::classify;
+use fusescope_dependence::unit::{PolyStatements, Units};
+use fusescope_ir::Program;
+use fusescope_ir::threads;
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Plan};
+use fusescope_poly::Solver;
+
+/// Everything that is known of one input.
+#[derive(Debug)]
+pub struct Analysis {
+    pub name: String,
+    pub options: Options,
+    /// The loops of the analysed functions have their modes.
+    pub document: Document,
+    /// Those that the options select.
+    pub functions: Vec<Analyzed>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub struct Analyzed {
+    /// Among the document's functions.
+    pub position: usize,
+    pub plan: Plan,
+    pub report: report::Function,
+}
+
+/// How far an analysis has come, in steps of no fixed size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+}
+
+impl Analysis {
+    pub fn new(name: &str, text: &str, options: &Options) -> Self {
+        Self::watched(name, text, options, &mut |_| ControlFlow::Continue(())).expect("nothing cancels it")
+    }
+
+    /// `None` if `watch` calls a halt.
+    pub fn watched(
+        name: &str,
+        text: &str,
+        options: &Options,
+        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Option<Self> {
+        let mut document = Document::read(text, options.may_alias);
+        let (selected, mut diagnostics) = plans::select(&document, options);
+        // Planning counts for as many steps as there are nests, and so do the candidates.
+        let nests = |document: &Document, position: usize| document.functions[position].program.nests.len();
+        let total = selected.iter().map(|&position| 2 * nests(&document, position)).sum();
+        let (mut functions, mut done) = (Vec::new(), 0);
+        for position in selected {
+            watch(Progress { done, total }).continue_value()?;
+            let solver = Solver::new(options.budget);
+            classify(&mut document.functions[position].program, &solver);
+            let function = &document.functions[position];
+            let mut steps = done + nests(&document, position)..;
+            done = steps.start + nests(&document, position);
+            let mut step = || watch(Progress { done: steps.next().unwrap_or(done).min(done), total });
+            let (settings, planned) = (options.settings(function), OnceLock::new());
+            let plan = || planned.get_or_init(|| fusion::plan(&function.program, &settings));
+            let report = threads::beside(
+                nests(&document, position),
+                || _ = plan(),
+                || {
+                    with_assessor(&document, position, plan, options.budget, |assessor| {
+                        let candidates = assessor.candidates(&mut step).continue_value()?;
+                        Some(describe::function(&document, function, options, plan(), assessor, candidates))
+                    })
+                },
+            );
+            let (report, plan) = report.1.zip(planned.into_inner())?;
+            diagnostics.extend(findings::of_plan(&function.program, &plan, &report.decisions));
+            diagnostics.extend(findings::of_function(&function.program, &report, &solver));
+            functions.push(Analyzed { position, plan, report });
+        }
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+        Some(Self { name: name.to_owned(), options: options.clone(), document, functions, diagnostics })
+    }
+
+    /// The original program of one of `functions`.
+    pub fn program(&self, function: usize) -> &Program {
+        &self.document.functions[self.functions[function].position].program
+    }
+
+    pub fn report(&self) -> Report {
+        let functions = self.functions.iter().map(|function| function.report.clone()).collect();
+        Report { format: FORMAT, file: self.name.clone(), functions, diagnostics: self.diagnostics.clone() }
+    }
+
+    pub fn into_report(self) -> Report {
+        let functions = self.functions.into_iter().map(|function| function.report).collect();
+        Report { format: FORMAT, file: self.name, functions, diagnostics: self.diagnostics }
+    }
+}
+
+pub(crate) fn with_assessor<'a, T>(
+    document: &Document,
+    position: usize,
+    plan: impl Fn() -> &'a Plan,
+    budget: u64,
+    ask: impl FnOnce(&Assessor) -> T,
+) -> T {
+    let sites = PolyStatements::new(&document.functions[position].program);
+    let units = Units::new(&sites);
+    ask(&Assessor::new(&document.tree, &units, || plan(), budget))
+}

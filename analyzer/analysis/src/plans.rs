@@ -1,0 +1,94 @@
+//! Plans without a report, for the commands that only need the fused program.
+
+use fusescope_interp::{check_params, has_param};
+use fusescope_lower::document::Document;
+use fusescope_planner::{self as fusion, Plan};
+use fusescope_words::listed;
+
+use super::{decisions, findings, with_assessor};
+use crate::options::Options;
+use crate::report::{Diagnostic, DiagnosticKind, Severity};
+
+#[derive(Debug)]
+pub struct Plans {
+    pub document: Document,
+    /// Those that the options select.
+    pub functions: Vec<Planned>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub struct Planned {
+    /// Among the document's functions.
+    pub position: usize,
+    pub plan: Plan,
+}
+
+impl Plans {
+    pub fn new(text: &str, options: &Options) -> Self {
+        let document = Document::read(text, options.may_alias);
+        let (selected, mut diagnostics) = select(&document, options);
+        let mut functions = Vec::new();
+        for position in selected {
+            let function = &document.functions[position];
+            let plan = fusion::plan(&function.program, &options.settings(function));
+            let resolved = options.resolve(function);
+            let decisions = if resolved.is_empty() {
+                Vec::new()
+            } else {
+                with_assessor(
+                    &document,
+                    position,
+                    || &plan,
+                    options.budget,
+                    |it| decisions::statuses(&resolved, options, it),
+                )
+            };
+            diagnostics.extend(findings::of_plan(&function.program, &plan, &decisions));
+            functions.push(Planned { position, plan });
+        }
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
+        Self { document, functions, diagnostics }
+    }
+}
+
+/// The positions of the functions that the options select, and what is wrong with the input or the options.
+pub(super) fn select(document: &Document, options: &Options) -> (Vec<usize>, Vec<Diagnostic>) {
+    let all = &document.functions;
+    let selected: Vec<usize> =
+        (0..all.len()).filter(|&at| options.selects(&all[at].program.name, all[at].chunk)).collect();
+    let mut diagnostics: Vec<Diagnostic> = document.diagnostics.iter().map(Diagnostic::of_input).collect();
+    if document.has_errors() {
+        return (selected, diagnostics);
+    }
+    let mut note = |severity, kind, message| diagnostics.push(Diagnostic::unplaced(severity, kind, message));
+    if selected.is_empty() && (options.function.is_some() || options.chunk.is_some()) {
+        note(Severity::Error, DiagnosticKind::Options, no_such_function(document, options));
+    } else if selected.is_empty() {
+        note(Severity::Warning, DiagnosticKind::Input, "there is no function with a body".to_owned());
+    }
+    let functions = || selected.iter().map(|&position| &all[position]);
+    for name in options.params.keys().filter(|name| !functions().any(|it| has_param(&it.program, name))) {
+        note(Severity::Warning, DiagnosticKind::Options, format!("no function has a size or a scalar named {name}"));
+    }
+    if let Some(error) = functions().find_map(|it| check_params(&it.program, &options.params).err()) {
+        note(Severity::Error, DiagnosticKind::Options, error.message);
+    }
+    for message in decisions::unmatched(options, functions()) {
+        note(Severity::Warning, DiagnosticKind::Decision, message);
+    }
+    (selected, diagnostics)
+}
+
+fn no_such_function(document: &Document, options: &Options) -> String {
+    const NAMED: usize = 8;
+    let name = options.function.as_ref().map(|name| format!(" named {name}")).unwrap_or_default();
+    let chunk = options.chunk.map(|chunk| format!(" in chunk {chunk}")).unwrap_or_default();
+    let known = document.functions.iter().take(NAMED).map(|it| format!("@{} (chunk {})", it.program.name, it.chunk));
+    let more = document.functions.len().checked_sub(NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    let known = listed(known.chain(more));
+    format!(
+        "there is no function{name}{chunk}; the input has {}",
+        if known.is_empty() { "none with a body" } else { &known }
+    )
+}

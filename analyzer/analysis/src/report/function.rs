@@ -1,0 +1,193 @@
+//! What is known of one function.
+
+use fusescope_planner::Target;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Candidate, DependenceKind, LoopKind, Outcome, Witness};
+
+/// The analysis of one function.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Function {
+    /// Without the `@`.
+    pub name: String,
+    /// Its `// -----` chunk, counted from 0.
+    pub chunk: usize,
+    /// Where it starts, counted from 1 and from the top of the file.
+    pub line: u32,
+    /// What the analysis takes for granted, in words.
+    pub assumptions: Vec<String>,
+    /// In the order of their ids.
+    pub nests: Vec<Nest>,
+    /// Every operation that touches memory or tensors and is not modelled.
+    pub opaque: Vec<Opaque>,
+    /// Sorted by source, destination, buffer and kind.
+    pub dependences: Vec<Dependence>,
+    /// Sorted by source, destination and depth.
+    pub candidates: Vec<Candidate>,
+    /// What `fuse` does.
+    pub plan: Plan,
+    /// What became of the user's decisions about this function.
+    pub decisions: Vec<Decision>,
+}
+
+/// An outermost loop, an operation that stands for one, or one of several loops in a loop's body.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Nest {
+    /// Outermost nests are numbered first, from 0 in program order; inner ones follow.
+    pub id: usize,
+    /// Where it starts.
+    pub line: u32,
+    /// The innermost nest around it.
+    pub parent: Option<usize>,
+    /// Its last line.
+    pub end_line: u32,
+    /// How many loops stand around it.
+    pub level: usize,
+    /// Such as `affine.for` or `linalg.matmul`.
+    pub op: String,
+    /// The layer or line of the model that the source's `loc(…)` names.
+    pub label: Option<String>,
+    /// Names the nest by its content, so it survives edits elsewhere in the file.
+    pub fingerprint: String,
+    /// Its own loops, outermost first. Those of inner nests stand with them.
+    pub loops: Vec<Loop>,
+    /// The buffers that it reads.
+    pub reads: Vec<String>,
+    /// The buffers that it writes.
+    pub writes: Vec<String>,
+}
+
+/// One loop of a nest.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Loop {
+    /// Such as `%i`.
+    pub variable: String,
+    /// Inclusive.
+    pub lower: String,
+    /// Exclusive.
+    pub upper: String,
+    /// At least 1.
+    pub step: i64,
+    /// Whether its iterations depend on each other.
+    pub kind: LoopKind,
+}
+
+/// An operation that is not modelled. It may read and write every buffer that it can reach.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Opaque {
+    /// Such as `func.call`.
+    pub op: String,
+    /// Where it starts.
+    pub line: u32,
+    /// Why it is not modelled.
+    pub reason: String,
+}
+
+/// Two nests touch one element of a buffer, the source first, and at least one of them writes it.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Dependence {
+    /// The nest that touches the element first.
+    pub source: usize,
+    /// The nest that touches it later.
+    pub destination: usize,
+    /// Such as `%t`.
+    pub buffer: String,
+    /// Which of the two writes.
+    pub kind: DependenceKind,
+    /// False if it only may exist: an index or a condition depends on data, code is opaque, or buffers may overlap.
+    pub exact: bool,
+    /// The destination's loop variable minus the source's, for each depth that both have, outermost loop first.
+    pub distances: Vec<Distance>,
+    /// The variable of the loop around both nests whose iterations it crosses; `None` if it lies within one.
+    pub carried_by: Option<String>,
+    /// The size of the box of elements that both touch; `None` while a size is unknown.
+    pub bytes: Option<u64>,
+}
+
+/// An inclusive range of distances. An end is `None` if no constant bounds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Distance {
+    /// The least distance.
+    pub min: Option<i64>,
+    /// The greatest distance.
+    pub max: Option<i64>,
+}
+
+/// The fusions that were chosen, and passed by the checker.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The outermost nests in each fused loop. A recomputed producer stands in each group that recomputes it.
+    pub groups: Vec<Vec<usize>>,
+    /// The same for inner nests.
+    pub inner: Vec<Vec<usize>>,
+    /// Modelled memory traffic of the original; `None` while a size is unknown.
+    pub bytes_before: Option<u64>,
+    /// The same for the fused program.
+    pub bytes_after: Option<u64>,
+    /// Nests that are gone because nothing reads what they write.
+    pub removed: Vec<usize>,
+    /// The kind of machine that it is made for.
+    pub target: Target,
+}
+
+/// What became of a pin or a forbid.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Its position among the decisions of the options.
+    pub index: usize,
+    /// True for a pin, false for a forbid.
+    pub pinned: bool,
+    /// The earlier nest; `None` if the function has no such nest.
+    pub source: Option<usize>,
+    /// The later nest; `None` if the function has no such nest.
+    pub destination: Option<usize>,
+    /// Whether the plan follows it.
+    pub status: DecisionStatus,
+    /// Why not, if it does not.
+    pub reason: Option<String>,
+    /// For an illegal pin, the element and iterations that show it.
+    pub witness: Option<Witness>,
+}
+
+/// Whether the plan follows a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DecisionStatus {
+    /// It does.
+    Applied,
+    /// The fusion could not be made.
+    Refused,
+    /// The function no longer has these nests.
+    Stale,
+}
+
+impl Function {
+    /// The candidates of two nests, by depth. `source` is the earlier.
+    pub fn candidates_of(&self, source: usize, destination: usize) -> &[Candidate] {
+        let pair = |candidate: &Candidate| (candidate.source, candidate.destination);
+        let start = self.candidates.partition_point(|candidate| pair(candidate) < (source, destination));
+        let end = self.candidates.partition_point(|candidate| pair(candidate) <= (source, destination));
+        &self.candidates[start..end]
+    }
+
+    /// The candidates of each pair of nests, by depth. No list is empty.
+    pub fn pairs(&self) -> impl Iterator<Item = &[Candidate]> {
+        self.candidates.chunk_by(|a, b| (a.source, a.destination) == (b.source, b.destination))
+    }
+
+    /// Each pair of nests that could fuse and stays apart, with the plan's view of it.
+    pub fn missed(&self) -> impl Iterator<Item = (&Candidate, &Outcome)> {
+        let possible = self.pairs().map(Candidate::foremost).filter(|first| first.verdict.is_possible());
+        possible.filter_map(|first| Some((first, first.plan.as_ref().filter(|outcome| !outcome.fused)?)))
+    }
+}

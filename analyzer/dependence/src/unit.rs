@@ -1,0 +1,169 @@
+//! A program as blocks of units: the nests and loose operations that run one after another.
+
+use fusescope_ir::source::Location;
+use fusescope_ir::{BufferId, Loop, LoopOrigin, NestId, Node, Program, VarId, walk};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::shape::{Shape, Shapes};
+use super::statement::{AccessRelation, PolyStatement};
+
+/// A nest, or a statement, call or opaque operation beside nests.
+#[derive(Debug)]
+pub struct Unit<'p> {
+    /// Never empty.
+    pub stmts: &'p [PolyStatement<'p>],
+    /// For each statement, how many of its loops a user sees: not those of a callee, nor the lanes of a vector.
+    visible: &'p [usize],
+    /// How many loops stand around it.
+    pub level: usize,
+    pub shape: Shape,
+}
+
+/// One access of one statement of a unit, by position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AccessId {
+    pub stmt: usize,
+    pub access: usize,
+}
+
+impl<'p> Unit<'p> {
+    pub fn nest(&self) -> Option<NestId> {
+        self.stmts[0].loops.get(self.level)?.nest
+    }
+
+    pub fn at(&self) -> Location {
+        let stmt = &self.stmts[0];
+        match (self.loops_of(0).get(self.level), stmt.call, stmt.node) {
+            (Some(head), ..) => head.at,
+            (_, Some(call), _) => call.at,
+            (.., Node::Opaque(opaque)) => opaque.at,
+            _ => stmt.accesses.first().map(|relation| relation.at).unwrap_or_default(),
+        }
+    }
+
+    /// The loops that a user sees around a statement, those around the unit included.
+    pub fn loops_of(&self, stmt: usize) -> &'p [&'p Loop] {
+        &self.stmts[stmt].loops[..self.visible[stmt]]
+    }
+
+    pub fn access(&self, access_id: AccessId) -> &'p AccessRelation {
+        &self.stmts[access_id.stmt].accesses[access_id.access]
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = (AccessId, &'p AccessRelation)> + use<'p> {
+        self.stmts.iter().enumerate().flat_map(|(position, stmt)| {
+            stmt.accesses.iter().map(move |relation| (AccessId { stmt: position, access: relation.position }, relation))
+        })
+    }
+
+    /// The first operation in it that is not modelled.
+    pub fn opaque(&self) -> Option<&'p fusescope_ir::Opaque> {
+        self.stmts.iter().find_map(|stmt| match stmt.node {
+            Node::Opaque(opaque) => Some(opaque),
+            _ => None,
+        })
+    }
+
+    /// Its own loops that a user sees, in text order, each with its level.
+    pub fn loops(&self) -> Vec<(&'p Loop, usize)> {
+        let mut all = Vec::new();
+        let mut previous: &[&Loop] = &self.loops_of(0)[..self.level];
+        for loops in (0..self.stmts.len()).map(|stmt| self.loops_of(stmt)) {
+            let shared = previous.iter().zip(loops).take_while(|(a, b)| a.var == b.var).count();
+            all.extend(loops.iter().copied().zip(0..).skip(shared));
+            previous = loops;
+        }
+        all
+    }
+
+    /// The buffers that it touches in one way, without repeats.
+    pub fn buffers(&self, written: bool) -> Vec<BufferId> {
+        let accesses =
+            self.accesses().filter(|(_, relation)| relation.is_write() == written && relation.scope <= self.level);
+        let mut buffers: Vec<_> = accesses.map(|(_, relation)| relation.buffer).collect();
+        buffers.sort_unstable();
+        buffers.dedup();
+        buffers
+    }
+}
+
+/// The statements of a program, which its units borrow.
+pub struct PolyStatements<'p> {
+    program: &'p Program,
+    all: Vec<PolyStatement<'p>>,
+    visible: Vec<usize>,
+}
+
+impl<'p> PolyStatements<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        let hidden = hidden_loops(program);
+        let all = PolyStatement::all(program);
+        let visible = all.iter().map(|stmt| stmt.vars.iter().take_while(|var| !hidden.contains(var)).count()).collect();
+        Self { program, all, visible }
+    }
+}
+
+fn hidden_loops(program: &Program) -> FxHashSet<VarId> {
+    let mut hidden = FxHashSet::default();
+    walk(&program.body, &mut |node| match node {
+        Node::Loop(inner) if inner.origin == LoopOrigin::Lanes => drop(hidden.insert(inner.var)),
+        Node::Call(call) => walk(&call.body, &mut |node| hidden.extend(node.as_loop().map(|inner| inner.var))),
+        _ => {}
+    });
+    hidden
+}
+
+/// Every block that holds nests.
+pub struct Units<'p> {
+    pub program: &'p Program,
+    pub blocks: Vec<Vec<Unit<'p>>>,
+    /// The block of each nest, and its position there. A nest that does nothing is absent.
+    places: FxHashMap<NestId, (usize, usize)>,
+}
+
+impl<'p> Units<'p> {
+    pub fn new(stmts: &'p PolyStatements<'p>) -> Self {
+        let mut units = Self { program: stmts.program, blocks: Vec::new(), places: FxHashMap::default() };
+        units.add_block(&stmts.all, &stmts.visible, 0, &mut Shapes::default());
+        units
+    }
+
+    fn add_block(
+        &mut self,
+        stmts: &'p [PolyStatement<'p>],
+        mut visible: &'p [usize],
+        level: usize,
+        shapes: &mut Shapes,
+    ) {
+        let together = |a: &PolyStatement, b: &PolyStatement| match (a.call, b.call) {
+            (Some(a), Some(b)) if std::ptr::eq(a, b) => true,
+            _ => a.vars.len() > level && a.vars.get(level) == b.vars.get(level),
+        };
+        let has_nests = stmts.iter().any(|stmt| stmt.loops.get(level).is_some_and(|head| head.nest.is_some()));
+        let mut block = Vec::new();
+        for stmts in stmts.chunk_by(together) {
+            let visible = visible.split_off(..stmts.len()).unwrap_or_default();
+            if visible[0] > level {
+                self.add_block(stmts, visible, level + 1, shapes);
+            }
+            if has_nests {
+                block.push(Unit { stmts, visible, level, shape: shapes.of(self.program, stmts, visible, level) });
+            }
+        }
+        if has_nests {
+            let nests = block.iter().enumerate().filter_map(|(position, unit)| Some((unit.nest()?, position)));
+            self.places.extend(nests.map(|(nest, position)| (nest, (self.blocks.len(), position))));
+            self.blocks.push(block);
+        }
+    }
+
+    pub fn of(&self, nest: NestId) -> Option<&Unit<'p>> {
+        self.places.get(&nest).map(|&(block, position)| &self.blocks[block][position])
+    }
+
+    /// The block in which two nests stand side by side, and their positions there.
+    pub fn siblings(&self, first: NestId, second: NestId) -> Option<(usize, usize, usize)> {
+        let (&(block, first), &(other, second)) = self.places.get(&first).zip(self.places.get(&second))?;
+        (block == other).then_some((block, first, second))
+    }
+}

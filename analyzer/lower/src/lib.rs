@@ -1,0 +1,249 @@
+//! Turns the functions of an operation tree into programs.
+//!
+//! Each dialect's file gives its operations a meaning through the [`Builder`]. An operation that has none, or whose
+//! operands and attributes make no sense, is refused: what it built is taken back, and it becomes an opaque node.
+
+mod affine;
+mod arith;
+mod bufferization;
+mod build;
+mod carried;
+pub mod document;
+mod factored;
+mod func;
+mod guards;
+mod linalg;
+mod meaning;
+mod memref;
+mod nests;
+mod opaque;
+mod operands;
+mod origins;
+mod overlap;
+mod scf;
+mod shapes;
+mod symbols;
+mod tensor;
+mod usage;
+mod vector;
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use linalg::{Indexing, Structure};
+pub use meaning::{Meaning, Origins};
+pub use vector::Contractions;
+
+use crate::document::Function;
+use build::{Builder, Scalar, View};
+use fusescope_ir::source::OpId;
+use fusescope_ir::{BufferId, VarId};
+use fusescope_mlir::diagnostic::Diagnostic;
+use fusescope_mlir::{Block, Operation, Tree, ValueId};
+use opaque::Exposure;
+use operands::Item;
+use overlap::{Memory, Passed};
+use symbols::Symbols;
+use usage::Usage;
+
+/// The most loops, branches and inlined calls around one statement, and the longest chain of views.
+const DEEPEST: usize = fusescope_mlir::NESTING_LIMIT;
+
+/// Every function with a body, in text order, and warnings about operations that make no sense.
+pub fn lower(tree: &Tree, assume_aliasing: bool) -> (Vec<Function>, Vec<Diagnostic>) {
+    let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
+    let mut inlining_left = func::inlining_budget(tree) * 8;
+    let mut warnings = Vec::new();
+    let mut lower_one = |&(chunk, function): &(usize, OpId), overlaps: &BTreeSet<[Memory; 2]>| {
+        let budget = inlining_left.min(func::inlining_budget(tree));
+        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], budget);
+        lowering.function(assume_aliasing, overlaps);
+        inlining_left -= budget - lowering.inlining_left;
+        warnings.append(&mut lowering.warnings);
+        let in_callees = lowering.overlaps_in_callees();
+        (Function { chunk, program: lowering.ir.program, origins: lowering.origins }, in_callees)
+    };
+    let (mut functions, mut overlaps) = (Vec::new(), FxHashMap::<OpId, BTreeSet<_>>::default());
+    for declared in symbols.functions() {
+        let (function, in_callees) = lower_one(declared, &BTreeSet::new());
+        in_callees.into_iter().for_each(|(callee, pair)| _ = overlaps.entry(callee).or_default().insert(pair));
+        functions.push(function);
+    }
+    // A caller has seen the calls of its callees too, in its own terms, so one more round is enough.
+    for (declared, function) in symbols.functions().iter().zip(&mut functions) {
+        if let Some(overlaps) = overlaps.get(&declared.1) {
+            *function = lower_one(declared, overlaps).0;
+        }
+    }
+    // An operation is met again wherever its function is inlined.
+    warnings.sort_by_key(|warning| warning.span);
+    warnings.dedup();
+    (functions, warnings)
+}
+
+/// Why an operation is opaque.
+#[derive(Debug)]
+pub enum Refusal {
+    Unmodelled(String),
+    /// Its operands or attributes make no sense, which deserves a warning.
+    Malformed(String),
+}
+
+type Lowered<T = ()> = Result<T, Refusal>;
+
+fn unmodelled(reason: impl Into<String>) -> Refusal {
+    Refusal::Unmodelled(reason.into())
+}
+
+fn malformed(reason: impl Into<String>) -> Refusal {
+    Refusal::Malformed(reason.into())
+}
+
+/// Refuses the operation as malformed unless something `holds`.
+fn require(holds: bool, reason: &str) -> Lowered {
+    if holds { Ok(()) } else { Err(malformed(reason)) }
+}
+
+/// The state of one function's lowering.
+struct Lowering<'a> {
+    tree: &'a Tree,
+    symbols: &'a Symbols,
+    usage: &'a Usage,
+    ir: Builder,
+    items: FxHashMap<ValueId, Item>,
+    /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
+    temporaries: FxHashMap<BufferId, usage::Position>,
+    globals: FxHashMap<OpId, BufferId>,
+    exposure: Exposure,
+    /// Each callee, once for each call, with the memrefs that it is given.
+    calls: Vec<(OpId, Vec<Passed>)>,
+    /// The function, then each callee that is being inlined into it.
+    callers: Vec<&'a Operation>,
+    /// The operation of the function's own block that is being lowered.
+    outermost: OpId,
+    /// How many more operations may be inlined.
+    inlining_left: usize,
+    /// What `linalg.index` gives.
+    iteration: Vec<Scalar>,
+    /// The current operation is part of another, which must be opaque if this one is.
+    is_inseparable: bool,
+    origins: Origins,
+    /// The values that one sharing has led to, and how many of them are under way.
+    shared: FxHashSet<ValueId>,
+    depth_of_sharing: usize,
+    /// The values that sharing has given a buffer, in order, each with what it was before.
+    spelled_out: Vec<(ValueId, View)>,
+    /// The variables in which [`Origins`] describes views.
+    coordinates: Vec<VarId>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(tree: &'a Tree, symbols: &'a Symbols, usage: &'a Usage, function: &'a Operation, budget: usize) -> Self {
+        Self {
+            tree,
+            symbols,
+            usage,
+            ir: Builder::new(symbols::name(function).unwrap_or_default().to_owned(), function.at),
+            items: FxHashMap::default(),
+            temporaries: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            exposure: Exposure::new(function),
+            calls: Vec::new(),
+            callers: vec![function],
+            outermost: function.id(),
+            inlining_left: budget,
+            iteration: Vec::new(),
+            is_inseparable: false,
+            origins: Origins::default(),
+            shared: FxHashSet::default(),
+            depth_of_sharing: 0,
+            spelled_out: Vec::new(),
+            coordinates: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Lowers all but the terminator, which it returns.
+    fn block(&mut self, block: &'a Block) -> Lowered<&'a Operation> {
+        let (last, rest) = block.operations.split_last().ok_or_else(|| malformed("its block is empty"))?;
+        let terminator = &self.tree[*last];
+        require(is_terminator(terminator), "its block does not end in a terminator")?;
+        rest.iter().try_for_each(|op| self.operation(&self.tree[*op]))?;
+        Ok(terminator)
+    }
+
+    /// Like [`block`](Self::block), for a region that has no meaning apart from its operation.
+    fn inseparable_block(&mut self, block: &'a Block) -> Lowered<&'a Operation> {
+        let outer = std::mem::replace(&mut self.is_inseparable, true);
+        let terminator = self.block(block);
+        self.is_inseparable = outer;
+        terminator
+    }
+
+    /// Fails only inside an operation from which it is inseparable.
+    fn operation(&mut self, op: &'a Operation) -> Lowered {
+        let (checkpoint, outer) = (self.ir.checkpoint(), std::mem::replace(&mut self.ir.at, op.at));
+        let spelled_out = self.spelled_out.len();
+        let outcome = match self.modelled(op) {
+            Ok(()) => Ok(()),
+            Err(refusal) if self.is_inseparable => Err(refusal.within(op)),
+            Err(refusal) => {
+                self.ir.roll_back(&checkpoint);
+                self.forget_spelled_out(spelled_out);
+                self.opaque(op, refusal);
+                Ok(())
+            }
+        };
+        self.ir.at = outer;
+        outcome
+    }
+
+    fn modelled(&mut self, op: &'a Operation) -> Lowered {
+        let (dialect, name) = op.name.split_once('.').unwrap_or_default();
+        if !op.is_understood() {
+            return Err(opaque::unknown(op));
+        }
+        if !op.regions.is_empty() && self.ir.level() + self.callers.len() > DEEPEST {
+            return Err(unmodelled(format!("it is nested more than {DEEPEST} deep")));
+        }
+        for result in &op.results {
+            self.items.remove(result);
+        }
+        match dialect {
+            "affine" => self.affine(op, name),
+            "arith" | "math" | "index" | "llvm" | "ub" => self.arith(op),
+            "bufferization" => self.bufferization(op, name),
+            "builtin" if name == "unrealized_conversion_cast" => self.conversion_cast(op),
+            "func" if name == "call" => self.call(op),
+            "linalg" => self.linalg(op, name),
+            "memref" => self.memref(op, name),
+            "scf" => self.scf(op, name),
+            "tensor" => self.tensor(op, name),
+            "vector" => self.vector(op, name),
+            // The analysis is of runs in which every assertion holds.
+            "cf" if name == "assert" => Ok(()),
+            _ => Err(opaque::unknown(op)),
+        }?;
+        require(op.results.iter().all(|result| self.items.contains_key(result)), "it has too many results")
+    }
+}
+
+impl Refusal {
+    /// The refusal of the operation around `inner`, which this one refused.
+    fn within(self, inner: &Operation) -> Self {
+        let cause = |reason| format!("it holds `{}` (line {}), and {reason}", inner.name, inner.at.line);
+        match self {
+            Self::Unmodelled(reason) | Self::Malformed(reason) if reason.starts_with("it holds `") => {
+                unmodelled(reason)
+            }
+            Self::Unmodelled(reason) => Self::Unmodelled(cause(reason)),
+            Self::Malformed(reason) => Self::Malformed(cause(reason)),
+        }
+    }
+}
+
+fn is_terminator(op: &Operation) -> bool {
+    matches!(op.name.rsplit('.').next(), Some("yield" | "return" | "reduce" | "in_parallel")) && op.results.is_empty()
+}

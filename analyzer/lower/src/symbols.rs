@@ -1,0 +1,70 @@
+//! Finds functions and globals, in modules of any depth.
+
+use rustc_hash::FxHashMap;
+
+use fusescope_ir::source::OpId;
+use fusescope_mlir::{Attribute, Name, Operation, Tree};
+
+/// Where symbols are declared.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    Chunk(usize),
+    Inside(OpId),
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    declared: FxHashMap<(Scope, Name), OpId>,
+    chunks: FxHashMap<OpId, usize>,
+    functions: Vec<(usize, OpId)>,
+}
+
+pub fn name(op: &Operation) -> Option<&str> {
+    op.attribute("sym_name")?.as_str()
+}
+
+pub fn has_body(function: &Operation) -> bool {
+    function.children().next().is_some()
+}
+
+impl Symbols {
+    pub fn new(tree: &Tree) -> Self {
+        let mut symbols = Self::default();
+        for (chunk, top) in tree.chunks.iter().enumerate() {
+            for op in &top.operations {
+                symbols.chunks.insert(*op, chunk);
+                tree.walk(*op, &mut |op| symbols.declare(op, chunk));
+            }
+        }
+        symbols
+    }
+
+    fn declare(&mut self, op: &Operation, chunk: usize) {
+        let Some(Attribute::String(name)) = op.attribute("sym_name") else { return };
+        let scope = op.parent.map_or(Scope::Chunk(chunk), Scope::Inside);
+        self.declared.entry((scope, name.clone())).or_insert(op.id());
+        if op.name.ends_with(".func") && has_body(op) {
+            self.functions.push((chunk, op.id()));
+        }
+    }
+
+    /// Those with a body, in text order, each with its chunk.
+    pub fn functions(&self) -> &[(usize, OpId)] {
+        &self.functions
+    }
+
+    /// The operation that an attribute of `user` names.
+    pub fn find<'a>(&self, tree: &'a Tree, user: &Operation, attribute: &str) -> Option<&'a Operation> {
+        let Attribute::Symbol(path) = user.attribute(attribute)? else { return None };
+        let around = || std::iter::successors(Some(user.id()), |op| tree[*op].parent);
+        let chunk = Scope::Chunk(*self.chunks.get(&around().last()?)?);
+        let found = around().map(Scope::Inside).chain([chunk]).find_map(|start| {
+            let step = |scope, name: &Name| self.declared.get(&(scope, name.clone())).copied().map(Scope::Inside);
+            path.iter().try_fold(start, step)
+        });
+        match found? {
+            Scope::Inside(op) => Some(&tree[op]),
+            Scope::Chunk(_) => None,
+        }
+    }
+}

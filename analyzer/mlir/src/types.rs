@@ -1,0 +1,142 @@
+//! MLIR's types.
+
+use std::sync::Arc;
+
+use fusescope_ir::ScalarType;
+
+use super::{AffineMap, Attribute, Name};
+
+/// Cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Index,
+    Integer(u32, Signedness),
+    /// By its keyword, such as `f32` or `f8E4M3FN`.
+    Float(&'static str),
+    Shaped(Arc<Shaped>),
+    Function(Arc<FunctionType>),
+    /// Any other type, as it is spelled.
+    Other(Name),
+    /// The text does not say, or says it in a syntax that the parser does not know.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signedness {
+    Signless,
+    Signed,
+    Unsigned,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shaped {
+    pub container: Container,
+    /// `None` if unranked. An extent is `None` for `?`.
+    pub shape: Option<Vec<Option<i64>>>,
+    pub element: Type,
+    pub layout: Layout,
+    /// A memref's memory space, or a tensor's encoding.
+    pub space: Option<Attribute>,
+    /// The dimensions of a vector that are scalable.
+    pub scalable: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    MemRef,
+    Tensor,
+    Vector,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    Identity,
+    /// `None` stands for `?`.
+    Strided {
+        strides: Vec<Option<i64>>,
+        offset: Option<i64>,
+    },
+    /// Never the identity.
+    Map(Arc<AffineMap>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FunctionType {
+    pub inputs: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+impl Type {
+    pub const BOOL: Self = Self::int(1);
+
+    pub const fn int(bits: u32) -> Self {
+        Self::Integer(bits, Signedness::Signless)
+    }
+
+    pub fn as_shaped(&self) -> Option<&Shaped> {
+        match self {
+            Self::Shaped(shaped) => Some(shaped),
+            _ => None,
+        }
+    }
+
+    pub fn container(&self) -> Option<Container> {
+        self.as_shaped().map(|shaped| shaped.container)
+    }
+
+    /// The extents of a ranked memref, tensor or vector.
+    pub fn shape(&self) -> Option<&[Option<i64>]> {
+        self.as_shaped()?.shape.as_deref()
+    }
+
+    /// The type of its elements, or itself if it has none.
+    pub fn element(&self) -> &Type {
+        self.as_shaped().map_or(self, |shaped| &shaped.element)
+    }
+
+    /// The same shape, if it has one, around another element type.
+    pub fn with_element(&self, element: Type) -> Type {
+        match self.as_shaped() {
+            Some(shaped) => Shaped { element, ..shaped.clone() }.into(),
+            None => element,
+        }
+    }
+
+    /// Its counterpart in a program, which has no signedness.
+    pub fn scalar(&self) -> Option<ScalarType> {
+        match *self {
+            Self::Index => Some(ScalarType::Index),
+            Self::Integer(bits @ 1..=64, _) => Some(ScalarType::Int(bits as u8)),
+            Self::Float("f16") => Some(ScalarType::F16),
+            Self::Float("bf16") => Some(ScalarType::BF16),
+            Self::Float("f32") => Some(ScalarType::F32),
+            Self::Float("f64") => Some(ScalarType::F64),
+            _ => None,
+        }
+    }
+}
+
+impl Shaped {
+    pub fn new(container: Container, shape: Vec<Option<i64>>, element: Type) -> Self {
+        Self { container, shape: Some(shape), element, layout: Layout::Identity, space: None, scalable: Vec::new() }
+    }
+}
+
+impl From<Shaped> for Type {
+    fn from(shaped: Shaped) -> Self {
+        Self::Shaped(Arc::new(shaped))
+    }
+}
+
+impl From<ScalarType> for Type {
+    fn from(scalar: ScalarType) -> Self {
+        match scalar {
+            ScalarType::F16 => Self::Float("f16"),
+            ScalarType::BF16 => Self::Float("bf16"),
+            ScalarType::F32 => Self::Float("f32"),
+            ScalarType::F64 => Self::Float("f64"),
+            ScalarType::Int(bits) => Self::int(bits.into()),
+            ScalarType::Index => Self::Index,
+        }
+    }
+}

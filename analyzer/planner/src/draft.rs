@@ -1,0 +1,148 @@
+//! The state of a plan in the making.
+
+use std::cell::Cell;
+
+use fusescope_ir::{
+    Buffer, BufferId, BufferKind, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind, find,
+};
+use fusescope_poly::Solver;
+use rustc_hash::FxHashMap;
+
+use super::cost::Machine;
+use super::estimate::Sizes;
+use super::ledger::Ledger;
+use super::{Choice, Settings, Target, groups, tree};
+
+pub(super) struct Draft<'a> {
+    /// The tables of the fused program. Its body is passed around while it changes.
+    pub program: Program,
+    pub solver: &'a Solver,
+    pub settings: &'a Settings,
+    /// No fusion may bring new divisions and choices into loop bounds.
+    is_plain: bool,
+    pub machine: Machine,
+    pub ledger: Ledger,
+    /// The original nests that each loop stands for.
+    pub nests: FxHashMap<VarId, Vec<NestId>>,
+    /// The outermost loop of each nest that was cut into overlapped tiles, and the bytes that a tile holds.
+    pub tiled: FxHashMap<VarId, f64>,
+}
+
+/// What is known around a block.
+#[derive(Clone)]
+pub(super) struct Scope<'a> {
+    pub context: Condition,
+    pub sizes: Sizes<'a>,
+    /// How many loops stand around it.
+    pub level: usize,
+    /// How often it runs.
+    pub executions: f64,
+    /// How many of those executions can run at once. It is worked out only for a GPU.
+    pub threads: f64,
+    /// The divisions and choices in the bounds and guards around it.
+    tangles: usize,
+}
+
+impl<'a> Scope<'a> {
+    pub fn top(settings: &'a Settings, assumed: &'a Cell<bool>) -> Self {
+        let sizes = Sizes::new(&settings.sizes, assumed);
+        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0, tangles: 0 }
+    }
+
+    pub fn given(&self, condition: Condition) -> Self {
+        let mut tangles = self.tangles;
+        condition.for_each_index(&mut |index| tangles += tree::tangles(index));
+        Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), tangles, ..*self }
+    }
+
+    pub fn inside(&self, outer: &Loop, is_parallel: bool) -> Self {
+        let trips = self.sizes.value(&outer.trip_count()).max(1.0);
+        Self {
+            context: self.context.clone().and(outer.domain()),
+            sizes: self.sizes.inside(outer.var, &outer.lower, &outer.upper),
+            level: self.level + 1,
+            tangles: self.tangles + tree::tangles(&outer.lower) + tree::tangles(&outer.upper),
+            executions: self.executions * trips,
+            threads: if is_parallel { self.threads * trips } else { self.threads },
+        }
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        tables: Program,
+        original: &Program,
+        solver: &'a Solver,
+        settings: &'a Settings,
+        is_plain: bool,
+    ) -> Self {
+        Self {
+            ledger: Ledger::new(original),
+            nests: groups::original_tags(original),
+            program: tables,
+            solver,
+            settings,
+            is_plain,
+            machine: Machine::of(settings.target),
+            tiled: FxHashMap::default(),
+        }
+    }
+
+    /// Whether a fusion here may bring new divisions and choices into loop bounds.
+    pub fn may_tangle(&self, scope: &Scope) -> bool {
+        /// Past this many around a block, the bounds cost more to prove and to run than a deeper fusion saves.
+        const MOST: usize = 1;
+        !self.is_plain && scope.tangles <= MOST
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.settings.target == Target::Gpu
+    }
+
+    /// A new loop variable, named after an old one.
+    pub fn variable_like(&mut self, old: VarId) -> VarId {
+        let name = self.program.variables[old].name.clone();
+        self.program.new_variable(name, VariableKind::Loop)
+    }
+
+    /// A new buffer that stands in for an old one.
+    pub fn buffer_like(&mut self, old: BufferId) -> BufferId {
+        let buffer = &self.program.buffers[old];
+        let replaces = buffer.replaces.or(Some(old));
+        let kind = if buffer.is_allocated() { buffer.kind.clone() } else { BufferKind::Local };
+        self.program.buffers.push(Buffer { replaces, kind, live_out: false, fixed: false, ..buffer.clone() })
+    }
+
+    /// Notes that the loop `to` stands for the nests that `from` stood for.
+    pub fn inherit(&mut self, to: VarId, from: VarId) {
+        let nests = self.nests.get(&from).cloned().unwrap_or_default();
+        self.nests.entry(to).or_default().extend(nests);
+    }
+
+    pub fn holds(&self, node: &Node, nest: NestId) -> bool {
+        let ids = &self.program.nests[nest].statements;
+        let is_own = |StatementId(id)| ids.contains(&id);
+        find(std::slice::from_ref(node), &|node| matches!(node, Node::Statement(one) if is_own(one.id))).is_some()
+    }
+
+    /// The user's decisions as pairs of positions among `nodes`, with true for a pin. A pin forbids what lies
+    /// below its depth.
+    pub fn decided(&self, nodes: &[&Node], level: usize) -> Vec<(usize, usize, bool)> {
+        let mut pairs = Vec::new();
+        for decision in &self.settings.decisions {
+            let Some(source) = self.program.nests.get(decision.source) else { continue };
+            if self.program.nests.get(decision.destination).is_none() {
+                continue;
+            }
+            let is_pin = match decision.choice {
+                Choice::Pin { depth } => depth.is_none_or(|depth| level < source.level + depth),
+                Choice::Forbid => false,
+            };
+            let holders = |nest| (0..nodes.len()).filter(move |&position| self.holds(nodes[position], nest));
+            for a in holders(decision.source) {
+                pairs.extend(holders(decision.destination).filter(|&b| b != a).map(|b| (a.min(b), a.max(b), is_pin)));
+            }
+        }
+        pairs
+    }
+}

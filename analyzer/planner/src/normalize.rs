@@ -1,0 +1,67 @@
+//! Gives every loop that may move a unit step, and removes loops of one iteration or none.
+
+use fusescope_ir::{Index, Loop, Node};
+
+use super::draft::Draft;
+use super::{Choice, tree};
+
+pub(super) fn normalize(draft: &mut Draft, block: Vec<Node>) -> Vec<Node> {
+    // A pin's depth counts the loops as the user sees them.
+    let counts_loops = |choice| matches!(choice, Choice::Pin { depth: Some(_) });
+    let keep_all = draft.settings.decisions.iter().any(|decision| counts_loops(decision.choice));
+    let has_decisions = draft.settings.only_pinned || !draft.settings.decisions.is_empty();
+    let mut done = Vec::with_capacity(block.len());
+    for mut node in block {
+        if tree::is_frozen(&node) {
+            done.push(node);
+            continue;
+        }
+        let is_free = tree::anchor(&node).is_none();
+        if let Node::Loop(inner) = &mut node
+            && is_free
+        {
+            unit_step(inner);
+        }
+        let had_body = !node.blocks()[0].is_empty();
+        for inside in node.blocks_mut() {
+            *inside = normalize(draft, std::mem::take(inside));
+        }
+        let never_runs = |inner: &Loop| {
+            had_body && (inner.body.is_empty() || inner.trip_count().as_constant().is_some_and(|trips| trips <= 0))
+        };
+        match node {
+            Node::Loop(inner) if is_free && !has_decisions && never_runs(&inner) => {}
+            Node::Loop(inner) if is_free && !keep_all && is_removable(&inner) => done.extend(dissolve(draft, inner)),
+            node => done.push(node),
+        }
+    }
+    done
+}
+
+/// Counts a strided loop, or one over the points of a tile, from zero. Its subscripts then say how fast the loops
+/// move through memory. A start that is a choice would tangle every subscript, so such a loop stays as it is.
+fn unit_step(inner: &mut Loop) {
+    let starts_a_tile = inner.lower.terms().iter().any(|term| term.1.unsigned_abs() > 1);
+    if (inner.step > 1 || starts_a_tile) && inner.lower.is_linear() {
+        let value = Index::from(inner.var) * inner.step + &inner.lower;
+        tree::replace(&mut inner.body, inner.var, &value);
+        let ends = inner.upper.min_choices().into_iter().map(|end| (end - &inner.lower).ceil_div(inner.step));
+        (inner.upper, inner.lower, inner.step) = (Index::min_of(ends), 0.into(), 1);
+    }
+}
+
+/// A nest stays one loop.
+fn is_removable(inner: &Loop) -> bool {
+    inner.trip_count().as_constant() == Some(1) && (inner.nest.is_none() || matches!(inner.body[..], [Node::Loop(_)]))
+}
+
+fn dissolve(draft: &mut Draft, mut outer: Loop) -> Vec<Node> {
+    tree::replace(&mut outer.body, outer.var, &outer.lower);
+    if let [Node::Loop(inner)] = &mut outer.body[..]
+        && outer.nest.is_some()
+    {
+        inner.nest = outer.nest;
+        draft.inherit(inner.var, outer.var);
+    }
+    outer.body
+}

@@ -1,0 +1,142 @@
+//! Small edits of and questions about loop trees.
+
+use fusescope_ir::{Branch, Condition, Index, Loop, Node, Statement, VarId, contraction, find, walk, walk_mut};
+use fusescope_poly::Solver;
+
+/// The first call, opaque operation or definition in `node`. The loops around one keep their iterations.
+pub(super) fn anchor(node: &Node) -> Option<&Node> {
+    find(std::slice::from_ref(node), &|node| matches!(node, Node::Call(_) | Node::Opaque(_) | Node::Define(_)))
+}
+
+/// Whether nothing inside `node` may change: it is a call, or its bounds change with the data as it runs.
+pub(super) fn is_frozen(node: &Node) -> bool {
+    match node {
+        Node::Loop(inner) => find(&inner.body, &|node| matches!(node, Node::Define(_))).is_some(),
+        _ => matches!(node, Node::Call(_)),
+    }
+}
+
+/// How many divisions and choices an index holds. Each multiplies the cases of a question about it.
+pub(super) fn tangles(index: &Index) -> usize {
+    let nested = index.terms().iter().map(|term| term.0.operands()).filter(|operands| !operands.is_empty());
+    nested.map(|operands| 1 + operands.iter().map(tangles).sum::<usize>()).sum()
+}
+
+/// Whether a kernel would tile the nest, as a matrix product or a convolution.
+pub(super) fn is_contraction(nest: &Loop) -> bool {
+    contraction::recognize(nest).is_some()
+}
+
+/// The loops from `outer` inwards, as long as each has a unit step and is the whole body of the one before.
+pub(super) fn band(outer: &Loop) -> Vec<&Loop> {
+    let only_loop = |outer: &&'_ Loop| -> bool { matches!(outer.body[..], [Node::Loop(Loop { step: 1, .. })]) };
+    let mut loops = vec![outer];
+    while let Some(inner) = loops.last().copied().filter(only_loop).and_then(|last| last.body[0].as_loop()) {
+        loops.push(inner);
+    }
+    loops
+}
+
+/// Takes the first `count` loops of a band apart: the loops without bodies, and the innermost body.
+pub(super) fn unwrap_band(outer: Loop, count: usize) -> (Vec<Loop>, Vec<Node>) {
+    let mut headers = Vec::with_capacity(count);
+    let mut body = vec![Node::Loop(outer)];
+    while headers.len() < count
+        && let Some(Node::Loop(mut inner)) = body.pop()
+    {
+        body = std::mem::take(&mut inner.body);
+        headers.push(inner);
+    }
+    (headers, body)
+}
+
+pub(super) fn wrap_band(headers: Vec<Loop>, body: Vec<Node>) -> Vec<Node> {
+    headers.into_iter().rev().fold(body, |body, header| vec![Node::Loop(Loop { body, ..header })])
+}
+
+pub(super) fn guarded(condition: Condition, block: Vec<Node>) -> Vec<Node> {
+    if condition.is_true() || block.is_empty() {
+        return block;
+    }
+    let at = block.last().map(Node::at).unwrap_or_default();
+    vec![Node::If(Branch { condition, then: block, otherwise: Vec::new(), at })]
+}
+
+pub(super) fn for_each_statement<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Statement)) {
+    walk(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+pub(super) fn for_each_statement_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Statement)) {
+    walk_mut(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+pub(super) fn for_each_index(block: &[Node], visit: &mut impl FnMut(&Index)) {
+    walk(block, &mut |node| match node {
+        Node::Loop(inner) => [&inner.lower, &inner.upper].into_iter().for_each(&mut *visit),
+        Node::If(branch) => branch.condition.for_each_index(&mut |index| visit(index)),
+        Node::Statement(statement) => statement.for_each_index(visit),
+        _ => {}
+    });
+}
+
+pub(super) fn map_indices(block: &mut [Node], change: &impl Fn(&Index) -> Index) {
+    walk_mut(block, &mut |node| match node {
+        Node::Loop(inner) => (inner.lower, inner.upper) = (change(&inner.lower), change(&inner.upper)),
+        Node::If(branch) => branch.condition = branch.condition.map_indices(change),
+        Node::Statement(statement) => statement.map_indices(change),
+        _ => {}
+    });
+}
+
+pub(super) fn replace(block: &mut [Node], var: VarId, value: &Index) {
+    map_indices(block, &|index| index.replace(var, value));
+}
+
+/// Removes the divisions, choices and guards that the loops around them decide.
+pub(super) fn simplify(block: &mut Vec<Node>, context: &Condition, solver: &Solver) {
+    let simpler = |index: &Index| solver.simplify(index, context).unwrap_or_else(|_| index.clone());
+    for mut node in std::mem::take(block) {
+        match &mut node {
+            Node::Statement(statement) => statement.map_indices(&simpler),
+            Node::Loop(inner) => {
+                (inner.lower, inner.upper) = (simpler(&inner.lower), simpler(&inner.upper));
+                let inside = context.clone().and(inner.domain());
+                simplify(&mut inner.body, &inside, solver);
+            }
+            Node::If(branch) => {
+                let condition = branch.condition.map_indices(&simpler);
+                branch.condition = solver.gist(&condition, context).unwrap_or(condition);
+                simplify(&mut branch.then, &context.clone().and(branch.condition.clone()), solver);
+                if branch.condition.is_true() {
+                    block.append(&mut branch.then);
+                    continue;
+                }
+                simplify(&mut branch.otherwise, &context.clone().and(branch.condition.negated()), solver);
+            }
+            _ => {}
+        }
+        block.push(node);
+    }
+}
+
+/// Removes the nodes that fail a test, and the loops and branches that this leaves empty. Calls and the loops
+/// around definitions stay whole.
+pub(super) fn retain(block: &mut Vec<Node>, keep: &impl Fn(&Node) -> bool) {
+    block.retain_mut(|node| {
+        if is_frozen(node) {
+            return true;
+        }
+        let is_empty = |node: &Node| node.blocks().iter().all(|inner| inner.is_empty());
+        let was_empty = is_empty(node);
+        node.blocks_mut().for_each(|inner| retain(inner, keep));
+        keep(node) && was_empty == is_empty(node)
+    });
+}

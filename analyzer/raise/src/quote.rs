@@ -1,0 +1,169 @@
+//! Operations that keep their text.
+
+use fusescope_ir::source::Location;
+use fusescope_ir::{BufferId, Node, for_each_buffer};
+use fusescope_mlir::lexer::{Kind, tokens};
+use fusescope_mlir::{Definition, Operation, Tree, ValueId};
+use rustc_hash::FxHashMap;
+
+use super::kept::Kept;
+use super::values::{is_memref, is_tensor};
+use super::writer::{Key, PROLOGUE, TOP, Typed, group};
+use super::{Meaning, Raised, Raiser};
+
+/// The values from outside that an operation or its regions use, each once.
+pub fn free_values(tree: &Tree, op: &Operation) -> Vec<ValueId> {
+    let is_outside = |value: &&ValueId| match tree[**value].definition {
+        Definition::Result(definer, _) | Definition::Argument(definer, _) => definer < op.id(),
+        Definition::Missing => false,
+    };
+    let mut values = Vec::new();
+    tree.walk(op.id(), &mut |inner| values.extend(inner.operands.iter().filter(is_outside)));
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+/// `("%r", 1)` of `%r#1`.
+fn numbered(name: &str) -> (&str, u32) {
+    name.split_once('#').map_or((name, 0), |(group, number)| (group, number.parse().unwrap_or(0)))
+}
+
+impl Raiser<'_> {
+    pub(super) fn argument(&mut self, argument: ValueId) {
+        let value = Typed { name: self.tree[argument].name.to_string(), ty: self.tree.type_of(argument).clone() };
+        self.out.declare(PROLOGUE, &value.name);
+        if let (Some(Meaning::Buffer(buffer)), false) = (self.origins.values.get(&argument), is_memref(&value.ty)) {
+            self.hold(*buffer, value.clone());
+        }
+        let key = self.key(argument);
+        self.out.remember(PROLOGUE, key, value);
+    }
+
+    /// An operation of the function's own block whose nodes fusion left alone.
+    pub(super) fn keep(&mut self, kept: &Kept) -> Raised {
+        kept.exported.iter().for_each(|buffer| self.donate(*buffer));
+        let mut blanks = Vec::new();
+        for value in &kept.unread {
+            let key = self.key(*value);
+            if self.out.recall(&key).is_none() {
+                blanks.push((*value, self.empty(*value)?.name));
+            }
+        }
+        self.run(kept.op, &blanks, &kept.written)
+    }
+
+    /// A call or an opaque operation.
+    pub(super) fn anchor(&mut self, at: Location, node: &Node) -> Raised {
+        let mut written = Vec::new();
+        for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
+        written.sort_unstable();
+        written.dedup();
+        let op = &self.tree[at.op];
+        // A callee may return a buffer that it never wrote.
+        let made = op.results.iter().filter_map(|result| match self.origins.values.get(result) {
+            Some(Meaning::Buffer(buffer)) if self.origins.buffers.get(buffer) == Some(result) => Some(*buffer),
+            _ => None,
+        });
+        written.extend(made);
+        self.run(op, &[], &written)
+    }
+
+    /// Quotes an operation, and notes where it leaves the buffers that it writes.
+    fn run(&mut self, op: &Operation, given: &[(ValueId, String)], written: &[BufferId]) -> Raised {
+        let level = self.out.level();
+        let results = self.copy_text(op, level, given)?;
+        let uses_tensors =
+            |value: &ValueId| self.tree.type_of(*value).container().is_some() && !is_memref(self.tree.type_of(*value));
+        self.storage.epoch += u32::from(free_values(self.tree, op).iter().chain(&op.results).any(uses_tensors));
+        for buffer in written {
+            let is_whole =
+                |(result, _): &(&ValueId, &Typed)| self.origins.values.get(result) == Some(&Meaning::Buffer(*buffer));
+            let result = op.results.iter().zip(&results).find(is_whole).map(|(_, value)| value.clone());
+            match (result, self.origins.extents.get(buffer)) {
+                (_, Some((result, dimension))) if op.results.contains(result) => {
+                    let position = op.results.iter().position(|other| other == result).unwrap_or(0);
+                    let extent = self.extent(level, &results[position], *dimension)?;
+                    self.scalars.insert(*buffer, Some(extent));
+                }
+                (Some(value), _) if value.ty.container().is_none() => {
+                    let signless = self.retyped(level, value, &self.program.buffers[*buffer].element.into());
+                    self.scalars.insert(*buffer, Some(signless));
+                }
+                (Some(value), _) if !is_memref(&value.ty) => self.hold(*buffer, value),
+                _ => self.will_write(*buffer)?,
+            }
+        }
+        self.bind(op, level, results);
+        Ok(())
+    }
+
+    /// Writes an operation's text in a scope, with `given` names for some of its operands.
+    pub(super) fn quote(&mut self, op: &Operation, level: usize, given: &[(ValueId, String)]) -> Raised {
+        let results = self.copy_text(op, level, given)?;
+        // Bufferization may share memory between a tensor and its reshape.
+        self.storage.epoch += u32::from(level >= TOP && op.operands.iter().any(|v| is_tensor(self.tree.type_of(*v))));
+        self.bind(op, level, results);
+        Ok(())
+    }
+
+    fn bind(&mut self, op: &Operation, level: usize, results: Vec<Typed>) {
+        for (result, value) in op.results.iter().zip(results) {
+            let key = self.key(*result);
+            self.out.remember(level, key, value);
+        }
+    }
+
+    /// Under which key a value is remembered.
+    pub(super) fn key(&mut self, value: ValueId) -> Key {
+        let ty = self.tree.type_of(value);
+        let is_array = ty.container().is_some() && !is_memref(ty);
+        let buffer = self.origins.values.get(&value).and_then(Meaning::buffer).filter(|_| is_array);
+        Key::Value(value, buffer.map_or(0, |buffer| self.version(buffer)))
+    }
+
+    /// Returns the results. Names change only where the operation's new surroundings have taken them.
+    fn copy_text(&mut self, op: &Operation, level: usize, given: &[(ValueId, String)]) -> Raised<Vec<Typed>> {
+        let tree = self.tree;
+        let given: FxHashMap<ValueId, &String> = given.iter().map(|(value, name)| (*value, name)).collect();
+        let mut operands = FxHashMap::default();
+        for value in free_values(tree, op) {
+            let name =
+                given.get(&value).map_or_else(|| self.value(value).map(|it| it.name), |name| Ok((*name).clone()))?;
+            operands.insert(numbered(&tree[value].name), name);
+        }
+        let source = tree.modern_text(op.extent);
+        let mut own: FxHashMap<&str, String> = FxHashMap::default();
+        let mut results = Vec::with_capacity(op.results.len());
+        for result in op.results.iter().map(|result| &tree[*result]) {
+            let old = group(&result.name);
+            let new = own.entry(old).or_insert_with(|| self.out.claim(level, old));
+            results.push(Typed { name: format!("{new}{}", &result.name[old.len()..]), ty: result.ty.clone() });
+        }
+        let (mut text, mut copied) = (String::with_capacity(source.len()), 0);
+        for token in tokens(&source).filter(|token| token.kind == Kind::Value) {
+            let suffix = source[token.end()..].strip_prefix('#').unwrap_or_default();
+            let digits = &suffix[..suffix.bytes().take_while(u8::is_ascii_digit).count()];
+            let (name, end) = match operands.get(&(token.text, digits.parse().unwrap_or(0))) {
+                Some(name) => (name, token.end() + digits.len() + usize::from(!digits.is_empty())),
+                None => {
+                    (&*own.entry(token.text).or_insert_with(|| self.inner_name(op, level, token.text)), token.end())
+                }
+            };
+            text.extend([&source[copied..token.start], name]);
+            copied = end;
+        }
+        self.out.line_at(level, &(text + &source[copied..]));
+        Ok(results)
+    }
+
+    /// For a name that quoted text defines, other than a result's.
+    fn inner_name(&mut self, op: &Operation, level: usize, name: &str) -> String {
+        // Without a region, it belongs to the lines that bring an old spelling up to date.
+        if op.regions.is_empty() || self.out.is_visible(name) {
+            return self.out.fresh(level, name);
+        }
+        self.out.note(name);
+        name.to_owned()
+    }
+}

@@ -1,0 +1,174 @@
+//! What a function's own text offers: operations that give a value again, and its habits with memory.
+
+use std::cell::RefCell;
+
+use fusescope_ir::source::OpId;
+use fusescope_ir::{Program, ScalarType, VariableKind, walk};
+use fusescope_lower::document::Function;
+use fusescope_mlir::{Attribute, Definition, Layout, NESTING_LIMIT, Operation, Tree, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::survey::anchor_of;
+use super::values::is_memref;
+use super::writer::Key;
+use super::{Meaning, Origins};
+
+pub struct Source<'a> {
+    pub tree: &'a Tree,
+    pub origins: &'a Origins,
+    pub original: &'a Program,
+    /// The source's own names for constants and sizes.
+    pub ambient: FxHashMap<Key, ValueId>,
+    /// The allocations that the source frees, and whether it always does.
+    pub freed: FxHashMap<ValueId, bool>,
+    /// A memref without a rank is cast to one with a layout.
+    pub has_strided_cast: bool,
+    /// The operations that stand in the program as calls or opaque nodes.
+    pub anchors: FxHashSet<OpId>,
+    /// For each value that was asked about, the length of the chain of operations that computes it again.
+    chains: RefCell<FxHashMap<ValueId, Option<usize>>>,
+}
+
+/// The memref of which a value is a view.
+pub fn base_of(tree: &Tree, mut memref: ValueId) -> ValueId {
+    let is_view = |view: &&Operation| view.dialect() == "memref" && !view.name.contains("alloc");
+    while let Some(base) = tree.producer(memref).filter(is_view).and_then(|view| view.operands.first())
+        && *base < memref
+    {
+        memref = *base;
+    }
+    memref
+}
+
+impl<'a> Source<'a> {
+    pub fn new(tree: &'a Tree, function: &'a Function) -> Self {
+        let (original, origins) = (&function.program, &function.origins);
+        let (ambient, freed, has_strided_cast, anchors, chains) = Default::default();
+        let mut source = Self { tree, origins, original, ambient, freed, has_strided_cast, anchors, chains };
+        walk(&original.body, &mut |node| source.anchors.extend(anchor_of(node)));
+        tree.walk(original.at.op, &mut |op| source.note(op));
+        source
+    }
+
+    fn note(&mut self, op: &Operation) {
+        match (&*op.name, &op.operands[..], &op.results[..]) {
+            ("memref.cast", [from], [to]) => {
+                let has_layout = self.tree.type_of(*to).as_shaped().is_some_and(|to| to.layout != Layout::Identity);
+                self.has_strided_cast |= has_layout && self.tree.type_of(*from).shape().is_none();
+            }
+            ("memref.dealloc", [memref], _) if !self.anchors.contains(&op.id()) => {
+                let base = base_of(self.tree, *memref);
+                let is_always = self.tree.producer(base).is_some_and(|alloc| alloc.parent == op.parent);
+                *self.freed.entry(base).or_default() |= is_always;
+            }
+            (_, _, [result]) if op.parent == Some(self.original.at.op) && self.is_ambient(op) => {
+                if let Some(key) = self.key_of(op, *result) {
+                    self.ambient.entry(key).or_insert(*result);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn key_of(&self, op: &Operation, result: ValueId) -> Option<Key> {
+        let ty = self.tree.type_of(result).scalar().filter(|ty| *self.tree.type_of(result) == (*ty).into())?;
+        match (op.attribute("value"), self.origins.values.get(&result)) {
+            (Some(Attribute::Number(number, _)), _) => Some(Key::Constant(number.bits(ty), ty)),
+            (_, Some(Meaning::Index(index))) if ty == ScalarType::Index => Some(Key::Index(index.clone())),
+            _ => None,
+        }
+    }
+
+    /// Whether the operation can stand at the very start of the function.
+    pub fn is_ambient(&self, op: &Operation) -> bool {
+        let is_constant = |op: &Operation| matches!(&*op.name, "arith.constant" | "memref.get_global");
+        let is_given = |value: &ValueId| match self.tree[*value].definition {
+            Definition::Argument(owner, _) => owner == self.original.at.op,
+            Definition::Result(op, _) => is_constant(&self.tree[op]) && !self.anchors.contains(&op),
+            Definition::Missing => false,
+        };
+        (is_constant(op) || matches!(&*op.name, "arith.index_cast" | "memref.dim" | "tensor.dim"))
+            && !self.anchors.contains(&op.id())
+            && op.operands.iter().all(is_given)
+    }
+
+    /// The operation to quote for a value, where that is better than its meaning or the only way.
+    pub fn recipe(&self, value: ValueId) -> Option<&'a Operation> {
+        self.chain(value, 0).filter(|length| *length > 0).and(self.tree.producer(value))
+    }
+
+    /// How many operations deep a value is computed again; `None` if it cannot be had at all.
+    fn chain(&self, value: ValueId, depth: usize) -> Option<usize> {
+        if let Some(known) = self.chains.borrow().get(&value) {
+            return *known;
+        }
+        let (meaning, ty) = (self.origins.values.get(&value), self.tree.type_of(value));
+        let is_bound = match self.tree[value].definition {
+            Definition::Argument(owner, _) => owner == self.original.at.op,
+            Definition::Result(op, _) => self.anchors.contains(&op),
+            Definition::Missing => false,
+        };
+        let is_worth_quoting = |op: &&Operation| {
+            let source = op.operands.first().and_then(|source| self.origins.values.get(source));
+            let is_view = self.is_view(op) && source.and_then(Meaning::buffer) == meaning.and_then(Meaning::buffer);
+            match meaning {
+                _ if is_bound || depth >= NESTING_LIMIT => false,
+                _ if self.is_ambient(op) => true,
+                None => self.is_pure(op),
+                Some(Meaning::Index(_)) => false,
+                Some(Meaning::Buffer(_)) => is_view && is_memref(ty),
+                Some(Meaning::View { .. } | Meaning::Reshaped { .. }) => is_view,
+            }
+        };
+        let quoted = self.tree.producer(value).filter(is_worth_quoting).and_then(|op| {
+            let mut lengths = op.operands.iter().map(|operand| self.chain(*operand, depth + 1));
+            lengths.try_fold(1, |longest: usize, length| Some(longest.max(length? + 1)))
+        });
+        let has_meaning = meaning.is_some_and(|meaning| {
+            !(is_memref(ty) && matches!(meaning, Meaning::View { .. } | Meaning::Reshaped { .. }))
+        });
+        let length = quoted.filter(|length| *length <= NESTING_LIMIT).or((is_bound || has_meaning).then_some(0));
+        self.chains.borrow_mut().insert(value, length);
+        length
+    }
+
+    /// Whether its result is made of its first operand's elements.
+    fn is_view(&self, op: &Operation) -> bool {
+        let (dialect, name) = op.name.split_once('.').unwrap_or_default();
+        let is_reshape = matches!(name, "expand_shape" | "collapse_shape") || name.ends_with("cast");
+        match dialect {
+            "memref" => is_reshape || matches!(name, "subview" | "transpose" | "reshape" | "assume_alignment"),
+            "tensor" => is_reshape || name == "extract_slice",
+            _ => false,
+        }
+    }
+
+    /// Whether it gives the same result wherever it stands.
+    fn is_pure(&self, op: &Operation) -> bool {
+        let touches_memory = op.operands.iter().chain(&op.results).any(|value| is_memref(self.tree.type_of(*value)));
+        op.regions.is_empty() && (!touches_memory || self.is_view(op))
+    }
+
+    /// The values that recipes start from to give these, or `None` if one cannot be had.
+    pub fn ingredients(&self, mut waiting: Vec<ValueId>) -> Option<Vec<ValueId>> {
+        let (mut seen, mut found): (FxHashSet<ValueId>, _) = (waiting.iter().copied().collect(), Vec::new());
+        while let Some(value) = waiting.pop() {
+            self.chain(value, 0)?;
+            match self.recipe(value) {
+                Some(op) => waiting.extend(op.operands.iter().filter(|operand| seen.insert(**operand))),
+                None => found.push(value),
+            }
+        }
+        Some(found)
+    }
+
+    /// Whether a value follows from the function's arguments alone, without reading memory.
+    pub fn is_closed(&self, value: ValueId) -> bool {
+        let is_defined = |var| self.original.variables[var].kind == VariableKind::Defined;
+        let is_given = |value: &ValueId| match self.origins.values.get(value) {
+            Some(Meaning::Index(index)) => !index.any_var(&mut |var| is_defined(var)),
+            _ => matches!(self.tree[*value].definition, Definition::Argument(..)),
+        };
+        self.ingredients(vec![value]).is_some_and(|all| all.iter().all(is_given))
+    }
+}

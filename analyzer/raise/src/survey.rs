@@ -1,0 +1,141 @@
+//! The steps of a function's block, and what each does to buffers.
+
+use std::ops::Range;
+
+use fusescope_ir::source::OpId;
+use fusescope_ir::{Buffer, BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
+use fusescope_mlir::Operation;
+
+use super::Meaning;
+use super::kept::{Kept, choose};
+use super::peel::peeled;
+use super::source::Source;
+
+pub struct Survey<'a> {
+    source: &'a Source<'a>,
+    fused: &'a Program,
+    pub steps: Vec<Step<'a>>,
+    facts: Vec<Facts>,
+}
+
+pub struct Step<'a> {
+    pub work: Work<'a>,
+    /// The nodes of the fused program's body that it stands for.
+    pub nodes: Range<usize>,
+}
+
+pub enum Work<'a> {
+    Write(Node),
+    Keep(Kept<'a>),
+    Assert(&'a Operation),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    /// An operation that keeps its text, or the caller, sees it.
+    pub is_exposed: bool,
+    /// Something stores to it through a memref.
+    pub is_rewritten: bool,
+    pub last_touch: usize,
+    pub last_write: Option<usize>,
+}
+
+/// The operation of a call or an opaque node.
+pub fn anchor_of(node: &Node) -> Option<OpId> {
+    match node {
+        Node::Call(call) => Some(call.at.op),
+        Node::Opaque(opaque) => Some(opaque.at.op),
+        _ => None,
+    }
+}
+
+pub fn has_anchor(block: &[Node]) -> bool {
+    block.iter().any(|node| anchor_of(node).is_some() || node.blocks().into_iter().any(has_anchor))
+}
+
+/// Whether the buffer holds a scalar value of the source.
+pub fn is_register(program: &Program, buffer: BufferId) -> bool {
+    let entry = &program.buffers[buffer];
+    matches!(entry.kind, BufferKind::Register) && entry.shape.is_empty()
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(source: &'a Source<'a>, fused: &'a Program) -> Self {
+        let facts = |(_, it): (_, &Buffer)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() };
+        let mut survey = Self { source, fused, steps: Vec::new(), facts: fused.buffers.iter().map(facts).collect() };
+        // What has been proved of a loop does not change it.
+        let mut body = fused.body.clone();
+        walk_mut(&mut body, &mut |node| {
+            if let Node::Loop(inner) = node {
+                inner.mode = LoopMode::Sequential;
+            }
+        });
+        let kept = choose(source, fused, &body);
+        survey.order(body, kept);
+        survey
+    }
+
+    pub fn facts(&self, buffer: BufferId) -> Facts {
+        self.facts[buffer.position()]
+    }
+
+    /// Whether the buffer needs no memory.
+    pub fn is_scalar(&self, buffer: BufferId) -> bool {
+        let entry = &self.fused.buffers[buffer];
+        let is_single = entry.shape.iter().all(|extent| extent.as_constant() == Some(1));
+        is_register(self.fused, buffer) || is_single && entry.is_temporary() && !self.facts(buffer).is_exposed
+    }
+
+    /// Lists the steps, and notes what each does to buffers.
+    fn order(&mut self, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>) {
+        let Source { tree, original, anchors, .. } = self.source;
+        let function = &tree[original.at.op];
+        for op in function.children().map(|op| &tree[op]).filter(|op| &*op.name == "cf.assert") {
+            if !anchors.contains(&op.id()) && op.operands.iter().all(|value| self.source.is_closed(*value)) {
+                self.steps.push(Step { work: Work::Assert(op), nodes: 0..0 });
+            }
+        }
+        let terminator = function.children().last();
+        for (position, node) in body.into_iter().enumerate() {
+            // A terminator that is not modelled still comes last.
+            if anchor_of(&node) == terminator {
+                continue;
+            }
+            let is_kept = kept.last().is_some_and(|(range, _)| range.contains(&position));
+            if is_kept && !matches!(node, Node::Allocate(_)) {
+                // Allocations among its nodes become steps before it, so its own number is not yet known.
+                if let Some((nodes, keeps)) = kept.pop_if(|(range, _)| range.end == position + 1) {
+                    self.note_touches(&self.fused.body[nodes.clone()], Some(&keeps.exported));
+                    self.steps.push(Step { work: Work::Keep(keeps), nodes });
+                }
+                continue;
+            }
+            for part in peeled(node) {
+                self.note_touches(std::slice::from_ref(&part), None);
+                self.steps.push(Step { work: Work::Write(part), nodes: position..position + 1 });
+            }
+        }
+    }
+
+    /// `exported` is given for an operation that keeps its text.
+    fn note_touches(&mut self, nodes: &[Node], exported: Option<&[BufferId]>) {
+        let step = self.steps.len();
+        for node in nodes {
+            let results = anchor_of(node).map(|op| &self.source.tree[op].results);
+            if results.is_none() && exported.is_none() && !matches!(node, Node::Statement(_) | Node::Define(_)) {
+                node.blocks().into_iter().for_each(|inner| self.note_touches(inner, None));
+                continue;
+            }
+            for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| {
+                let is_result = |result| self.source.origins.values.get(result) == Some(&Meaning::Buffer(buffer));
+                let is_exported = exported.is_some_and(|exported| exported.contains(&buffer))
+                    || results.is_some_and(|results| results.iter().any(is_result));
+                let facts = &mut self.facts[buffer.position()];
+                facts.is_exposed |= exported.is_some() || results.is_some();
+                facts.is_rewritten |= is_write && !is_exported;
+                facts.last_touch = step;
+                facts.last_write = facts.last_write.max(is_write.then_some(step));
+            });
+        }
+    }
+}
