@@ -7,7 +7,7 @@ use fusescope_ir::source::Location;
 use fusescope_ir::{AccessKind, BufferId, Condition, Index, Node, Program, VarId, VariableKind, walk};
 use fusescope_poly::{Answer, Solver};
 
-use crate::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 
 /// A size from which on a program's behaviour no longer turns on special cases.
 const LARGE_SIZE: i64 = 1 << 20;

@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use fusescope_ir::{
-    BinaryOp, BufferId, Condition, FloatPredicate, Index, IntPredicate, Loop, LoopMode, Node, Op, Program, Reduction,
-    Statement, Value, VarId, walk_mut,
-};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
+use fusescope_ir::{BufferId, Condition, Index, Loop, LoopMode, Node, Program, Reduction, VarId, walk_mut};
 use fusescope_poly::{Answer, Solver, Unknown};
 use rustc_hash::FxHashMap;
 
 use super::nest_pair::pair_cost;
 use super::pair::StatementPair;
-use super::statement::{AccessRelation, PolyStatement};
 use crate::LoopKind;
 
 /// What passes from one iteration of a loop to a later one.
@@ -155,95 +152,6 @@ pub fn is_update(stmt: &PolyStatement, relation: &AccessRelation, var: VarId) ->
 
 /// The update whose load or store this access is, if its element does not vary with `var`.
 fn update_of(stmt: &PolyStatement, relation: &AccessRelation, var: VarId) -> Option<Reduction> {
-    let statement = stmt.statement()?;
-    let element: Vec<Index> = relation.element.iter().cloned().collect::<Option<_>>()?;
-    if !relation.exact || element.iter().any(|index| index.uses(var)) {
-        return None;
-    }
-    let is_here = |other: usize| {
-        let other = &stmt.accesses[other];
-        other.exact && other.buffer == relation.buffer && other.element == relation.element
-    };
-    // Between the load and the store, nothing else of the statement may touch the element.
-    let adjacent = |load: usize, store: usize| !(load + 1..store).any(is_here);
-    statement.body.iter().find_map(|instruction| {
-        let Op::Store(store, value) = instruction.op else { return None };
-        let (op, load) = match combining_op(statement.op(value)) {
-            _ if !is_here(store) => return None,
-            Some(op) => (op, accumulator(statement, value, op, &is_here, 0)?),
-            None => selected_extreme(statement, value, &is_here)?,
-        };
-        (adjacent(load, store) && [load, store].contains(&relation.position)).then(|| Reduction {
-            buffer: relation.buffer,
-            element: element.clone(),
-            op,
-        })
-    })
-}
-
-fn combining_op(op: Op) -> Option<BinaryOp> {
-    match op {
-        Op::Binary(BinaryOp::SubF, ..) | Op::Fma(..) => Some(BinaryOp::AddF),
-        Op::Binary(BinaryOp::SubI, ..) => Some(BinaryOp::AddI),
-        Op::Binary(op, ..) => op.is_reduction().then_some(op),
-        _ => None,
-    }
-}
-
-/// A maximum or a minimum written as a comparison and a `select`, and the load of its accumulator.
-fn selected_extreme(
-    statement: &Statement,
-    value: Value,
-    is_element: &impl Fn(usize) -> bool,
-) -> Option<(BinaryOp, usize)> {
-    use BinaryOp::{MaxSI, MaxUI, MaximumF, MinSI, MinUI, MinimumF};
-    use {FloatPredicate as Float, IntPredicate as Int};
-    let Op::Select(test, yes, no) = statement.op(value) else { return None };
-    // The operation if the left operand is selected where the test holds, then if the right one is. Where a NaN is
-    // met, the accumulator must stay: a NaN that took its place would make it forget all that came before.
-    let (ops, left, right, may_accumulate) = match statement.op(test) {
-        Op::CompareInt(Int::Sgt | Int::Sge, left, right) => ([MaxSI, MinSI], left, right, [yes, no]),
-        Op::CompareInt(Int::Slt | Int::Sle, left, right) => ([MinSI, MaxSI], left, right, [yes, no]),
-        Op::CompareInt(Int::Ugt | Int::Uge, left, right) => ([MaxUI, MinUI], left, right, [yes, no]),
-        Op::CompareInt(Int::Ult | Int::Ule, left, right) => ([MinUI, MaxUI], left, right, [yes, no]),
-        Op::CompareFloat(Float::Ogt | Float::Oge, left, right) => ([MaximumF, MinimumF], left, right, [no; 2]),
-        Op::CompareFloat(Float::Olt | Float::Ole, left, right) => ([MinimumF, MaximumF], left, right, [no; 2]),
-        Op::CompareFloat(Float::Ugt | Float::Uge, left, right) => ([MaximumF, MinimumF], left, right, [yes; 2]),
-        Op::CompareFloat(Float::Ult | Float::Ule, left, right) => ([MinimumF, MaximumF], left, right, [yes; 2]),
-        _ => return None,
-    };
-    let op = ops[[(left, right), (right, left)].iter().position(|&order| order == (yes, no))?];
-    let load = may_accumulate.into_iter().find_map(|old| match statement.op(old) {
-        Op::Load(access) if is_element(access) && use_count(statement, old) == 2 => Some(access),
-        _ => None,
-    })?;
-    (use_count(statement, value) == 1 && use_count(statement, test) == 1).then_some((op, load))
-}
-
-fn use_count(statement: &Statement, value: Value) -> usize {
-    statement.uses().filter(|&used| used == value).count()
-}
-
-/// The longest chain of operations between an accumulator's load and its store that is looked for.
-const LONGEST_CHAIN: usize = 16;
-
-/// The load of the element from which `value` is reached by `op` alone, through values with no other use.
-fn accumulator(
-    statement: &Statement,
-    value: Value,
-    op: BinaryOp,
-    is_element: &impl Fn(usize) -> bool,
-    length: usize,
-) -> Option<usize> {
-    if length > LONGEST_CHAIN || use_count(statement, value) != 1 {
-        return None;
-    }
-    let follow = |operand| accumulator(statement, operand, op, is_element, length + 1);
-    match statement.op(value) {
-        Op::Load(access) => is_element(access).then_some(access),
-        other if combining_op(other) != Some(op) => None,
-        Op::Binary(BinaryOp::SubF | BinaryOp::SubI, operand, _) | Op::Fma(_, _, operand) => follow(operand),
-        Op::Binary(_, left, right) => follow(left).or_else(|| follow(right)),
-        _ => None,
-    }
+    let update = stmt.statement()?.update(relation.position).filter(|_| relation.exact)?;
+    (!update.element.iter().any(|index| index.uses(var))).then_some(update)
 }

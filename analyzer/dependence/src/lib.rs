@@ -10,7 +10,6 @@ pub mod pair;
 pub mod paths;
 pub mod reach;
 pub mod shape;
-pub mod statement;
 pub mod unit;
 
 pub use kinds::{DependenceKind, LoopKind};

@@ -1,11 +1,11 @@
 //! The pairs of accesses through which two units meet.
 
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement, unprimed};
 use fusescope_ir::{Condition, Program, VarId, VariableKind};
 use fusescope_poly::{Answer, Solver, Unknown, cost_of_variables};
 use rustc_hash::FxHashSet;
 
 use super::pair::StatementPair;
-use super::statement::{AccessRelation, PolyStatement, unprimed};
 use super::unit::{AccessId, Unit};
 use crate::DependenceKind;
 

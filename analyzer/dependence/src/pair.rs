@@ -2,7 +2,7 @@
 
 use fusescope_ir::{Condition, Index};
 
-use super::statement::{AccessRelation, PolyStatement, unprimed};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement, unprimed};
 
 /// Two statements of one list, over different copies of their variables: `StatementPair::new(a, &b.primed(1))`.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fusescope_ir::interval::{Interval, Intervals};
 use fusescope_ir::{Program, VarId, walk};
 
-use super::statement::AccessRelation;
+use fusescope_ir::polyhedral::AccessRelation;
 
 /// An interval for each dimension of a buffer.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use fusescope_ir::{Atom, BufferId, Condition, Index, Loop, LoopMode, Node, Program, VarId, VariableKind};
 use rustc_hash::FxHashMap;
 
-use super::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 
 #[derive(Debug)]
 pub struct Shape {

@@ -1,11 +1,11 @@
 //! A program as blocks of units: the nests and loose operations that run one after another.
 
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::source::Location;
 use fusescope_ir::{BufferId, Loop, LoopOrigin, NestId, Node, Program, VarId, walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shape::{Shape, Shapes};
-use super::statement::{AccessRelation, PolyStatement};
 
 /// A nest, or a statement, call or opaque operation beside nests.
 #[derive(Debug)]

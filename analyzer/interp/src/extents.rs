@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_dependence::statement::PolyStatement;
+use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Condition, Index, Program, VarId, VariableKind};
 use fusescope_poly::{DEFAULT_BUDGET, Solver};
 

@@ -6,19 +6,24 @@
 mod buffer;
 mod condition;
 pub mod contraction;
+mod edit;
 mod index;
 pub mod interval;
 mod nest;
+pub mod polyhedral;
 mod program;
 mod scalar;
+pub mod simplify;
 pub mod source;
 mod statement;
 mod table;
 pub mod threads;
+mod update;
 mod visit;
 
 pub use buffer::{Buffer, BufferKind, Contents};
 pub use condition::Condition;
+pub use edit::{guarded, map_indices, replace, substitute};
 pub use index::{Atom, Index};
 pub use nest::Nest;
 pub use program::{
@@ -28,4 +33,7 @@ pub use program::{
 pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, Value};
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
-pub use visit::{find, for_each_buffer, has_loop, walk, walk_mut};
+pub use visit::{
+    accesses, allocations, any_node, find, for_each_buffer, for_each_index, for_each_statement, for_each_statement_mut,
+    has_loop, walk, walk_mut,
+};

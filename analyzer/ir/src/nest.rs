@@ -21,7 +21,7 @@ pub struct Nest {
 impl Program {
     /// Completes a newly built program: statement ids and instances, and the table of nests.
     pub fn number(&mut self) {
-        number_statements(&mut self.body, &mut Vec::new(), &mut 0);
+        self.number_statements();
         self.nests = Table::default();
         // Breadth first, so that outermost nests are numbered before inner ones.
         let mut blocks = VecDeque::from([(&mut self.body, None, 0)]);
@@ -38,6 +38,11 @@ impl Program {
                 blocks.push_back((&mut inner.body, inner.nest.or(parent), level + 1));
             }
         }
+    }
+
+    /// Makes each statement an original of its own.
+    pub fn number_statements(&mut self) {
+        number_statements(&mut self.body, &mut Vec::new(), &mut 0);
     }
 
     /// The loop that heads each nest of an original program, in the order of their ids.
@@ -81,6 +86,7 @@ fn number_statements(block: &mut [Node], around: &mut Vec<Index>, next: &mut u32
                 statement.instance.clone_from(around);
                 *next += 1;
             }
+            Node::Define(define) => define.instance.clone_from(around),
             Node::Loop(inner) => {
                 around.push(inner.var.into());
                 number_statements(&mut inner.body, around, next);

@@ -137,6 +137,8 @@ pub struct Define {
     pub symbol: VarId,
     pub from: BufferId,
     pub at: Location,
+    /// As for a [`Statement`].
+    pub instance: Vec<Index>,
 }
 
 /// A call that stays a call, with the callee's body in the caller's terms as its exact summary.

@@ -1,6 +1,6 @@
 //! Walks over blocks of nodes.
 
-use super::{BufferId, Node};
+use super::{Access, BufferId, Index, Node, Statement};
 
 /// Visits every node of a block, parents first.
 pub fn walk<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
@@ -23,8 +23,53 @@ pub fn find<'a>(block: &'a [Node], test: &impl Fn(&Node) -> bool) -> Option<&'a 
     block.iter().find_map(|node| if test(node) { Some(node) } else { inside(node) })
 }
 
+pub fn any_node(block: &[Node], test: &impl Fn(&Node) -> bool) -> bool {
+    find(block, test).is_some()
+}
+
 pub fn has_loop(block: &[Node]) -> bool {
-    find(block, &|node| matches!(node, Node::Loop(_))).is_some()
+    any_node(block, &|node| matches!(node, Node::Loop(_)))
+}
+
+pub fn for_each_statement<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Statement)) {
+    walk(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+pub fn for_each_statement_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Statement)) {
+    walk_mut(block, &mut |node| {
+        if let Node::Statement(statement) = node {
+            visit(statement);
+        }
+    });
+}
+
+pub fn for_each_index(block: &[Node], visit: &mut impl FnMut(&Index)) {
+    walk(block, &mut |node| match node {
+        Node::Loop(inner) => [&inner.lower, &inner.upper].into_iter().for_each(&mut *visit),
+        Node::If(branch) => branch.condition.for_each_index(&mut |index| visit(index)),
+        Node::Statement(statement) => statement.for_each_index(visit),
+        _ => {}
+    });
+}
+
+pub fn accesses(block: &[Node]) -> Vec<&Access> {
+    let mut all = Vec::new();
+    for_each_statement(block, &mut |statement| all.extend(&statement.accesses));
+    all
+}
+
+pub fn allocations(block: &[Node]) -> Vec<BufferId> {
+    let mut all = Vec::new();
+    walk(block, &mut |node| {
+        if let Node::Allocate(buffer) = node {
+            all.push(*buffer);
+        }
+    });
+    all
 }
 
 /// Each buffer that a block touches, once for each touch, and whether it is written.

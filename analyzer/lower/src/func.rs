@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fusescope_ir::{
     BufferId, BufferKind, Call, Id, Index, NestId, Node, Output, Parameter, ParameterKind, ScalarType, VariableKind,
-    walk_mut,
+    map_indices,
 };
 use fusescope_mlir::{Block, Container, Operation, Tree, ValueId};
 
@@ -180,12 +180,7 @@ impl<'a> Lowering<'a> {
             program.buffers[buffer].shape.iter_mut().for_each(unify);
         }
         program.results.iter_mut().flat_map(|output| &mut output.shape).for_each(unify);
-        walk_mut(&mut program.body, &mut |node| match node {
-            Node::Loop(inner) => [&mut inner.lower, &mut inner.upper].into_iter().for_each(unify),
-            Node::If(branch) => branch.condition = branch.condition.map_indices(&unified),
-            Node::Statement(statement) => statement.map_indices(&unified),
-            _ => {}
-        });
+        map_indices(&mut program.body, &unified);
         self.ir.program = program;
     }
 

@@ -225,7 +225,7 @@ impl Lowering<'_> {
         self.ir.program.buffers[from].fixed = true;
         self.origins.extents.insert(from, (result, dimension));
         node.writes.push(from);
-        definitions.push(Define { symbol, from, at: node.at });
+        definitions.push(Define { symbol, from, at: node.at, instance: Vec::new() });
         symbol.into()
     }
 

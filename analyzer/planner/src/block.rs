@@ -3,7 +3,7 @@
 //! Fusion goes level by level: nests are merged along one loop each, and the body of the merged loop is the next
 //! block to plan. Depth, and fusion inside time loops, both follow from that.
 
-use fusescope_ir::{BufferId, Condition, Loop, Node, for_each_buffer, has_loop};
+use fusescope_ir::{BufferId, Condition, Loop, Node, for_each_buffer, guarded, has_loop};
 use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Scope};
@@ -153,7 +153,7 @@ impl Block {
             while let Some((_, buffer)) = allocations.next_if(|allocation| allocation.0 <= last) {
                 nodes.push(Node::Allocate(buffer));
             }
-            nodes.extend(tree::guarded(guard, run));
+            nodes.extend(guarded(guard, run));
         }
         nodes.extend(allocations.map(|(_, buffer)| Node::Allocate(buffer)));
         nodes

@@ -1,7 +1,7 @@
 //! Whether a read always finds its element written.
 
 use fusescope_dependence::pair::StatementPair;
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Condition, Index};
 use fusescope_poly::{Answer, Solver};
 

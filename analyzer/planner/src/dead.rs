@@ -1,6 +1,6 @@
 //! Removes the stores that nothing can see, and the allocations that nothing uses.
 
-use fusescope_ir::{BufferId, Node, Program, Statement, find, for_each_buffer};
+use fusescope_ir::{BufferId, Node, Program, Statement, find, for_each_buffer, for_each_statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tree;
@@ -55,7 +55,7 @@ impl<'a> Roots<'a> {
                 self.open.extend((stays && !is_write).then_some(buffer));
                 self.has_effect |= is_write && !self.program.buffers[buffer].is_temporary();
             });
-            tree::for_each_statement(nodes, &mut |statement| {
+            for_each_statement(nodes, &mut |statement| {
                 for write in statement.accesses.iter().filter(|access| access.is_write()) {
                     if self.program.buffers[write.buffer].is_temporary() {
                         self.writers.entry(write.buffer).or_default().push(statement);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::cost::Machine;
 use super::estimate::Sizes;
 use super::ledger::Ledger;
-use super::{Choice, Settings, Target, groups, tree};
+use super::{Choice, Settings, Target, groups};
 
 pub(super) struct Draft<'a> {
     /// The tables of the fused program. Its body is passed around while it changes.
@@ -51,7 +51,7 @@ impl<'a> Scope<'a> {
 
     pub fn given(&self, condition: Condition) -> Self {
         let mut tangles = self.tangles;
-        condition.for_each_index(&mut |index| tangles += tree::tangles(index));
+        condition.for_each_index(&mut |index| tangles += index.divisions_and_extrema());
         Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), tangles, ..*self }
     }
 
@@ -61,7 +61,7 @@ impl<'a> Scope<'a> {
             context: self.context.clone().and(outer.domain()),
             sizes: self.sizes.inside(outer.var, &outer.lower, &outer.upper),
             level: self.level + 1,
-            tangles: self.tangles + tree::tangles(&outer.lower) + tree::tangles(&outer.upper),
+            tangles: self.tangles + outer.lower.divisions_and_extrema() + outer.upper.divisions_and_extrema(),
             executions: self.executions * trips,
             threads: if is_parallel { self.threads * trips } else { self.threads },
         }

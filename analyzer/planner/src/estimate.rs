@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Atom, BinaryOp, BufferId, Condition, Index, Op, Program, Statement, UnaryOp, VarId};
 
 /// Stands for a size that nobody gave: large enough that a matrix of it leaves the cache.

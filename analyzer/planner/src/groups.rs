@@ -1,9 +1,7 @@
 //! Which of the original nests each loop of a fused program stands for.
 
-use fusescope_ir::{Loop, NestId, Node, Program, VarId, walk};
+use fusescope_ir::{Loop, NestId, Node, Program, VarId, for_each_statement, walk};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::tree;
 
 #[derive(Default)]
 pub(super) struct Groups {
@@ -27,7 +25,7 @@ impl Groups {
         walk(&program.body, &mut |node| groups.inner.extend(node.as_loop().and_then(|head| tagged(head, true))));
 
         let mut running = FxHashSet::default();
-        tree::for_each_statement(&program.body, &mut |statement| _ = running.insert(statement.id.0));
+        for_each_statement(&program.body, &mut |statement| _ = running.insert(statement.id.0));
         let placed: FxHashSet<NestId> = groups.outer.iter().flatten().copied().collect();
         for (id, nest) in program.nests.iter().filter(|(_, nest)| nest.parent.is_none()) {
             let is_gone = !nest.statements.clone().any(|statement| running.contains(&statement));

@@ -2,7 +2,6 @@
 
 mod align;
 mod block;
-mod check;
 mod cost;
 mod cover;
 mod dead;
@@ -71,11 +70,14 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
         let proposal = propose(program, settings, &solver, &retreat);
         outcomes = proposal.outcomes;
         let Some((fused, groups)) = proposal.change else { break };
-        let failures = check::failures(program, &fused, &solver);
-        let Some((fault, _)) = failures.first() else {
-            accepted = Some((fused, groups));
-            break;
+        let failures = match fusescope_check::verify(program, fused, settings.budget) {
+            Ok(fused) => {
+                accepted = Some((fused.into_program(), groups));
+                break;
+            }
+            Err(failures) => failures,
         };
+        let fault = failures[0].fault;
         if attempt == ATTEMPTS || !retreat.widen(program, &failures) {
             warnings = vec![format!("nothing is fused: {fault}")];
             for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {

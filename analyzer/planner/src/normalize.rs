@@ -1,6 +1,6 @@
 //! Gives every loop that may move a unit step, and removes loops of one iteration or none.
 
-use fusescope_ir::{Index, Loop, Node};
+use fusescope_ir::{Index, Loop, Node, replace};
 
 use super::draft::Draft;
 use super::{Choice, tree};
@@ -44,7 +44,7 @@ fn unit_step(inner: &mut Loop) {
     let starts_a_tile = inner.lower.terms().iter().any(|term| term.1.unsigned_abs() > 1);
     if (inner.step > 1 || starts_a_tile) && inner.lower.is_linear() {
         let value = Index::from(inner.var) * inner.step + &inner.lower;
-        tree::replace(&mut inner.body, inner.var, &value);
+        replace(&mut inner.body, inner.var, &value);
         let ends = inner.upper.min_choices().into_iter().map(|end| (end - &inner.lower).ceil_div(inner.step));
         (inner.upper, inner.lower, inner.step) = (Index::min_of(ends), 0.into(), 1);
     }
@@ -56,7 +56,7 @@ fn is_removable(inner: &Loop) -> bool {
 }
 
 fn dissolve(draft: &mut Draft, mut outer: Loop) -> Vec<Node> {
-    tree::replace(&mut outer.body, outer.var, &outer.lower);
+    replace(&mut outer.body, outer.var, &outer.lower);
     if let [Node::Loop(inner)] = &mut outer.body[..]
         && outer.nest.is_some()
     {

@@ -1,10 +1,9 @@
 //! Puts the original back wherever planning changed nothing but the spelling.
 
-use fusescope_ir::{LoopOrigin, Node, Program, StatementId, find, walk};
+use fusescope_ir::{LoopOrigin, Node, Program, StatementId, find, for_each_statement, walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
-use super::tree;
 
 /// Whether a node holds a loop or a buffer that fusion made.
 pub(super) fn is_fused(program: &Program, node: &Node) -> bool {
@@ -18,7 +17,7 @@ pub(super) fn is_fused(program: &Program, node: &Node) -> bool {
 
 fn statements(node: &Node) -> Vec<StatementId> {
     let mut ids = Vec::new();
-    tree::for_each_statement(std::slice::from_ref(node), &mut |statement| ids.push(statement.id));
+    for_each_statement(std::slice::from_ref(node), &mut |statement| ids.push(statement.id));
     ids
 }
 

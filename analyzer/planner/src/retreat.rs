@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use fusescope_check::Failure;
 use fusescope_ir::{Call, Node, Program, find};
 
-use super::check::Failure;
 use super::{Outcome, Refusal};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(super) struct Retreat {
 impl Retreat {
     /// Gives up more; false if that could not help. A few nests of many are given up before the bolder strategies.
     pub fn widen(&mut self, program: &Program, failures: &[Failure]) -> bool {
-        let blamed: BTreeSet<_> = failures.iter().filter_map(|failure| failure.1).collect();
+        let blamed: BTreeSet<_> = failures.iter().filter_map(|failure| failure.statement).collect();
         let is_blamed = |node: &Node| matches!(node, Node::Statement(statement) if blamed.contains(&statement.id));
         let holds_blamed = |node: &Node| node.blocks().into_iter().any(|inner| find(inner, &is_blamed).is_some());
         let nodes = (0..program.body.len()).filter(|&position| holds_blamed(&program.body[position]));

@@ -1,6 +1,6 @@
 //! Gives scratch that a loop allocates one shape for all iterations, so that the loops around it are free to change.
 
-use fusescope_dependence::statement::primed;
+use fusescope_ir::polyhedral::primed;
 use fusescope_ir::{Condition, Index, Node, VarId};
 
 use super::draft::Draft;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use fusescope_dependence::statement::PolyStatement;
+use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{BufferKind, Node, Program};
 
 use super::Settings;

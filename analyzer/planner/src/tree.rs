@@ -1,6 +1,6 @@
 //! Small edits of and questions about loop trees.
 
-use fusescope_ir::{Branch, Condition, Index, Loop, Node, Statement, VarId, contraction, find, walk, walk_mut};
+use fusescope_ir::{Condition, Index, Loop, Node, contraction, find};
 use fusescope_poly::Solver;
 
 /// The first call, opaque operation or definition in `node`. The loops around one keep their iterations.
@@ -14,12 +14,6 @@ pub(super) fn is_frozen(node: &Node) -> bool {
         Node::Loop(inner) => find(&inner.body, &|node| matches!(node, Node::Define(_))).is_some(),
         _ => matches!(node, Node::Call(_)),
     }
-}
-
-/// How many divisions and choices an index holds. Each multiplies the cases of a question about it.
-pub(super) fn tangles(index: &Index) -> usize {
-    let nested = index.terms().iter().map(|term| term.0.operands()).filter(|operands| !operands.is_empty());
-    nested.map(|operands| 1 + operands.iter().map(tangles).sum::<usize>()).sum()
 }
 
 /// Whether a kernel would tile the nest, as a matrix product or a convolution.
@@ -54,55 +48,9 @@ pub(super) fn wrap_band(headers: Vec<Loop>, body: Vec<Node>) -> Vec<Node> {
     headers.into_iter().rev().fold(body, |body, header| vec![Node::Loop(Loop { body, ..header })])
 }
 
-pub(super) fn guarded(condition: Condition, block: Vec<Node>) -> Vec<Node> {
-    if condition.is_true() || block.is_empty() {
-        return block;
-    }
-    let at = block.last().map(Node::at).unwrap_or_default();
-    vec![Node::If(Branch { condition, then: block, otherwise: Vec::new(), at })]
-}
-
-pub(super) fn for_each_statement<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Statement)) {
-    walk(block, &mut |node| {
-        if let Node::Statement(statement) = node {
-            visit(statement);
-        }
-    });
-}
-
-pub(super) fn for_each_statement_mut(block: &mut [Node], visit: &mut impl FnMut(&mut Statement)) {
-    walk_mut(block, &mut |node| {
-        if let Node::Statement(statement) = node {
-            visit(statement);
-        }
-    });
-}
-
-pub(super) fn for_each_index(block: &[Node], visit: &mut impl FnMut(&Index)) {
-    walk(block, &mut |node| match node {
-        Node::Loop(inner) => [&inner.lower, &inner.upper].into_iter().for_each(&mut *visit),
-        Node::If(branch) => branch.condition.for_each_index(&mut |index| visit(index)),
-        Node::Statement(statement) => statement.for_each_index(visit),
-        _ => {}
-    });
-}
-
-pub(super) fn map_indices(block: &mut [Node], change: &impl Fn(&Index) -> Index) {
-    walk_mut(block, &mut |node| match node {
-        Node::Loop(inner) => (inner.lower, inner.upper) = (change(&inner.lower), change(&inner.upper)),
-        Node::If(branch) => branch.condition = branch.condition.map_indices(change),
-        Node::Statement(statement) => statement.map_indices(change),
-        _ => {}
-    });
-}
-
-pub(super) fn replace(block: &mut [Node], var: VarId, value: &Index) {
-    map_indices(block, &|index| index.replace(var, value));
-}
-
 /// Removes the divisions, choices and guards that the loops around them decide.
 pub(super) fn simplify(block: &mut Vec<Node>, context: &Condition, solver: &Solver) {
-    let simpler = |index: &Index| solver.simplify(index, context).unwrap_or_else(|_| index.clone());
+    let simpler = |index: &Index| solver.simplify(index, context);
     for mut node in std::mem::take(block) {
         match &mut node {
             Node::Statement(statement) => statement.map_indices(&simpler),

@@ -1,8 +1,10 @@
 //! Loop bounds from a set, and indices made simpler by what is known around them.
 
-use fusescope_ir::{Atom, Condition, Index, VarId};
+use fusescope_ir::interval::{Interval, WideInterval};
+use fusescope_ir::simplify::Ranges;
+use fusescope_ir::{Condition, Index, VarId};
 
-use super::{Answer, Solver, Unknown, cases};
+use super::{Answer, Solver};
 
 impl Solver {
     /// `lower <= var < upper` for every point of `∃ eliminated: condition` inside `context`, in terms of the
@@ -16,7 +18,7 @@ impl Solver {
     ) -> Answer<Option<(Index, Index)>> {
         let projected = self.eliminate(condition, eliminated)?;
         let (mut lowers, mut uppers) = (Vec::new(), Vec::new());
-        for case in cases::linear_in(&projected, var, self.budget).ok_or(Unknown::Budget)? {
+        for case in self.linear_in(&projected, var)? {
             if !self.is_satisfiable(&case.clone().and(context.clone()))? {
                 continue;
             }
@@ -24,77 +26,18 @@ impl Solver {
             if lower.is_empty() || upper.is_empty() {
                 return Ok(None);
             }
-            lowers.push(self.simplify(&Index::max_of(lower), context)?);
-            uppers.push(self.simplify(&Index::min_of(upper), context)?);
+            lowers.push(self.simplify(&Index::max_of(lower), context));
+            uppers.push(self.simplify(&Index::min_of(upper), context));
         }
         if lowers.is_empty() {
             return Ok(None);
         }
-        Ok(Some((self.simplify(&Index::min_of(lowers), context)?, self.simplify(&Index::max_of(uppers), context)?)))
+        Ok(Some((self.simplify(&Index::min_of(lowers), context), self.simplify(&Index::max_of(uppers), context))))
     }
 
     /// The same value wherever `context` holds, without the divisions and choices that it decides.
-    pub fn simplify(&self, index: &Index, context: &Condition) -> Answer<Index> {
-        if index.is_linear() {
-            return Ok(index.clone());
-        }
-        let mut sum = Index::from(index.constant_term());
-        for (atom, coefficient) in index.terms() {
-            let operands = atom.operands().iter().map(|operand| self.simplify(operand, context));
-            let mut operands = operands.collect::<Answer<Vec<_>>>()?;
-            let term = match atom {
-                Atom::Var(var) => Index::from(*var),
-                Atom::Overflow => return Err(Unknown::Overflow),
-                Atom::FloorDiv(_, divisor) => self.quotient(&operands[0], *divisor, context)?,
-                Atom::Mod(_, divisor) => match self.quotient(&operands[0], *divisor, context)? {
-                    quotient if quotient.is_linear() => operands[0].plus_scaled(&quotient, -divisor),
-                    _ => operands[0].modulo(*divisor),
-                },
-                Atom::Min(_) => {
-                    self.drop_beaten(&mut operands, context, Condition::at_most)?;
-                    Index::min_of(operands)
-                }
-                Atom::Max(_) => {
-                    self.drop_beaten(&mut operands, context, |winner, loser| Condition::at_most(loser, winner))?;
-                    Index::max_of(operands)
-                }
-            };
-            sum = sum.plus_scaled(&term, *coefficient);
-        }
-        Ok(sum)
-    }
-
-    fn quotient(&self, dividend: &Index, divisor: i64, context: &Condition) -> Answer<Index> {
-        let quotient = dividend.floor_div(divisor);
-        let mut sum = Index::from(quotient.constant_term());
-        for (atom, coefficient) in quotient.terms() {
-            let mut term = atom.map_operands(Index::clone);
-            if let Atom::FloorDiv(rest, by) = atom
-                && let Some(range) = self.range(context, rest)?
-                && let Some((min, max)) = range.min.zip(range.max)
-                && min.div_euclid(*by) == max.div_euclid(*by)
-            {
-                term = min.div_euclid(*by).into();
-            }
-            sum = sum.plus_scaled(&term, *coefficient);
-        }
-        Ok(sum)
-    }
-
-    fn drop_beaten(
-        &self,
-        choices: &mut Vec<Index>,
-        context: &Condition,
-        beats: impl Fn(&Index, &Index) -> Condition,
-    ) -> Answer<()> {
-        for loser in (0..choices.len()).rev() {
-            let others = choices.iter().enumerate().filter(|(position, _)| *position != loser);
-            let beaten = Condition::any(others.map(|(_, winner)| beats(winner, &choices[loser])));
-            if choices.len() > 1 && self.implies(context, &beaten)? {
-                choices.remove(loser);
-            }
-        }
-        Ok(())
+    pub fn simplify(&self, index: &Index, context: &Condition) -> Index {
+        Inside { solver: self, context }.simplify(index)
     }
 
     /// The parts of `condition` that `context` does not already imply.
@@ -106,6 +49,24 @@ impl Solver {
             }
         }
         Ok(Condition::all(needed))
+    }
+}
+
+/// The exact ranges of indices where a condition holds. A question without an answer simplifies nothing.
+struct Inside<'a> {
+    solver: &'a Solver,
+    context: &'a Condition,
+}
+
+impl Ranges for Inside<'_> {
+    fn range(&self, index: &Index) -> WideInterval {
+        let Ok(Some(range)) = self.solver.range(self.context, index) else { return Interval::UNBOUNDED };
+        Interval { min: range.min.map_or(i128::MIN, i128::from), max: range.max.map_or(i128::MAX, i128::from) }
+    }
+
+    fn has_nonnegative(&self, gaps: &[Index]) -> bool {
+        let one_is = Condition::any(gaps.iter().cloned().map(Condition::at_least_zero));
+        self.solver.implies(self.context, &one_is) == Ok(true)
     }
 }
 

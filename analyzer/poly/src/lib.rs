@@ -1,4 +1,4 @@
-//! Exact answers about sets of integers: the safe face of isl.
+//! Exact answers about sets of integers, for the analyses and the planner.
 //!
 //! Questions and answers are plain data. Most questions are small, and are settled by
 //! elimination in machine integers (`system`, `cases`); the rest go to isl, once for each shape of question.
@@ -12,29 +12,24 @@ mod tests;
 
 use std::cell::{OnceCell, RefCell};
 
-use rustc_hash::FxHashMap;
-
 use fusescope_ir::{Condition, Index, VarId};
+use fusescope_isl::{Isl, Numbering};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-/// The solver's operations for one question, unless the user raises it.
-pub const DEFAULT_BUDGET: u64 = 1_000_000;
+pub use fusescope_isl::{Answer, DEFAULT_BUDGET, Unknown, cost_of_variables};
 
-/// What work on so many variables counts for against the budget. It grows with their fourth power, and isl's own count
-/// of operations leaves that out.
-pub fn cost_of_variables(count: usize) -> u64 {
-    (count as u64).saturating_pow(4) / 64
+/// Which questions go to isl.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SolverKind {
+    /// Only those that elimination in machine integers cannot settle exactly.
+    #[default]
+    Fast,
+    /// All of them. It is slower, and gives the same answers.
+    Isl,
 }
-
-/// Why a question has no answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unknown {
-    #[error("the solver's budget ran out")]
-    Budget,
-    #[error("an index or a size does not fit in 64 bits")]
-    Overflow,
-}
-
-pub type Answer<T> = Result<T, Unknown>;
 
 /// The least and greatest value of an expression; `None` where there is no bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +59,8 @@ impl Range {
 /// Serves one thread. Every variable of a question that is not said to be kept is existential.
 pub struct Solver {
     budget: u64,
-    isl: OnceCell<isl::Isl>,
+    kind: SolverKind,
+    isl: OnceCell<Isl>,
     satisfiable: Memo<Condition, bool>,
     ranges: Memo<(Condition, Index), Option<Range>>,
     projections: Memo<(Condition, usize), Condition>,
@@ -74,8 +70,13 @@ type Memo<K, V> = RefCell<FxHashMap<K, Answer<V>>>;
 
 impl Solver {
     pub fn new(budget: u64) -> Self {
+        Self::of_kind(SolverKind::Fast, budget)
+    }
+
+    pub fn of_kind(kind: SolverKind, budget: u64) -> Self {
         Self {
             budget,
+            kind,
             isl: OnceCell::new(),
             satisfiable: Memo::default(),
             ranges: Memo::default(),
@@ -87,18 +88,24 @@ impl Solver {
         self.budget
     }
 
-    fn isl(&self) -> &isl::Isl {
-        self.isl.get_or_init(|| isl::Isl::new(self.budget))
+    fn isl(&self) -> &Isl {
+        self.isl.get_or_init(|| Isl::new(self.budget))
+    }
+
+    /// The answer of the fast path, if that is on and has one.
+    fn fast<T>(&self, ask: impl FnOnce() -> Option<T>) -> Option<Answer<T>> {
+        (self.kind == SolverKind::Fast).then(ask).flatten().map(Ok)
     }
 
     pub fn is_satisfiable(&self, condition: &Condition) -> Answer<bool> {
         if condition.is_true() || condition.is_false() {
             return Ok(condition.is_true());
         }
-        cases::is_satisfiable(condition, self.budget).map(Ok).unwrap_or_else(|| {
-            let shape = Shape::of(condition, None, &[]);
+        self.fast(|| cases::is_satisfiable(condition, self.budget)).unwrap_or_else(|| {
+            let mut numbering = Numbering::default();
             let mut known = self.satisfiable.borrow_mut();
-            *known.entry(shape.condition(condition)).or_insert_with_key(|key| self.isl().is_satisfiable(key))
+            let entry = known.entry(numbering.condition(condition));
+            *entry.or_insert_with_key(|key| self.isl().ask(numbering.vars.len(), |it| it.is_satisfiable(key)))
         })
     }
 
@@ -114,10 +121,10 @@ impl Solver {
 
     /// The values that `index` takes where `condition` holds; `None` if it never does.
     pub fn range(&self, condition: &Condition, index: &Index) -> Answer<Option<Range>> {
-        cases::range(condition, index, self.budget).map(Ok).unwrap_or_else(|| {
-            let shape = Shape::of(condition, Some(index), &[]);
-            let key = (shape.condition(condition), shape.index(index));
-            *self.ranges.borrow_mut().entry(key).or_insert_with_key(|key| self.isl().range(&key.0, &key.1))
+        self.fast(|| cases::range(condition, index, self.budget)).unwrap_or_else(|| {
+            let mut numbering = Numbering::default();
+            let key = (numbering.condition(condition), numbering.index(index));
+            *self.ranges.borrow_mut().entry(key).or_insert_with_key(|key| isl::range(self.isl(), &key.0, &key.1))
         })
     }
 
@@ -147,12 +154,21 @@ impl Solver {
 
     /// `∃ vars: condition`, as a condition on the other variables.
     pub fn eliminate(&self, condition: &Condition, vars: &[VarId]) -> Answer<Condition> {
-        cases::eliminate(condition, vars, self.budget).map(Ok).unwrap_or_else(|| {
-            let shape = Shape::of(condition, None, vars);
+        self.fast(|| cases::eliminate(condition, vars, self.budget)).unwrap_or_else(|| {
+            let mut numbering = Numbering { vars: vars.to_vec() };
             let mut known = self.projections.borrow_mut();
-            let entry = known.entry((shape.condition(condition), vars.len()));
-            let projected = entry.or_insert_with_key(|key| self.isl().eliminate(&key.0, key.1)).as_ref();
-            Ok(projected.map_err(|why| *why)?.substitute(&|var| Some(shape.vars[var.0 as usize].into())))
+            let entry = known.entry((numbering.condition(condition), vars.len()));
+            let projected = entry.or_insert_with_key(|key| isl::eliminate(self.isl(), &key.0, key.1)).as_ref();
+            Ok(projected.map_err(|why| *why)?.substitute(&|var| Some(numbering.vars[var.0 as usize].into())))
+        })
+    }
+
+    /// Conjunctions whose union holds `condition`, in which `var` stands in no division, minimum or maximum.
+    fn linear_in(&self, condition: &Condition, var: VarId) -> Answer<Vec<Condition>> {
+        self.fast(|| cases::linear_in(condition, var, self.budget)).unwrap_or_else(|| {
+            let mut numbering = Numbering { vars: vec![var] };
+            let cases = isl::linear_in_first(self.isl(), &numbering.condition(condition))?;
+            Ok(cases.iter().map(|case| case.substitute(&|var| Some(numbering.vars[var.0 as usize].into()))).collect())
         })
     }
 
@@ -187,31 +203,4 @@ fn solved(part: &Condition, vars: &[VarId]) -> Option<(VarId, Index)> {
         let value = Index::from(var).plus_scaled(row, -sign);
         (!value.uses(var)).then_some((var, value))
     })
-}
-
-/// Renumbers a question's variables from 0, so that the repeated layers of a model ask the same question.
-struct Shape {
-    vars: Vec<VarId>,
-}
-
-impl Shape {
-    fn of(condition: &Condition, index: Option<&Index>, leading: &[VarId]) -> Self {
-        let mut vars = leading.to_vec();
-        let mut add = |var| {
-            if !vars.contains(&var) {
-                vars.push(var);
-            }
-        };
-        condition.for_each_var(&mut add);
-        index.into_iter().for_each(|index| index.for_each_var(&mut add));
-        Self { vars }
-    }
-
-    fn index(&self, index: &Index) -> Index {
-        index.substitute(&|var| Some(VarId(self.vars.iter().position(|&other| other == var)? as u32).into()))
-    }
-
-    fn condition(&self, condition: &Condition) -> Condition {
-        condition.map_indices(&|index| self.index(index))
-    }
 }

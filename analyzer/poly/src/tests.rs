@@ -44,7 +44,7 @@ fn holds(condition: &Condition, point: [i64; 3]) -> bool {
 #[test]
 fn shortcuts_isl_and_brute_force_agree() {
     let cases = std::env::var("FUSESCOPE_CASES").map_or(400, |count| count.parse().unwrap());
-    let (solver, isl) = (Solver::new(u64::MAX), isl::Isl::new(u64::MAX));
+    let (solver, isl) = (Solver::new(u64::MAX), Solver::of_kind(SolverKind::Isl, u64::MAX));
     let vars = [VarId(0), VarId(1), VarId(2)];
     let in_box = Condition::all(vars.map(|var| Condition::within(&var.into(), &(-REACH).into(), &(REACH + 1).into())));
     let mut shortcuts = 0;
@@ -63,16 +63,18 @@ fn shortcuts_isl_and_brute_force_agree() {
         let values = inside.iter().map(|point| objective.evaluate(&|var| Some(point[var.0 as usize])).unwrap());
         assert_eq!(solver.range(&set, &objective), Ok(values.map(Range::exactly).reduce(Range::hull)), "seed {seed}");
 
-        let shadows = [solver.eliminate(&set, &vars[..1]).unwrap(), isl.eliminate(&set, 1).unwrap()];
+        let shadows = [solver.eliminate(&set, &vars[..1]).unwrap(), isl.eliminate(&set, &vars[..1]).unwrap()];
         for point in points().filter(|point| point[0] == 0) {
             let expected = inside.iter().any(|other| other[1..] == point[1..]);
             assert_eq!(shadows.each_ref().map(|shadow| holds(shadow, point)), [expected; 2], "seed {seed}");
         }
 
-        let simpler = solver.simplify(&objective, &set).unwrap();
+        let simpler = solver.simplify(&objective, &set);
         let mut kept = Condition::equal(&simpler, &objective);
-        if let Ok(Some((lower, upper))) = solver.bounds(&set, vars[1], &vars[..1], &Condition::TRUE) {
-            kept = kept.and(Condition::within(&vars[1].into(), &lower, &upper));
+        for solver in [&solver, &isl] {
+            let bounds = solver.bounds(&set, vars[1], &vars[..1], &Condition::TRUE).ok().flatten();
+            kept = kept
+                .and(Condition::all(bounds.map(|(lower, upper)| Condition::within(&vars[1].into(), &lower, &upper))));
         }
         assert!(inside.iter().all(|&point| holds(&kept, point)), "seed {seed}");
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferKind, Index, Loop, LoopOrigin, Program};
 use fusescope_mlir::{Container, Operation, Tree, ValueId};

@@ -1,8 +1,8 @@
 //! The order in which two fused nests would run their iterations.
 
 use fusescope_dependence::nest_pair::{AccessPair, NestPair};
-use fusescope_dependence::statement::primed;
 use fusescope_dependence::unit::Unit;
+use fusescope_ir::polyhedral::primed;
 use fusescope_ir::{Condition, Index, Loop};
 
 pub const SOURCE: usize = 0;

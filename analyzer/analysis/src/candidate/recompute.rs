@@ -1,7 +1,7 @@
 //! Whether the destination can compute its slice of the source again.
 
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
 use fusescope_dependence::unit::Unit;
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{LoopMode, Program};
 
 use super::frame::Frame;

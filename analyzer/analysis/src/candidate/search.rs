@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 
 use fusescope_dependence::nest_pair::{AccessPair, NestPair, distinct};
-use fusescope_dependence::statement::primed;
+use fusescope_ir::polyhedral::primed;
 use fusescope_ir::{Atom, Condition, Index, VarId};
 use fusescope_poly::{Answer, Solver, Unknown};
 use rustc_hash::FxHashSet;

@@ -1,7 +1,7 @@
 //! The iterations of the source that one iteration of the destination needs.
 
 use fusescope_dependence::nest_pair::{AccessPair, distinct};
-use fusescope_dependence::statement::{primed, unprimed};
+use fusescope_ir::polyhedral::{primed, unprimed};
 use fusescope_ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
 use fusescope_poly::{Answer, Solver, Unknown};
 
@@ -113,7 +113,7 @@ impl Cutter<'_, '_, '_> {
         let lower = Index::max_of([&lower].into_iter().chain(Some(&it.lower).filter(is_steady)).cloned());
         let upper = Index::min_of([&upper].into_iter().chain(Some(&it.upper).filter(is_steady)).cloned());
         let [lower, upper] = [lower, upper].map(|end| self.solver.simplify(&end, &self.context));
-        let ends = [with_remainders(&lower?), with_remainders(&upper?)];
+        let ends = [with_remainders(&lower), with_remainders(&upper)];
         let last = ends[0].plus_scaled(&(&ends[1] - &ends[0] - 1).floor_div(it.step), it.step);
         let is_tight =
             is_interval(needed, it.var) || [&ends[0], &last].iter().all(|end| self.holds_at(needed, it, end));

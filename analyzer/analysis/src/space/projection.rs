@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fusescope_dependence::statement::{PolyStatement, primed, unprimed};
+use fusescope_ir::polyhedral::{PolyStatement, primed, unprimed};
 use fusescope_ir::{Condition, Index, VarId};
 use fusescope_poly::{Answer, Range, Solver};
 

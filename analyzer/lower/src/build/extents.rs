@@ -3,6 +3,7 @@
 //! A reshape of `?x?` elements has the subscripts `p / n` and `p % n`, which are not affine. They become so again
 //! where `p` is `i * n + j`, so loops over a product run over its factors.
 
+use fusescope_ir::simplify::Ranges;
 use fusescope_ir::{Atom, BinaryOp, Index, Op, VarId};
 
 use super::scalar::Term;

@@ -1,8 +1,9 @@
 //! Which integer values are affine, and symbols for those that must be.
 
+use fusescope_ir::simplify::Ranges;
 use fusescope_ir::{BinaryOp, CastOp, Condition, Index, IntPredicate, Op, ScalarType};
 
-use super::interval::{rejoined, size};
+use super::interval::values_of;
 use super::scalar::Term;
 use super::{Builder, Scalar};
 
@@ -12,7 +13,8 @@ const LARGEST_INDEX: usize = 64;
 impl Builder {
     /// Whether the type holds every value of the index.
     pub(super) fn cannot_wrap(&self, index: &Index, ty: ScalarType) -> bool {
-        self.range(index).fits(ty) && (ty == ScalarType::Index || !self.is_assumed(index))
+        self.range(index).is_within(values_of(ty).min, values_of(ty).max)
+            && (ty == ScalarType::Index || !self.is_assumed(index))
     }
 
     /// The result over the mathematical integers, if it is affine.
@@ -50,7 +52,7 @@ impl Builder {
             }
             _ => return None,
         };
-        (!result.is_overflowed() && size(&result) <= LARGEST_INDEX).then_some(result)
+        (!result.is_overflowed() && result.atoms() <= LARGEST_INDEX).then_some(result)
     }
 
     /// Like [`binary`](Self::binary), for arithmetic that promises not to wrap.
@@ -72,7 +74,7 @@ impl Builder {
             return product;
         }
         match self.affine_binary(BinaryOp::AddI, sum, product) {
-            Some(index) => self.index(rejoined(index)),
+            Some(index) => self.index(index.rejoined()),
             None => self.binary(BinaryOp::AddI, sum, product),
         }
     }
@@ -99,7 +101,7 @@ impl Builder {
     }
 
     fn affine_division<T>(&self, value: Scalar, divisor: Scalar, divide: impl Fn(&Index, i64) -> T) -> Option<T> {
-        let index = self.as_affine(value).filter(|index| size(index) < LARGEST_INDEX)?;
+        let index = self.as_affine(value).filter(|index| index.atoms() < LARGEST_INDEX)?;
         Some(divide(index, self.as_integer(divisor).filter(|divisor| *divisor > 0)?))
     }
 

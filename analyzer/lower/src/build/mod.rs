@@ -16,11 +16,13 @@ use rustc_hash::FxHashMap;
 pub use scalar::Scalar;
 pub use view::{Axis, Source, View};
 
+use fusescope_ir::interval::{Interval, WideInterval};
+use fusescope_ir::simplify::Ranges;
 use fusescope_ir::source::{Location, OpId};
 use fusescope_ir::{
     Buffer, BufferId, BufferKind, Define, Index, Node, Program, ScalarType, Table, VarId, VariableKind,
 };
-use interval::Interval;
+use interval::{SIZES, values_of};
 use scalar::{Expression, Term};
 
 /// A part of an unfinished block.
@@ -35,7 +37,7 @@ pub enum Piece {
 struct Facts {
     /// How many blocks stand around its definition.
     level: usize,
-    range: Interval,
+    range: WideInterval,
     /// The range holds only if 64-bit symbols are as small as sizes are.
     is_assumed: bool,
     /// The upper bound of a loop's variable.
@@ -160,20 +162,20 @@ impl Builder {
 
     /// A symbol of the current block that may have any value of its type.
     pub fn symbol(&mut self, name: &str, kind: VariableKind, ty: ScalarType) -> VarId {
-        let range = Interval::of_type(ty).within(Interval::SIZES);
-        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: !range.is(ty), end: None })
+        let range = values_of(ty).clamped(SIZES);
+        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: range != values_of(ty), end: None })
     }
 
     /// A symbol of the current block that counts elements in memory.
     pub fn extent(&mut self, name: &str, kind: VariableKind) -> VarId {
-        let range = Interval { min: 0, ..Interval::SIZES };
+        let range = Interval { min: 0, ..SIZES };
         self.variable(name, kind, Facts { level: self.level(), range, is_assumed: false, end: None })
     }
 
     /// The variable of a loop whose body is the current block.
     pub fn counter(&mut self, name: &str, lower: &Index, upper: &Index) -> VarId {
         let (min, end) = (self.range(lower).min, self.range(upper).max);
-        let range = Interval { min, max: min.max(end - 1) };
+        let range = Interval { min, max: min.max(if end == i128::MAX { end } else { end.saturating_sub(1) }) };
         let is_assumed = self.is_assumed(lower) || self.is_assumed(upper);
         self.variable(
             name,
@@ -217,7 +219,7 @@ impl Builder {
         let (from, name) = (self.register_of(value), self.name(value).to_owned());
         let suspended = self.step_out(self[value].level);
         let symbol = self.symbol(&name, VariableKind::Defined, self[value].ty);
-        self.push(Node::Define(Define { symbol, from, at: self.at }));
+        self.push(Node::Define(Define { symbol, from, at: self.at, instance: Vec::new() }));
         self.step_back_in(suspended);
         self.symbols.insert(value, symbol);
         symbol

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use fusescope_dependence::pair::StatementPair;
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
-use fusescope_ir::{BufferId, BufferKind, Condition, Node, StatementId, for_each_buffer};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
+use fusescope_ir::{BufferId, BufferKind, Condition, Node, StatementId, for_each_buffer, for_each_index};
 use rustc_hash::FxHashMap;
 
 use super::Survey;
@@ -163,7 +163,7 @@ impl<'a> Survey<'a> {
             } else if !defined.is_empty() {
                 let mut uses = |var| orders.extend(defined.get(&var).map(|&definition| (definition, position)));
                 item.guard.for_each_var(&mut uses);
-                tree::for_each_index(item.nodes(), &mut |index| index.for_each_var(&mut uses));
+                for_each_index(item.nodes(), &mut |index| index.for_each_var(&mut uses));
                 for_each_buffer(item.nodes(), &mut |buffer, _| {
                     self.draft.program.buffers[buffer].shape.iter().for_each(|extent| extent.for_each_var(&mut uses));
                 });

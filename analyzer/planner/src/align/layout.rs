@@ -6,7 +6,6 @@ use fusescope_poly::{Answer, Range};
 use super::Survey;
 use super::edge::{Edge, Meeting};
 use super::member::{Axis, Order};
-use crate::tree::tangles;
 use crate::{Refusal, Strategy};
 
 /// Where a nest's iterations fall on the fused loop: at `(sign · var + offset) floordiv strip`.
@@ -227,7 +226,9 @@ impl Joint<'_> {
             if link.strips[side] as f64 >= *trips || *has_host {
                 return None;
             }
-            if !self.survey.draft.may_tangle(self.survey.scope) || tangles(lower) + tangles(upper) > 2 {
+            if !self.survey.draft.may_tangle(self.survey.scope)
+                || lower.divisions_and_extrema() + upper.divisions_and_extrema() > 2
+            {
                 return None;
             }
             let widest = self.layouts[side].placements.iter().map(|placement| placement.strip).max()?;

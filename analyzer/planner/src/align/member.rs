@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use fusescope_dependence::carried::{is_update, stays_apart};
 use fusescope_dependence::pair::StatementPair;
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Condition, Index, Loop, VarId};
 use fusescope_poly::Solver;
 

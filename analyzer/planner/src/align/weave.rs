@@ -1,6 +1,6 @@
 //! Builds the one loop of a group.
 
-use fusescope_ir::{Condition, Index, Loop, LoopOrigin, Node};
+use fusescope_ir::{Condition, Index, Loop, LoopOrigin, Node, guarded, replace};
 
 use super::group::Chosen;
 use super::layout::Placement;
@@ -25,7 +25,7 @@ pub(super) fn weave(draft: &mut Draft, mut items: Vec<Item>, group: &Chosen, sco
     let host = along.iter().find(|(_, axis)| axis.is_host);
     let last = host.or_else(|| along.iter().rfind(|(_, axis)| is_long(axis))).map_or(last, |member| &member.0);
     let start = if last.strip == 1 { last.offset.clone() } else { 0.into() };
-    let bound = |index: &Index| draft.solver.simplify(&(index - &start), &context).unwrap_or_else(|_| index - &start);
+    let bound = |index: &Index| draft.solver.simplify(&(index - &start), &context);
     let (lower, upper) = (bound(&summary.lower), bound(&summary.upper));
     let at = items.last()?.node.at();
     let var = if host.is_some() { last.var } else { draft.variable_like(last.var) };
@@ -62,7 +62,7 @@ fn needed(draft: &Draft, range: Condition, fused: &Loop, inside: &Condition) -> 
 fn append(block: &mut Vec<Node>, guard: Condition, body: Vec<Node>) {
     match block.last_mut() {
         Some(Node::If(last)) if last.condition == guard && last.otherwise.is_empty() => last.then.extend(body),
-        _ => block.extend(tree::guarded(guard, body)),
+        _ => block.extend(guarded(guard, body)),
     }
 }
 
@@ -94,7 +94,7 @@ fn place(
         unstripped = unstripped + var;
     }
     let mut block = tree::wrap_band(headers, body);
-    tree::replace(&mut block, placement.var, &((unstripped - &placement.offset) * placement.sign));
+    replace(&mut block, placement.var, &((unstripped - &placement.offset) * placement.sign));
     if placement.strip > 1 || !is_box {
         tree::simplify(&mut block, known, draft.solver);
     }
@@ -111,5 +111,5 @@ fn rebound(draft: &Draft, headers: &mut [Loop], body: Vec<Node>, axis: &Axis, kn
         }
     }
     // Whatever the new bounds already say is simplified away.
-    tree::guarded(domain, body)
+    guarded(domain, body)
 }

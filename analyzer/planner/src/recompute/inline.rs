@@ -1,7 +1,7 @@
 //! Computes one iteration of a producer right before each statement that reads it.
 
-use fusescope_dependence::statement::{AccessRelation, PolyStatement};
-use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, has_loop, walk};
+use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
+use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, guarded, has_loop, map_indices, walk};
 use rustc_hash::FxHashMap;
 
 use super::Offer;
@@ -125,8 +125,8 @@ impl<'a> Inliner<'a> {
     /// One iteration of the producer, if it has that one.
     fn part(&self, draft: &Draft, iteration: &[Index], context: &Condition) -> Vec<Node> {
         let domain = Condition::all(self.headers.iter().map(|header| header.domain()));
-        let mut part = tree::guarded(self.producer.guard.clone().and(domain), self.body().to_vec());
-        tree::map_indices(&mut part, &|index| self.at(iteration, index));
+        let mut part = guarded(self.producer.guard.clone().and(domain), self.body().to_vec());
+        map_indices(&mut part, &|index| self.at(iteration, index));
         tree::simplify(&mut part, context, draft.solver);
         part
     }

@@ -8,8 +8,8 @@ mod users;
 
 use std::collections::BTreeSet;
 
-use fusescope_dependence::statement::PolyStatement;
-use fusescope_ir::{BufferId, Condition, Loop, Node, StatementId};
+use fusescope_ir::polyhedral::PolyStatement;
+use fusescope_ir::{BufferId, Condition, Loop, Node, StatementId, for_each_statement, guarded};
 use rustc_hash::FxHashSet;
 
 use super::block::{Block, Item};
@@ -139,7 +139,7 @@ impl Pass<'_> {
     /// Whether the producer and the consumer read nothing of the outputs but what the producer has written.
     fn defines_all(&self, draft: &Draft, producer: &Producer, position: usize, consumer: usize) -> bool {
         let both = [position, consumer].map(|item| &self.items[item]);
-        let both: Vec<Node> = both.iter().flat_map(|x| tree::guarded(x.guard.clone(), x.nodes().to_vec())).collect();
+        let both: Vec<Node> = both.iter().flat_map(|x| guarded(x.guard.clone(), x.nodes().to_vec())).collect();
         let stmts = PolyStatement::within(&draft.program, &both);
         producer.outputs.iter().all(|&output| {
             let uses = stmts.iter().flat_map(|stmt| stmt.accesses.iter().map(move |relation| (stmt, relation)));
@@ -162,7 +162,7 @@ impl Pass<'_> {
         let item = &self.items[consumer];
         let (nest, scope) = (item.node.as_loop()?, self.scope.given(item.guard.clone()));
         let mut is_affine = true;
-        tree::for_each_statement(item.nodes(), &mut |statement| {
+        for_each_statement(item.nodes(), &mut |statement| {
             let reads = statement.accesses.iter().filter(|access| producer.feeds(access));
             is_affine &= reads.flat_map(|read| &read.subscripts).all(|subscript| subscript.as_affine().is_some());
         });
@@ -260,7 +260,7 @@ impl Pass<'_> {
     fn record(&self, draft: &mut Draft, producer: &Producer, consumer: usize, depth: usize, entry: &Entry) {
         let touching = |block: &[Node], is_write: bool| {
             let mut found: BTreeSet<(BufferId, StatementId)> = BTreeSet::new();
-            tree::for_each_statement(block, &mut |statement| {
+            for_each_statement(block, &mut |statement| {
                 let accesses = statement.accesses.iter().filter(|x| producer.feeds(x) && x.is_write() == is_write);
                 found.extend(accesses.map(|access| (access.buffer, statement.id)));
             });

@@ -1,7 +1,9 @@
 //! A nest that can run again, in part, with the same result.
 
-use fusescope_dependence::statement::PolyStatement;
-use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, find, walk_mut};
+use fusescope_ir::polyhedral::PolyStatement;
+use fusescope_ir::{
+    Access, BufferId, Condition, Index, Loop, Node, VarId, find, for_each_statement_mut, map_indices, walk_mut,
+};
 use rustc_hash::FxHashMap;
 
 use crate::block::Item;
@@ -91,14 +93,14 @@ impl Producer {
             }
             _ => {}
         });
-        tree::map_indices(part, &|index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var)));
+        map_indices(part, &|index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var)));
         redirect(part, &buffers);
         buffers
     }
 }
 
 pub(super) fn redirect(block: &mut [Node], buffers: &FxHashMap<BufferId, BufferId>) {
-    tree::for_each_statement_mut(block, &mut |statement| {
+    for_each_statement_mut(block, &mut |statement| {
         for access in &mut statement.accesses {
             access.buffer = buffers.get(&access.buffer).copied().unwrap_or(access.buffer);
         }

@@ -1,7 +1,7 @@
 //! Runs, in each iteration of a consumer's loop, the box of the producer's iterations that it needs.
 
-use fusescope_dependence::statement::PolyStatement;
-use fusescope_ir::{Condition, Index, Loop, LoopOrigin, Node};
+use fusescope_ir::polyhedral::PolyStatement;
+use fusescope_ir::{Condition, Index, Loop, LoopOrigin, Node, guarded, replace};
 
 use super::Offer;
 use super::producer::{Producer, Tie, redirect};
@@ -24,8 +24,8 @@ pub(super) fn is_plain(draft: &Draft, producer: &Producer, consumer: &Loop) -> b
     const MOST_TANGLES: usize = 1;
     let of_stmt = |stmt: &PolyStatement| {
         let subscripts = stmt.accesses.iter().flat_map(|relation| relation.element.iter().flatten());
-        let mut count: usize = subscripts.map(tree::tangles).sum();
-        stmt.domain.for_each_index(&mut |index| count += tree::tangles(index));
+        let mut count: usize = subscripts.map(Index::divisions_and_extrema).sum();
+        stmt.domain.for_each_index(&mut |index| count += index.divisions_and_extrema());
         count
     };
     let mut readers = PolyStatement::under(&draft.program, consumer);
@@ -55,13 +55,13 @@ pub(super) fn offer(draft: &Draft, producer: &Producer, path: &[&Loop], scope: &
     // Each loop counts from the corner of the box, as the threads of a work-group do.
     for mut header in headers.into_iter().rev() {
         if let Some((var, origin)) = origins.iter().find(|entry| entry.0 == header.var) {
-            tree::replace(&mut body, *var, &(origin + *var));
+            replace(&mut body, *var, &(origin + *var));
             header.lower = Index::max_of(header.lower.max_choices().iter().map(|choice| choice - origin));
             header.upper = Index::min_of(header.upper.min_choices().iter().map(|choice| choice - origin));
         }
         body = vec![Node::Loop(Loop { body, origin: LoopOrigin::Fused, ..header })];
     }
-    let mut part = tree::guarded(producer.guard.clone(), body);
+    let mut part = guarded(producer.guard.clone(), body);
     tree::simplify(&mut part, &inside.context, draft.solver);
     let part = without_single_iterations(part);
 
@@ -113,7 +113,7 @@ fn without_single_iterations(block: Vec<Node>) -> Vec<Node> {
         node.blocks_mut().for_each(|inner| *inner = without_single_iterations(std::mem::take(inner)));
         match node {
             Node::Loop(mut inner) if inner.trip_count().as_constant() == Some(1) => {
-                tree::replace(&mut inner.body, inner.var, &inner.lower);
+                replace(&mut inner.body, inner.var, &inner.lower);
                 done.append(&mut inner.body);
             }
             node => done.push(node),

@@ -1,7 +1,7 @@
 //! Cuts a consumer into tiles, so that a work-group can share the slice that its threads need.
 
-use fusescope_dependence::statement::PolyStatement;
-use fusescope_ir::{Index, Loop, LoopOrigin, Node, VarId};
+use fusescope_ir::polyhedral::PolyStatement;
+use fusescope_ir::{Index, Loop, LoopOrigin, Node, VarId, replace};
 
 use super::producer::Producer;
 use crate::align::{Order, order_of};
@@ -49,7 +49,7 @@ pub(super) fn tile(draft: &mut Draft, producer: &Producer, nest: &Loop, levels: 
             value = value + point.var;
             points.push(point);
         }
-        tree::replace(&mut body, header.var, &(value + &header.lower));
+        replace(&mut body, header.var, &(value + &header.lower));
         tiles.push(tile);
     }
     tiles.append(&mut points);

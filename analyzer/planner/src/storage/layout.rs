@@ -1,6 +1,6 @@
 //! How much of each dimension of a temporary is live at once.
 
-use fusescope_dependence::statement::PolyStatement;
+use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Atom, Condition, Index, VarId};
 use fusescope_poly::{Answer, Range, Solver};
 

@@ -4,7 +4,7 @@ mod layout;
 
 use std::collections::BTreeMap;
 
-use fusescope_dependence::statement::PolyStatement;
+use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{BufferId, Condition, Node, Subscript, VarId, for_each_buffer, walk_mut};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -55,10 +55,7 @@ fn combine(a: i64, x: i64, b: i64, y: i64) -> Result<i64, Stop> {
 fn content(row: &[i64]) -> i64 {
     let mut divisor = 0;
     for &entry in &row[1..] {
-        let mut other = entry.abs();
-        while other != 0 {
-            (divisor, other) = (other, divisor % other);
-        }
+        divisor = num_integer::gcd(divisor, entry);
         if divisor == 1 {
             break;
         }

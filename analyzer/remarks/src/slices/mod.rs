@@ -8,7 +8,7 @@ mod system;
 use std::cell::RefCell;
 
 use fusescope_dependence::pair::StatementPair;
-use fusescope_dependence::statement::{primed, unprimed};
+use fusescope_ir::polyhedral::{primed, unprimed};
 use fusescope_ir::{Condition, Index, Loop, VarId};
 use fusescope_lower::document::Document;
 use fusescope_mlir::{Operation, Tree};

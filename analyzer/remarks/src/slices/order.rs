@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use fusescope_dependence::pair::StatementPair;
-use fusescope_dependence::statement::PolyStatement;
+use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Loop, VarId};
 use fusescope_mlir::{Container, Operation, Tree};
 use fusescope_poly::Solver;

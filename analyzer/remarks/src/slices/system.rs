@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use fusescope_dependence::statement::primed;
+use fusescope_ir::polyhedral::primed;
 use fusescope_ir::{Atom, Condition, Index, VarId};
 use fusescope_poly::{Range, Solver};
 

@@ -1,23 +1,25 @@
 //! Plans that are broken on purpose.
 
 use fusescope_analysis::compare;
+use fusescope_check::{Fault, verify, verify_with_marks};
 use fusescope_generate as generate;
 use fusescope_interp::Params;
-use fusescope_ir::{Atom, Condition, Index, Loop, LoopOrigin, Node, Program, Subscript, has_loop, walk_mut};
+use fusescope_ir::{
+    Atom, BinaryOp, Condition, Index, Loop, LoopMode, LoopOrigin, Node, Program, Reduction, Subscript,
+    for_each_statement_mut, guarded, has_loop, replace, walk_mut,
+};
 use fusescope_lower::document::Document;
-use fusescope_poly::{DEFAULT_BUDGET, Solver, Unknown};
+use fusescope_planner::{Settings, Target, plan};
+use fusescope_poly::{DEFAULT_BUDGET, Unknown};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-
-use super::{Fault, failures};
-use crate::{Settings, Target, plan, tree};
 
 fn read(text: &str) -> Program {
     Document::read(text, false).functions.remove(0).program
 }
 
 fn verdict(original: &Program, fused: &Program) -> Result<(), Fault> {
-    failures(original, fused, &Solver::new(DEFAULT_BUDGET)).first().map_or(Ok(()), |failure| Err(failure.0))
+    verify(original, fused.clone(), DEFAULT_BUDGET).map(drop).map_err(|failures| failures[0].fault)
 }
 
 /// Nests of one store each, given as `(stored, loaded…)`. Nest `n` stands on line `n + 3`.
@@ -43,7 +45,7 @@ fn outer_loops(program: &mut Program) -> Vec<&mut Loop> {
 fn joined(original: &Program) -> Program {
     let mut fused = original.clone();
     let Ok([first, second]) = <[_; 2]>::try_from(outer_loops(&mut fused)) else { panic!("two nests are expected") };
-    tree::replace(&mut second.body, second.var, &first.var.into());
+    replace(&mut second.body, second.var, &first.var.into());
     first.body.append(&mut second.body);
     fused
 }
@@ -90,7 +92,7 @@ fn no_iteration_is_added_lost_or_repeated() {
 }
 
 fn map_subscripts(program: &mut Program, change: impl Fn(&Index) -> Index) {
-    tree::for_each_statement_mut(&mut program.body, &mut |statement| {
+    for_each_statement_mut(&mut program.body, &mut |statement| {
         for subscript in statement.accesses.iter_mut().flat_map(|access| &mut access.subscripts) {
             *subscript = Subscript::Affine(change(subscript.as_affine().unwrap()));
         }
@@ -99,7 +101,7 @@ fn map_subscripts(program: &mut Program, change: impl Fn(&Index) -> Index) {
 
 #[test]
 fn a_window_must_hold_all_that_is_live() {
-    let original = read(include_str!("../../../tests/planner/traps/stencil_chain.mlir"));
+    let original = read(include_str!("../planner/traps/stencil_chain.mlir"));
     let fused = plan(&original, &Settings::default()).fused;
     let with_width = |width: i64| {
         let mut resized = fused.clone();
@@ -124,7 +126,7 @@ fn a_scalar_cannot_stand_for_two_live_elements() {
     let scalar = fusescope_ir::Buffer { shape: Vec::new(), replaces: Some(old), ..fused.buffers[old].clone() };
     let scalar = fused.buffers.push(scalar);
     fused.body[0] = Node::Allocate(scalar);
-    tree::for_each_statement_mut(&mut fused.body, &mut |statement| {
+    for_each_statement_mut(&mut fused.body, &mut |statement| {
         for access in statement.accesses.iter_mut().filter(|access| access.buffer == old) {
             (access.buffer, access.subscripts) = (scalar, Vec::new());
         }
@@ -153,7 +155,7 @@ fn scratch_holds_what_it_held_in_the_same_iteration() {
     let mut from_zero = original.clone();
     let outer = &mut outer_loops(&mut from_zero)[0];
     (outer.lower, outer.upper) = (0.into(), 7.into());
-    tree::replace(&mut outer.body, outer.var, &(Index::from(outer.var) + 1));
+    replace(&mut outer.body, outer.var, &(Index::from(outer.var) + 1));
     assert_eq!(verdict(&original, &from_zero), Err(Fault::Altered(4)));
 
     let (buffer, _) = original.buffers.iter().next().unwrap();
@@ -182,7 +184,7 @@ fn an_opaque_operation_keeps_its_iterations() {
         let mut longer = original.clone();
         let outer = &mut outer_loops(&mut longer)[0];
         outer.upper = 12.into();
-        outer.body = tree::guarded(Condition::less(&outer.var.into(), &end.into()), outer.body.clone());
+        outer.body = guarded(Condition::less(&outer.var.into(), &end.into()), outer.body.clone());
         verdict(&original, &longer)
     };
     assert_eq!([7, 8, 9].map(guarded_below), [Err(Fault::Moved(3)), Ok(()), Err(Fault::Moved(3))]);
@@ -191,7 +193,59 @@ fn an_opaque_operation_keeps_its_iterations() {
 #[test]
 fn without_an_answer_nothing_is_confirmed() {
     let original = nests(&[("%T[%i]", &["%A[%i]"]), ("%B[%i]", &["%T[%i + 1]"])]);
-    assert_eq!(failures(&original, &joined(&original), &Solver::new(1))[0].0, Fault::Unknown(Unknown::Budget));
+    assert_eq!(verify(&original, joined(&original), 1).unwrap_err()[0].fault, Fault::Unknown(Unknown::Budget));
+}
+
+fn marked(original: &Program, modes: &[LoopMode]) -> Result<(), Fault> {
+    let (mut program, mut modes) = (original.clone(), modes.iter().cloned());
+    walk_mut(&mut program.body, &mut |node| {
+        if let Node::Loop(inner) = node {
+            inner.mode = modes.next().unwrap();
+        }
+    });
+    verify_with_marks(original, program, DEFAULT_BUDGET).map(drop).map_err(|failures| failures[0].fault)
+}
+
+#[test]
+fn a_parallel_loop_carries_nothing() {
+    let parallel = |stored, loaded| marked(&nests(&[(stored, &[loaded])]), &[LoopMode::Parallel]);
+    assert_eq!(parallel("%A[%i]", "%A[%i]"), Ok(()));
+    assert_eq!(parallel("%A[%i]", "%B[%i + 1]"), Ok(()));
+    assert_eq!(parallel("%A[%i]", "%A[%i - 1]"), Err(Fault::Race(3)));
+    assert_eq!(parallel("%A[%i]", "%A[%i + 1]"), Err(Fault::Race(3)));
+    assert_eq!(parallel("%A[%i floordiv 2]", "%B[%i]"), Err(Fault::Race(3)));
+}
+
+#[test]
+fn a_reduction_shares_only_the_accumulator_that_it_lists() {
+    let reduction = |loaded: &[&str], element: i64, op| {
+        let original = nests(&[("%A[0]", loaded)]);
+        let (buffer, _) = original.buffers.iter().next().unwrap();
+        marked(&original, &[LoopMode::Reduction(vec![Reduction { buffer, element: vec![element.into()], op }])])
+    };
+    assert_eq!(reduction(&["%A[0]", "%B[%i]"], 0, BinaryOp::AddF), Ok(()));
+    assert_eq!(reduction(&["%A[0]", "%B[%i]"], 1, BinaryOp::AddF), Err(Fault::Race(3)));
+    assert_eq!(reduction(&["%A[0]", "%B[%i]"], 0, BinaryOp::MulF), Err(Fault::Race(3)));
+    assert_eq!(reduction(&["%A[0]", "%A[%i - 2]"], 0, BinaryOp::AddF), Err(Fault::Race(3)));
+}
+
+#[test]
+fn a_statement_sees_the_bound_that_its_own_iteration_read() {
+    let original = read(
+        "func.func @f(%N: memref<8xindex>, %A: memref<8x64xf32>, %x: f32) {\naffine.for %i = 1 to 7 {
+        %n = memref.load %N[%i] : memref<8xindex>\n%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index
+        scf.for %j = %c0 to %n step %c1 { memref.store %x, %A[%i, %j] : memref<8x64xf32> }\n}\nreturn\n}",
+    );
+    let mut from_zero = original.clone();
+    let outer = &mut outer_loops(&mut from_zero)[0];
+    (outer.lower, outer.upper) = (0.into(), 6.into());
+    replace(&mut outer.body, outer.var, &(Index::from(outer.var) + 1));
+    assert_eq!(verdict(&original, &from_zero), Ok(()));
+
+    let outer = &mut outer_loops(&mut from_zero)[0];
+    let last = outer.body.len() - 1;
+    replace(&mut outer.body[last..], outer.var, &(-Index::from(outer.var) + 5));
+    assert!(matches!(verdict(&original, &from_zero), Err(Fault::Moved(_))));
 }
 
 /// One slip of the kinds that a planner could make, at a random place.
@@ -207,10 +261,10 @@ fn damage(program: &mut Program, random: &mut SmallRng) {
                 0 => inner.upper = &inner.upper + by,
                 1 => inner.body.reverse(),
                 2 => inner.body.extend(inner.body.last().filter(|last| !has_loop(std::slice::from_ref(last))).cloned()),
-                3 => tree::replace(&mut inner.body, inner.var, &(&inner.upper + &inner.lower - 1 - inner.var)),
+                3 => replace(&mut inner.body, inner.var, &(&inner.upper + &inner.lower - 1 - inner.var)),
                 4 => {
                     let half = inner.body.len() / 2;
-                    tree::replace(&mut inner.body[half..], inner.var, &(Index::from(inner.var) + by));
+                    replace(&mut inner.body[half..], inner.var, &(Index::from(inner.var) + by));
                 }
                 _ => inner.body.truncate(inner.body.len().saturating_sub(1)),
             },

@@ -1,9 +1,9 @@
-//! A program as a flat list of the places that touch memory, each with its iteration domain.
+//! A program as a flat list of statements, each with its iteration domain and its access relations.
 
 use rustc_hash::FxHashMap;
 
-use fusescope_ir::source::Location;
-use fusescope_ir::{AccessKind, BufferId, Call, Condition, Index, Loop, Node, Program, Statement, VarId};
+use crate::source::Location;
+use crate::{AccessKind, BufferId, Call, Condition, Index, Loop, Node, Program, Statement, VarId};
 
 /// A statement, an opaque operation or a definition of a symbol.
 #[derive(Clone, Debug)]
@@ -85,6 +85,13 @@ impl<'p> PolyStatement<'p> {
             Node::Statement(statement) => Some(statement),
             _ => None,
         }
+    }
+
+    /// Whether a variable decides where it runs or what it does.
+    pub fn uses(&self, var: VarId) -> bool {
+        let mut is_used = self.domain.uses(var);
+        self.statement().into_iter().for_each(|it| it.for_each_index(&mut |index| is_used |= index.uses(var)));
+        is_used
     }
 
     pub fn iteration(&self) -> Vec<Index> {
