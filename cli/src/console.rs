@@ -37,6 +37,10 @@ pub fn error(message: impl Display) -> String {
     labelled("error", AnsiColor::BrightRed, message)
 }
 
+pub fn warning(message: impl Display) -> String {
+    labelled("warning", AnsiColor::BrightYellow, message)
+}
+
 pub fn note(message: impl Display) -> String {
     labelled("note", AnsiColor::BrightGreen, message)
 }

@@ -3,7 +3,36 @@
 use fusescope_analysis::Plans;
 use fusescope_analyzer::{Options, Target};
 
-use crate::{Backend, Bundle, EmitOptions, Error, emit};
+use fusescope_poly::Solver;
+
+use crate::{Backend, Error, File, Tuning};
+
+/// How to write kernels. Start from [`EmitOptions::default`] and set the fields that you need.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EmitOptions {
+    /// Keeps the order of reductions and turns off fused multiply-add.
+    pub exact: bool,
+    /// The launch shape; [`Tuning::CARD`] if there is none.
+    pub shape: Option<Tuning>,
+    /// What the names of files and kernels start with, once made safe; the function's name if there is none.
+    pub stem: Option<String>,
+}
+
+/// One function's kernels, and what a host needs to launch them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Bundle {
+    /// The kernels' source, the JSON manifest, then any header and constants.
+    pub files: Vec<File>,
+}
+
+impl Bundle {
+    /// The kernels' source.
+    pub fn source(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.files[0].contents)
+    }
+}
 
 /// Fuses one function of MLIR text for a GPU, whatever the target of `analysis` is, and writes its kernels.
 ///
@@ -21,7 +50,11 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
         let count = plans.functions.len();
         return Err(Error::Input(format!("{count} functions fit the options; `function` and `chunk` must pick one")));
     };
-    emit::emit(&plans.document.functions[only.position].program, &only.plan, backend, options)
+    let target =
+        fusescope_mapping::Target { backend, shape: options.shape.unwrap_or(Tuning::CARD), exact: options.exact };
+    let solver = Solver::new(analysis.budget);
+    fusescope_emit::check(&plans.document.functions[only.position].program, &solver)?;
+    Ok(Bundle { files: fusescope_emit::emit(&only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
 }
 
 #[cfg(test)]

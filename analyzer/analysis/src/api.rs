@@ -28,8 +28,8 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Fused { text: None, diagnostics };
     }
-    let plans: Vec<_> = functions.iter().map(|function| (function.position, &function.plan)).collect();
-    let printed = raise::print(&document, &plans);
+    let plans: Vec<_> = functions.iter().filter(|it| it.plan.changed).map(|it| (it.position, &it.plan.fused)).collect();
+    let printed = raise::print(&document, &plans, options.budget);
     diagnostics.extend(printed.warnings.iter().map(Diagnostic::of_input));
     Fused { text: Some(printed.text), diagnostics }
 }

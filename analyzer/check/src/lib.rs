@@ -14,8 +14,9 @@ mod prover;
 mod scopes;
 mod structure;
 
+use fusescope_ir::excerpt::Excerpt;
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{Program, StatementId};
+use fusescope_ir::{Condition, LoopMode, Node, Program, StatementId, any_node, guarded};
 use fusescope_isl::Unknown;
 
 use prover::Prover;
@@ -28,10 +29,6 @@ impl Verified {
     /// A program is equal to itself.
     pub fn unchanged(original: &Program) -> Self {
         Self(original.clone())
-    }
-
-    pub fn into_program(self) -> Program {
-        self.0
     }
 }
 
@@ -85,9 +82,18 @@ pub fn verify(original: &Program, candidate: Program, budget: u64) -> Result<Ver
     prove(original, &candidate, false, &Prover::new(budget)).map(|()| Verified(candidate))
 }
 
-/// Also proves what the modes of the candidate's loops claim, for a caller that will run them in parallel.
-pub fn verify_with_marks(original: &Program, candidate: Program, budget: u64) -> Result<Verified, Vec<Failure>> {
-    prove(original, &candidate, true, &Prover::new(budget)).map(|()| Verified(candidate))
+/// Proves that the nodes `after` may take the place of those `before`, wherever `given` holds, with their marks if
+/// they have any. The statements of `before` are the originals. Each side's ids are those of the program beside it.
+pub fn verify_replacement(
+    given: &Condition,
+    before: (&Program, Vec<Node>),
+    after: (&Program, Vec<Node>),
+    budget: u64,
+) -> Result<(), Fault> {
+    let is_marked = any_node(&after.1, &|node| node.as_loop().is_some_and(|it| it.mode != LoopMode::Sequential));
+    let mut excerpt = Excerpt::default();
+    let [original, candidate] = [before, after].map(|side| excerpt.program(side.0, guarded(given.clone(), side.1)));
+    prove(&original, &candidate, is_marked, &Prover::new(budget)).map_err(|failures| failures[0].fault)
 }
 
 fn prove(original: &Program, candidate: &Program, is_marked: bool, prover: &Prover) -> Result<(), Vec<Failure>> {

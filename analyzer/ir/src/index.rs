@@ -88,6 +88,11 @@ impl Index {
         self.terms.iter().all(|(atom, _)| matches!(atom, Atom::Var(_)))
     }
 
+    /// Whether `var` stands only as a plain term.
+    pub fn is_linear_in(&self, var: VarId) -> bool {
+        !self.terms.iter().flat_map(|(atom, _)| atom.operands()).any(|operand| operand.uses(var))
+    }
+
     /// `self + factor · other`.
     pub fn plus_scaled(&self, other: &Index, factor: i64) -> Index {
         self.checked_plus_scaled(other, factor).unwrap_or_else(Self::overflowed)

@@ -7,6 +7,7 @@ mod buffer;
 mod condition;
 pub mod contraction;
 mod edit;
+pub mod excerpt;
 mod index;
 pub mod interval;
 mod nest;
@@ -25,7 +26,7 @@ pub use buffer::{Buffer, BufferKind, Contents};
 pub use condition::Condition;
 pub use edit::{guarded, map_indices, replace, substitute};
 pub use index::{Atom, Index};
-pub use nest::Nest;
+pub use nest::{Nest, number_statements};
 pub use program::{
     Branch, Call, Define, Loop, LoopMode, LoopOrigin, Node, Opaque, Output, Parameter, ParameterKind, Program,
     Reduction, Variable, VariableKind,
@@ -35,5 +36,5 @@ pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, V
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
 pub use visit::{
     accesses, allocations, any_node, find, for_each_buffer, for_each_index, for_each_statement, for_each_statement_mut,
-    has_loop, walk, walk_mut,
+    has_loop, outer_buffers, walk, walk_mut,
 };

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Index, Loop, LoopOrigin, NestId, Node, Program, StatementId, Table};
+use super::{Index, Loop, LoopOrigin, NestId, Node, Program, StatementId, Table, VarId};
 use crate::source::Location;
 
 /// An outermost loop, or one of several loops in a loop's body.
@@ -21,7 +21,7 @@ pub struct Nest {
 impl Program {
     /// Completes a newly built program: statement ids and instances, and the table of nests.
     pub fn number(&mut self) {
-        self.number_statements();
+        number_statements(&mut self.body, &[]);
         self.nests = Table::default();
         // Breadth first, so that outermost nests are numbered before inner ones.
         let mut blocks = VecDeque::from([(&mut self.body, None, 0)]);
@@ -38,11 +38,6 @@ impl Program {
                 blocks.push_back((&mut inner.body, inner.nest.or(parent), level + 1));
             }
         }
-    }
-
-    /// Makes each statement an original of its own.
-    pub fn number_statements(&mut self) {
-        number_statements(&mut self.body, &mut Vec::new(), &mut 0);
     }
 
     /// The loop that heads each nest of an original program, in the order of their ids.
@@ -78,7 +73,12 @@ fn statement_ids(block: &[Node]) -> std::ops::Range<u32> {
     ids.unwrap_or(0..0)
 }
 
-fn number_statements(block: &mut [Node], around: &mut Vec<Index>, next: &mut u32) {
+/// Makes each statement of a block an original of its own, inside the loops with these variables.
+pub fn number_statements(block: &mut [Node], around: &[VarId]) {
+    number_from(block, &mut around.iter().map(|&var| var.into()).collect(), &mut 0);
+}
+
+fn number_from(block: &mut [Node], around: &mut Vec<Index>, next: &mut u32) {
     for node in block {
         match node {
             Node::Statement(statement) => {
@@ -89,10 +89,10 @@ fn number_statements(block: &mut [Node], around: &mut Vec<Index>, next: &mut u32
             Node::Define(define) => define.instance.clone_from(around),
             Node::Loop(inner) => {
                 around.push(inner.var.into());
-                number_statements(&mut inner.body, around, next);
+                number_from(&mut inner.body, around, next);
                 around.pop();
             }
-            _ => node.blocks_mut().for_each(|inner| number_statements(inner, around, next)),
+            _ => node.blocks_mut().for_each(|inner| number_from(inner, around, next)),
         }
     }
 }

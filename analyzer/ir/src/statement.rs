@@ -95,6 +95,18 @@ impl Access {
         self.kind == AccessKind::Write
     }
 
+    fn operands(&self) -> impl Iterator<Item = Value> {
+        let computed = self.subscripts.iter().filter_map(|subscript| match subscript {
+            Subscript::Computed(value) => Some(*value),
+            Subscript::Affine(_) => None,
+        });
+        computed.chain(self.when)
+    }
+
+    pub fn is_at(&self, buffer: BufferId, element: &[Index]) -> bool {
+        self.buffer == buffer && self.subscripts.iter().map(Subscript::as_affine).eq(element.iter().map(Some))
+    }
+
     /// Whether the access surely happens, and its element follows from the loop variables and symbols.
     pub fn is_exact(&self) -> bool {
         self.when.is_none() && self.subscripts.iter().all(|subscript| subscript.as_affine().is_some())
@@ -126,14 +138,13 @@ impl Statement {
 
     /// Every value that an instruction or an access uses, once for each use.
     pub fn uses(&self) -> impl Iterator<Item = Value> {
-        let in_accesses = self.accesses.iter().flat_map(|access| {
-            let computed = access.subscripts.iter().filter_map(|subscript| match subscript {
-                Subscript::Computed(value) => Some(*value),
-                Subscript::Affine(_) => None,
-            });
-            computed.chain(access.when)
-        });
-        self.body.iter().flat_map(|instruction| instruction.op.operands()).chain(in_accesses)
+        self.body.iter().flat_map(|instruction| self.operands(instruction.op))
+    }
+
+    /// The values that one of its operations needs, those in the operation's access included.
+    pub fn operands(&self, op: Op) -> impl Iterator<Item = Value> {
+        let access = if let Op::Load(access) | Op::Store(access, _) = op { Some(&self.accesses[access]) } else { None };
+        op.operands().chain(access.into_iter().flat_map(Access::operands))
     }
 
     pub fn for_each_index(&self, visit: &mut impl FnMut(&Index)) {

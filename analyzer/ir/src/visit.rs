@@ -1,5 +1,7 @@
 //! Walks over blocks of nodes.
 
+use std::collections::BTreeSet;
+
 use super::{Access, BufferId, Index, Node, Statement};
 
 /// Visits every node of a block, parents first.
@@ -83,4 +85,12 @@ pub fn for_each_buffer(block: &[Node], visit: &mut impl FnMut(BufferId, bool)) {
         }
         _ => {}
     });
+}
+
+/// The buffers that a block touches and does not allocate.
+pub fn outer_buffers(block: &[Node]) -> BTreeSet<BufferId> {
+    let mut all = BTreeSet::new();
+    for_each_buffer(block, &mut |buffer, _| _ = all.insert(buffer));
+    allocations(block).iter().for_each(|buffer| _ = all.remove(buffer));
+    all
 }

@@ -23,13 +23,14 @@ mod tree;
 
 use std::cell::Cell;
 
+use fusescope_check::Verified;
+
 pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
 use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
 
 use draft::{Draft, Scope};
-use fusescope_dependence::carried::classify;
 use fusescope_ir::{Condition, NestId, Program, walk};
 use fusescope_poly::Solver;
 use groups::Groups;
@@ -41,8 +42,7 @@ const ATTEMPTS: usize = 4;
 /// A fused program that the checker has passed, and how it came about.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// For [`Target::Gpu`], each loop's mode is proved.
-    pub fused: Program,
+    pub fused: Verified,
     /// False if `fused` is the original program.
     pub changed: bool,
     /// The outermost nests in each outermost loop of `fused`.
@@ -72,7 +72,7 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
         let Some((fused, groups)) = proposal.change else { break };
         let failures = match fusescope_check::verify(program, fused, settings.budget) {
             Ok(fused) => {
-                accepted = Some((fused.into_program(), groups));
+                accepted = Some((fused, groups));
                 break;
             }
             Err(failures) => failures,
@@ -88,11 +88,8 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
         warnings = vec![format!("less is fused than first planned: {fault}")];
     }
     let changed = accepted.is_some();
-    let unchanged = || (program.clone(), Groups::of(program, &groups::original_tags(program)));
-    let (mut fused, groups) = accepted.unwrap_or_else(unchanged);
-    if settings.target == Target::Gpu {
-        classify(&mut fused, &solver);
-    }
+    let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
+    let (fused, groups) = accepted.unwrap_or_else(unchanged);
     let bytes_before = traffic::bytes(program, settings);
     let bytes_after = if changed { traffic::bytes(&fused, settings) } else { bytes_before };
     let Groups { outer, inner, removed } = groups;

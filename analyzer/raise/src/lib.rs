@@ -3,12 +3,11 @@
 //! `kept` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
 //! affine loops over memrefs. `values` and `buffers` join the two: each gives what the other side needs of it.
 
-mod accumulate;
 mod buffers;
+mod finish;
 mod indices;
 mod kept;
 mod nodes;
-mod peel;
 mod quote;
 mod source;
 mod statements;
@@ -22,12 +21,12 @@ use rustc_hash::FxHashMap;
 
 use fusescope_lower::{Meaning, Origins};
 
+use fusescope_check::Verified;
 use fusescope_ir::source::Span;
-use fusescope_ir::{BufferId, Condition, Program, VarId};
+use fusescope_ir::{BufferId, Program, VarId};
 use fusescope_lower::document::{Document, Function};
 use fusescope_mlir::diagnostic::Diagnostic;
 use fusescope_mlir::{Block, Operation, Tree};
-use fusescope_planner::Plan;
 use source::Source;
 use survey::{Survey, Work};
 use writer::{TOP, Writer};
@@ -55,15 +54,16 @@ pub struct Link {
 type Raised<T = ()> = Result<T, String>;
 
 /// The whole file, with the functions at these positions of the document replaced by their fused programs.
-pub fn print(document: &Document, plans: &[(usize, &Plan)]) -> Printed {
+/// `budget` is for the checks of peeled loops.
+pub fn print(document: &Document, fused: &[(usize, &Verified)], budget: u64) -> Printed {
     let (tree, text) = (&document.tree, document.text());
-    let mut changed: Vec<_> = plans.iter().filter(|(_, plan)| plan.changed).collect();
+    let mut changed: Vec<_> = fused.iter().collect();
     changed.sort_by_key(|(position, _)| *position);
     let mut printed = Printed::default();
     let mut done = (text.len() - text.trim_start_matches('\u{feff}').len()) as u32;
-    for &&(position, plan) in &changed {
+    for &&(position, program) in &changed {
         let function = &document.functions[position];
-        match rewrite(tree, function, &plan.fused) {
+        match rewrite(tree, function, program, budget) {
             // A function inside another is part of an opaque operation there.
             Ok(body) if body.replaces.start < done => {}
             Ok(body) => {
@@ -95,7 +95,7 @@ struct Body {
     loops: Vec<(usize, Range<usize>)>,
 }
 
-fn rewrite(tree: &Tree, function: &Function, fused: &Program) -> Raised<Body> {
+fn rewrite(tree: &Tree, function: &Function, fused: &Program, budget: u64) -> Raised<Body> {
     let block = tree[function.program.at.op].body(0).ok_or("its body is not one block")?;
     let (first, last) = block.operations.first().zip(block.operations.last()).ok_or("its body is empty")?;
     let (first, last) = (&tree[*first], &tree[*last]);
@@ -105,9 +105,9 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program) -> Raised<Body> {
     let (indent, lead) = if kept.ends_with('\n') { (&before[kept.len()..], "") } else { ("  ", "\n") };
     let newline = if kept.ends_with("\r\n") { "\r\n" } else { "\n" };
     let source = Source::new(tree, function);
-    let survey = Survey::new(&source, fused);
+    let survey = Survey::new(&source, fused, budget);
     let writer = Writer::new(tree, function.program.at.op, indent, newline);
-    let mut raiser = Raiser::new(&source, fused, &survey, writer);
+    let mut raiser = Raiser::new(&source, &survey, writer);
     let loops = raiser.function(block, last)?;
     let (prologue, rest) = raiser.out.finish();
     let shift = lead.len() + prologue.len();
@@ -136,26 +136,23 @@ struct Raiser<'a> {
     storage: buffers::Storage,
     /// The innermost scope in which an operation that keeps its text runs.
     anchored: usize,
-    /// For each open loop, the condition under which it runs at all.
-    known: Vec<Condition>,
 }
 
 impl<'a> Raiser<'a> {
-    fn new(source: &'a Source, fused: &'a Program, survey: &'a Survey, out: Writer<'a>) -> Self {
+    fn new(source: &'a Source, survey: &'a Survey, out: Writer<'a>) -> Self {
         Self {
             source,
             tree: source.tree,
             origins: source.origins,
-            program: fused,
+            program: &survey.program,
             survey,
             out,
             step: 0,
             variables: FxHashMap::default(),
-            variable_count: fused.variables.len() as u32,
+            variable_count: survey.program.variables.len() as u32,
             scalars: FxHashMap::default(),
             storage: buffers::Storage::default(),
             anchored: TOP,
-            known: Vec::new(),
         }
     }
 

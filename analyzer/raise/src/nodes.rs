@@ -11,7 +11,7 @@ use super::{Raised, Raiser};
 impl Raiser<'_> {
     pub(super) fn node(&mut self, node: &Node) -> Raised {
         match node {
-            Node::Loop(inner) => self.accumulating_loop(inner),
+            Node::Loop(inner) => self.for_loop(inner),
             Node::If(branch) if branch.condition.is_true() => self.block(&branch.then),
             Node::If(branch) => self.branch(branch),
             Node::Statement(statement) => self.statement(statement),
@@ -91,7 +91,7 @@ impl Raiser<'_> {
         self.out.line(&line);
     }
 
-    pub(super) fn for_loop(&mut self, inner: &Loop) -> Raised {
+    fn for_loop(&mut self, inner: &Loop) -> Raised {
         let carried = self.carried(&[&inner.body])?;
         let initial = self.scalars_in(&carried)?;
         let (lower, upper) = (self.map(&inner.lower.max_choices())?, self.map(&inner.upper.min_choices())?);
@@ -124,7 +124,7 @@ impl Raiser<'_> {
         self.tree.text().get(Span { start: op.at.span.end, end: op.extent.end }.range()).unwrap_or_default()
     }
 
-    pub(super) fn branch(&mut self, branch: &Branch) -> Raised {
+    fn branch(&mut self, branch: &Branch) -> Raised {
         let carried = self.carried(&[&branch.then, &branch.otherwise])?;
         let before: Vec<_> = carried.iter().map(|buffer| (*buffer, self.scalars[buffer].clone())).collect();
         let (dialect, condition) = match self.affine_set(&branch.condition)? {

@@ -16,6 +16,11 @@ pub enum Position<'a> {
 }
 
 impl Raiser<'_> {
+    /// Whether the buffer is an SSA value here, and has no memory to load or store.
+    fn is_value(&self, buffer: BufferId) -> bool {
+        self.survey.is_scalar(buffer) || self.scalars.contains_key(&buffer)
+    }
+
     pub(super) fn statement(&mut self, statement: &Statement) -> Raised {
         let mut names: Vec<String> = Vec::with_capacity(statement.body.len());
         for instruction in statement.body.iter() {

@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Buffer, BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
+use fusescope_ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
 use fusescope_mlir::Operation;
 
 use super::Meaning;
+use super::finish::finished;
 use super::kept::{Kept, choose};
-use super::peel::peeled;
 use super::source::Source;
 
 pub struct Survey<'a> {
     source: &'a Source<'a>,
-    fused: &'a Program,
+    /// With the variables and buffers that the steps add.
+    pub program: Program,
     pub steps: Vec<Step<'a>>,
     facts: Vec<Facts>,
 }
@@ -59,10 +60,17 @@ pub fn is_register(program: &Program, buffer: BufferId) -> bool {
     matches!(entry.kind, BufferKind::Register) && entry.shape.is_empty()
 }
 
+/// Whether the buffer needs no memory, unless an operation that keeps its text sees it.
+pub fn may_be_value(program: &Program, buffer: BufferId) -> bool {
+    let entry = &program.buffers[buffer];
+    let is_single = entry.shape.iter().all(|extent| extent.as_constant() == Some(1));
+    is_register(program, buffer) || is_single && entry.is_temporary()
+}
+
 impl<'a> Survey<'a> {
-    pub fn new(source: &'a Source<'a>, fused: &'a Program) -> Self {
-        let facts = |(_, it): (_, &Buffer)| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() };
-        let mut survey = Self { source, fused, steps: Vec::new(), facts: fused.buffers.iter().map(facts).collect() };
+    pub fn new(source: &'a Source<'a>, fused: &Program, budget: u64) -> Self {
+        let mut survey = Self { source, program: fused.clone(), steps: Vec::new(), facts: Vec::new() };
+        survey.list_new_buffers();
         // What has been proved of a loop does not change it.
         let mut body = fused.body.clone();
         walk_mut(&mut body, &mut |node| {
@@ -71,8 +79,13 @@ impl<'a> Survey<'a> {
             }
         });
         let kept = choose(source, fused, &body);
-        survey.order(body, kept);
+        survey.order(fused, body, kept, budget);
         survey
+    }
+
+    fn list_new_buffers(&mut self) {
+        let new = (self.facts.len()..self.program.buffers.len()).map(|id| &self.program.buffers[BufferId::new(id)]);
+        self.facts.extend(new.map(|it| Facts { is_exposed: it.fixed || it.live_out, ..Facts::default() }));
     }
 
     pub fn facts(&self, buffer: BufferId) -> Facts {
@@ -81,13 +94,11 @@ impl<'a> Survey<'a> {
 
     /// Whether the buffer needs no memory.
     pub fn is_scalar(&self, buffer: BufferId) -> bool {
-        let entry = &self.fused.buffers[buffer];
-        let is_single = entry.shape.iter().all(|extent| extent.as_constant() == Some(1));
-        is_register(self.fused, buffer) || is_single && entry.is_temporary() && !self.facts(buffer).is_exposed
+        is_register(&self.program, buffer) || may_be_value(&self.program, buffer) && !self.facts(buffer).is_exposed
     }
 
     /// Lists the steps, and notes what each does to buffers.
-    fn order(&mut self, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>) {
+    fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, budget: u64) {
         let Source { tree, original, anchors, .. } = self.source;
         let function = &tree[original.at.op];
         for op in function.children().map(|op| &tree[op]).filter(|op| &*op.name == "cf.assert") {
@@ -105,12 +116,14 @@ impl<'a> Survey<'a> {
             if is_kept && !matches!(node, Node::Allocate(_)) {
                 // Allocations among its nodes become steps before it, so its own number is not yet known.
                 if let Some((nodes, keeps)) = kept.pop_if(|(range, _)| range.end == position + 1) {
-                    self.note_touches(&self.fused.body[nodes.clone()], Some(&keeps.exported));
+                    self.note_touches(&fused.body[nodes.clone()], Some(&keeps.exported));
                     self.steps.push(Step { work: Work::Keep(keeps), nodes });
                 }
                 continue;
             }
-            for part in peeled(node) {
+            let parts = finished(&mut self.program, node, budget);
+            self.list_new_buffers();
+            for part in parts {
                 self.note_touches(std::slice::from_ref(&part), None);
                 self.steps.push(Step { work: Work::Write(part), nodes: position..position + 1 });
             }

@@ -1,7 +1,7 @@
 //! Plans that are broken on purpose.
 
 use fusescope_analysis::compare;
-use fusescope_check::{Fault, verify, verify_with_marks};
+use fusescope_check::{Fault, verify, verify_replacement};
 use fusescope_generate as generate;
 use fusescope_interp::Params;
 use fusescope_ir::{
@@ -104,7 +104,7 @@ fn a_window_must_hold_all_that_is_live() {
     let original = read(include_str!("../planner/traps/stencil_chain.mlir"));
     let fused = plan(&original, &Settings::default()).fused;
     let with_width = |width: i64| {
-        let mut resized = fused.clone();
+        let mut resized = Program::clone(&fused);
         map_subscripts(&mut resized, |index| {
             index.rebuild(&|atom| match atom {
                 Atom::Mod(inner, _) => inner.modulo(width),
@@ -203,7 +203,7 @@ fn marked(original: &Program, modes: &[LoopMode]) -> Result<(), Fault> {
             inner.mode = modes.next().unwrap();
         }
     });
-    verify_with_marks(original, program, DEFAULT_BUDGET).map(drop).map_err(|failures| failures[0].fault)
+    verify_replacement(&Condition::TRUE, (original, original.body.clone()), (original, program.body), DEFAULT_BUDGET)
 }
 
 #[test]
@@ -293,7 +293,7 @@ fn what_passes_computes_the_same() {
         let fused = plan(&original, &Settings { target, ..Settings::default() }).fused;
         let mut random = SmallRng::seed_from_u64(seed);
         for _ in 0..4 {
-            let mut damaged = fused.clone();
+            let mut damaged = Program::clone(&fused);
             damage(&mut damaged, &mut random);
             if verdict(&original, &damaged).is_err() {
                 rejected += 1;

@@ -5,7 +5,7 @@ use fusescope_interp::{self as interp, Inputs, Outputs};
 use fusescope_ir::{Index, LoopMode, Node, Program, walk_mut};
 use fusescope_lower::document::Document;
 use fusescope_planner::{self as fusion, Plan, Settings};
-use fusescope_poly::Unknown;
+use fusescope_poly::{DEFAULT_BUDGET, Unknown};
 use fusescope_raise::{self as raise, Printed};
 
 use crate::support::{read, sizes};
@@ -44,7 +44,8 @@ impl Original {
     }
 
     pub fn print(&self, plan: &Plan) -> Result<String, String> {
-        let Printed { text, warnings, .. } = raise::print(&self.document, &[(0, plan)]);
+        let Printed { text, warnings, .. } =
+            raise::print(&self.document, &Vec::from_iter(plan.changed.then_some((0, &plan.fused))), DEFAULT_BUDGET);
         warnings.first().map_or(Ok(text), |warning| Err(format!("printing: {}", warning.message)))
     }
 

@@ -2,6 +2,7 @@
 
 use fusescope_ir::{Id, LoopMode, NestId, Program};
 use fusescope_planner::{Choice, Decision, Refusal, Settings, Strategy, Target};
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
 
 use crate::support::{groups, on, outcome, planned, read, squares, verified};
 
@@ -40,8 +41,9 @@ fn a_gpu_recomputes_where_a_cpu_shifts() {
     assert_eq!(strategies(&cheap, Target::Gpu), [Strategy::Inline]);
     assert_eq!(strategies(&dear, Target::Gpu), [Strategy::Recompute]);
     for program in [cheap, dear] {
-        let plan = planned(&program, &on(Target::Gpu));
-        assert_eq!(plan.fused.body.iter().find_map(|node| node.as_loop()).unwrap().mode, LoopMode::Parallel);
+        let mut fused = Program::clone(&planned(&program, &on(Target::Gpu)).fused);
+        fusescope_dependence::carried::classify(&mut fused, &Solver::new(DEFAULT_BUDGET));
+        assert_eq!(fused.body.iter().find_map(|node| node.as_loop()).unwrap().mode, LoopMode::Parallel);
     }
 }
 

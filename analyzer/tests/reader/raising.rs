@@ -7,7 +7,7 @@ use fusescope_analyzer::{Options, fuse};
 use fusescope_generate as generate;
 use fusescope_ir::{LoopOrigin, Node, Program};
 use fusescope_lower::document::Document;
-use fusescope_planner::{self as fusion, Plan, Settings};
+use fusescope_poly::DEFAULT_BUDGET;
 use fusescope_raise::{self as raise, Printed};
 
 use crate::support::{mlir_opt, programs, read, saved, shared};
@@ -22,7 +22,6 @@ pub enum Rewritten {
 }
 
 pub fn rewritten(document: &Document, which: Rewritten) -> Printed {
-    let blank = fusion::plan(&Program::default(), &Settings::default());
     let disguised = |program: &Program| {
         let mut fused = program.clone();
         let loops = fused.body.iter_mut().filter_map(|node| if let Node::Loop(it) = node { Some(it) } else { None });
@@ -31,10 +30,10 @@ pub fn rewritten(document: &Document, which: Rewritten) -> Printed {
                 outer.origin = LoopOrigin::Fused;
             }
         }
-        Plan { fused, changed: true, ..blank.clone() }
+        fusescope_check::verify(program, fused, DEFAULT_BUDGET).unwrap()
     };
-    let plans: Vec<_> = document.functions.iter().map(|function| disguised(&function.program)).collect();
-    raise::print(document, &plans.iter().enumerate().collect::<Vec<_>>())
+    let fused: Vec<_> = document.functions.iter().map(|function| disguised(&function.program)).collect();
+    raise::print(document, &fused.iter().enumerate().collect::<Vec<_>>(), DEFAULT_BUDGET)
 }
 
 /// The text with each choice of rewritten nests, and fused.

@@ -2,7 +2,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_codegen::{Backend, Bundle, EmitOptions};
+use fusescope_codegen::{Backend, Tuning};
+use fusescope_emit::{Emitted, check, emit};
+use fusescope_mapping::Target;
+use fusescope_poly::Solver;
 
 use super::kernels::{self, KernelFlags};
 use super::{create_folder, write_file};
@@ -36,22 +39,30 @@ pub struct Emit {
 impl Emit {
     pub fn execute(self) -> Result {
         let (input, plans) = kernels::plan(&self.flags, &self.file)?;
-        let mut options = EmitOptions::default();
-        (options.exact, options.shape) = (self.kernel.exact, self.kernel.shape);
+        let target =
+            Target { backend: self.target, shape: self.kernel.shape.unwrap_or(Tuning::CARD), exact: self.kernel.exact };
+        let solver = Solver::new(input.options().budget);
         let (mut taken, mut failed) = (HashSet::new(), false);
         for planned in &plans.functions {
             let function = &plans.document.functions[planned.position];
-            options.stem = None;
+            let mut stem = None;
             // Chunks may repeat a name, and two names may become one in a file name.
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {
-                match fusescope_codegen::unstable::emit(&function.program, &planned.plan, self.target, &options) {
-                    Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => options.stem = stems.next(),
+                match check(&function.program, &solver)
+                    .and_then(|()| emit(&planned.plan.fused, &target, stem.as_deref(), &solver))
+                {
+                    Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => stem = stems.next(),
                     unique => break unique,
                 }
             };
             match bundle {
-                Ok(bundle) => self.write(&bundle)?,
+                Ok(bundle) => {
+                    for loops in &bundle.mapping.unconfirmed {
+                        console::tell(&console::warning(format!("line {}: {loops}", loops.at.line)));
+                    }
+                    self.write(&bundle)?
+                }
                 Err(error) => {
                     kernels::tell_refusal(&input, &console::title(&function.program.name, function.chunk), error)?;
                     failed = true;
@@ -61,7 +72,7 @@ impl Emit {
         Failure::reported_if(failed)
     }
 
-    fn write(&self, bundle: &Bundle) -> Result {
+    fn write(&self, bundle: &Emitted) -> Result {
         let Some(folder) = self.output.as_deref().filter(|path| path.as_os_str() != "-") else {
             return console::print(&bundle.source());
         };

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use fusescope_analysis::settings;
 use fusescope_codegen::Backend;
-use fusescope_codegen::unstable::{Progress, RunOptions, RunReport};
 use fusescope_interp::{Array, Inputs, Outputs};
 use fusescope_ir::{ParameterKind, Program};
 use fusescope_lower::document::Function;
 use fusescope_planner::Plan;
+use fusescope_run::{Progress, RunOptions, RunReport};
 
 use super::kernels::{self, KernelFlags};
 use super::{TextOrJson, create_folder, write_file};
@@ -91,7 +91,7 @@ impl Run {
             ControlFlow::Continue(())
         };
         let settings = settings(input.options(), function);
-        let outcome = fusescope_codegen::unstable::run(program, plan, &settings, &inputs, &self.options(), &mut show);
+        let outcome = fusescope_run::run(program, plan, &settings, &inputs, &self.options(), &mut show);
         bar.finish_and_clear();
         let run = match outcome {
             Ok(run) => run,

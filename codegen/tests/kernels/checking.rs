@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use fusescope_codegen::unstable::{RunOptions, run, verify};
 use fusescope_codegen::{Backend, Error, Tuning};
+use fusescope_run::{RunOptions, run, verify};
 
 use crate::support::{Case, has_device, setups};
 
@@ -58,7 +58,7 @@ fn a_run_tunes_times_and_can_be_cancelled() {
         let mut options = RunOptions::default();
         (options.backend, options.bench, options.tune) = (Some(backend), true, true);
         let mut stages = Vec::new();
-        let mut note = |progress: fusescope_codegen::unstable::Progress| {
+        let mut note = |progress: fusescope_run::Progress| {
             stages.push(progress.stage);
             ControlFlow::Continue(())
         };

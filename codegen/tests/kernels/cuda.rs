@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use fusescope_analysis::samples;
-use fusescope_codegen::unstable::manifest::ScalarOrigin;
-use fusescope_codegen::unstable::{Compiled, compile_cuda, judge};
 use fusescope_codegen::{Backend, Error, Tuning};
 use fusescope_interp::{self as interp, Argument, Array};
 use fusescope_ir::{ParameterKind, ScalarType};
+use fusescope_manifest::ScalarOrigin;
+use fusescope_run::{Compiled, compile_cuda, judge};
 
 use crate::support::{Case, WORKLOADS, path};
 use crate::{files, operations};

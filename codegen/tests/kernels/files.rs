@@ -1,7 +1,7 @@
 //! The files that `emit` writes.
 
-use fusescope_codegen::unstable::verify;
 use fusescope_codegen::{Backend, Tuning};
+use fusescope_run::verify;
 
 use crate::support::{Case, setups};
 

@@ -130,8 +130,7 @@ fn the_exponential_is_right_over_its_whole_range() {
     let values: Vec<_> = (0..55).map(|step| f64::from(step) * 3.17 - 86.0).chain(ends).collect();
     let case = table(ScalarType::F32, &floats(ScalarType::F32, &values), &recipes("%r = math.OP %b : T", "exp"));
     for (backend, shape) in setups().take(1) {
-        let verdict =
-            fusescope_codegen::unstable::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
+        let verdict = fusescope_run::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
         assert!(verdict.max_error < 3e-7, "{verdict:?}");
     }
 }

@@ -2,8 +2,8 @@
 
 use fusescope_analysis::samples;
 use fusescope_codegen::Backend;
-use fusescope_codegen::unstable::manifest::Feature;
 use fusescope_generate as generate;
+use fusescope_manifest::Feature;
 
 use crate::support::{Case, seeds, setups};
 

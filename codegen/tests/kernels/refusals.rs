@@ -1,7 +1,7 @@
 //! What cannot be done is refused, with its place and its cause.
 
-use fusescope_codegen::unstable::{RunOptions, run};
 use fusescope_codegen::{Backend, Error, Tuning};
+use fusescope_run::{RunOptions, run};
 
 use crate::support::{Case, has_device};
 

@@ -1,7 +1,7 @@
 //! Each shape of kernel is chosen where it should be, and is right at awkward sizes.
 
-use fusescope_codegen::unstable::manifest::{BufferOrigin, Step};
 use fusescope_codegen::{Backend, Tuning};
+use fusescope_manifest::{BufferOrigin, Step};
 
 use crate::support::{Case, WORKLOADS};
 
@@ -141,8 +141,7 @@ fn exact_kernels_keep_the_order_of_sums() {
     for name in ["matmul", "rms_norm"] {
         let case = Case { exact: true, ..Case::workload(name, "affine", [19, 301, 23]) };
         for (backend, shape) in crate::support::setups().filter(|(backend, _)| *backend != Backend::Wgsl) {
-            let verdict =
-                fusescope_codegen::unstable::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
+            let verdict = fusescope_run::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
             assert_eq!(verdict.max_error, 0.0, "{name} on {backend} with {shape}");
         }
     }

@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fusescope_codegen::unstable::{emit, verify};
-use fusescope_codegen::{Backend, Bundle, EmitOptions, Error, Tuning, devices};
+use fusescope_codegen::{Backend, Error, Tuning, devices};
+use fusescope_emit::{Emitted, emit};
 use fusescope_interp::{Array, Inputs};
 use fusescope_ir::Program;
 use fusescope_lower::document::Document;
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
+use fusescope_run::verify;
 
 pub const WORKLOADS: [&str; 5] = ["gate", "softmax", "rms_norm", "blur", "matmul"];
 
@@ -67,13 +69,16 @@ impl Case {
         Inputs::choose(&self.program, &params, self.arrays.clone(), 1).unwrap()
     }
 
-    pub fn try_emit(&self, backend: Backend, shape: Tuning) -> Result<Bundle, Error> {
-        let mut options = EmitOptions::default();
-        (options.shape, options.exact) = (Some(shape), self.exact);
-        emit(&self.program, &self.plan, backend, &options)
+    pub fn try_emit(&self, backend: Backend, shape: Tuning) -> Result<Emitted, Error> {
+        let solver = Solver::new(DEFAULT_BUDGET);
+        fusescope_emit::check(&self.program, &solver)?;
+        let emitted =
+            emit(&self.plan.fused, &fusescope_mapping::Target { backend, shape, exact: self.exact }, None, &solver)?;
+        assert_eq!(emitted.mapping.unconfirmed, [], "@{}", self.program.name);
+        Ok(emitted)
     }
 
-    pub fn emit(&self, backend: Backend, shape: Tuning) -> Bundle {
+    pub fn emit(&self, backend: Backend, shape: Tuning) -> Emitted {
         self.try_emit(backend, shape).unwrap_or_else(|error| panic!("@{}: {error}", self.program.name))
     }
 

@@ -2,8 +2,8 @@
 
 use egui::{Align2, Button, Pos2, Rect, Stroke, Ui, Vec2, pos2, vec2};
 use fusescope_codegen::Backend;
-use fusescope_codegen::unstable::{RunOptions, RunReport, Timings};
 use fusescope_interp::Inputs;
+use fusescope_run::{RunOptions, RunReport, Timings};
 
 use super::View;
 use crate::paint::drawing::{Dash, Drawing, Font};
@@ -61,9 +61,8 @@ fn run(subject: &Subject, mut options: RunOptions, watch: &Watch) -> Result<Fini
     let inputs = inputs.map_err(|error| format!("line {}: {error}", error.at.line))?;
     settings.sizes = inputs.symbols(program);
     options.bench = true;
-    let run = fusescope_codegen::unstable::run(program, &plan, &settings, &inputs, &options, &mut |it| {
-        watch.go_on(it.done, it.total)
-    });
+    let run =
+        fusescope_run::run(program, &plan, &settings, &inputs, &options, &mut |it| watch.go_on(it.done, it.total));
     Ok(Finished { report: run.map_err(super::panes::kernel_error)?.report, chosen: inputs.chosen })
 }
 

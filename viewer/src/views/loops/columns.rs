@@ -58,7 +58,7 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
 
 /// The loops of the fused program that hold these statements, or all if there are none, with their modes.
 fn fused_part(subject: &Subject, statements: &[(Range<u32>, Tone)], solver: &Solver) -> Program {
-    let mut fused = subject.plan().fused.clone();
+    let mut fused = Program::clone(&subject.plan().fused);
     if !statements.is_empty() {
         let (mut kept, mut buffers) = (Vec::new(), BTreeSet::new());
         for node in &fused.body {

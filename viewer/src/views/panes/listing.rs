@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use fusescope_codegen::{Backend, EmitOptions, Error};
+use fusescope_codegen::{Backend, Error, Tuning};
 use fusescope_ir::{self as ir, Node};
+use fusescope_poly::Solver;
 use fusescope_raise as raise;
 
 use crate::paint::format;
@@ -45,8 +46,9 @@ impl Listing {
         if subject.model.input_errors() > 0 {
             return Err("the source has errors".to_owned());
         }
-        let plans: Vec<_> = analysis.functions.iter().map(|it| (it.position, &it.plan)).collect();
-        let printed = raise::print(&analysis.document, &plans);
+        let plans: Vec<_> =
+            analysis.functions.iter().filter(|it| it.plan.changed).map(|it| (it.position, &it.plan.fused)).collect();
+        let printed = raise::print(&analysis.document, &plans, analysis.options.budget);
         let (text, owners) = (Text::new(printed.text), subject.owners());
         let part = |node: &Node, bytes: Range<usize>| {
             let mut nests = Vec::new();
@@ -76,8 +78,10 @@ impl Listing {
     }
 
     pub fn kernels(subject: &Subject, backend: Backend) -> Result<Self, String> {
-        let plan = subject.gpu_plan().0;
-        let bundle = fusescope_codegen::unstable::emit(subject.program(), &plan, backend, &EmitOptions::default());
+        let (plan, solver) = (subject.gpu_plan().0, Solver::new(subject.analysis().options.budget));
+        let bundle = fusescope_emit::check(subject.program(), &solver).and_then(|()| {
+            fusescope_emit::emit(&plan.fused, &fusescope_mapping::Target::new(backend, Tuning::CARD), None, &solver)
+        });
         let bundle = bundle.map_err(kernel_error)?;
         let (text, kernels) = (Text::new(bundle.source().into_owned()), &bundle.manifest.kernels);
         let (mut parts, mut from) = (Vec::new(), 0);

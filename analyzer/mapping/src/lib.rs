@@ -1,0 +1,75 @@
+//! Decides which loops the host runs, what each kernel holds, and how it spreads over threads.
+//!
+//! The planner prices a [`sketch`]. What is emitted comes from [`kernels`]: the same choices, but the checker passes
+//! each transformation of loops and each parallel mark. What it cannot follow is in `passes`.
+
+pub mod ahead;
+mod backend;
+mod coalesce;
+mod contraction;
+mod footprint;
+mod host;
+mod jam;
+pub mod locality;
+mod mapper;
+mod passes;
+mod steps;
+pub mod storage;
+mod target;
+mod task;
+pub mod team;
+mod tiles;
+mod tuning;
+pub mod vector;
+
+use fusescope_check::{Fault, Verified};
+use fusescope_ir::Program;
+use fusescope_ir::source::Location;
+use fusescope_poly::Solver;
+use fusescope_transform::Rewriter;
+
+pub use backend::{Backend, per_backend};
+pub use footprint::Footprint;
+use mapper::Mapper;
+pub use steps::{HostStep, Style, Task, ceil_div, power_of_two};
+pub use target::{NARROW_REACH, Target, WARP, WGSL_GROUPS};
+pub use tuning::Tuning;
+
+/// A program as the steps of a host.
+pub struct Mapping {
+    /// Holds the tables that the steps refer to.
+    pub rewriter: Rewriter,
+    pub steps: Vec<HostStep>,
+}
+
+/// A mapping that may be emitted.
+pub struct VerifiedMapping {
+    mapping: Mapping,
+    /// The transformations that were left out, which costs speed only.
+    pub unconfirmed: Vec<Unconfirmed>,
+}
+
+impl std::ops::Deref for VerifiedMapping {
+    type Target = Mapping;
+
+    fn deref(&self) -> &Mapping {
+        &self.mapping
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("the checker could not confirm {what}: {fault}")]
+pub struct Unconfirmed {
+    pub what: &'static str,
+    pub fault: Fault,
+    pub at: Location,
+}
+
+pub fn sketch(program: Program, target: &Target, solver: &Solver) -> Mapping {
+    Mapper::map(program, target, solver, None).expect("nothing is checked").0
+}
+
+pub fn kernels(program: &Verified, target: &Target, solver: &Solver) -> Result<VerifiedMapping, Unconfirmed> {
+    let (mapping, unconfirmed) = Mapper::map(Program::clone(program), target, solver, Some(solver.budget()))?;
+    Ok(VerifiedMapping { mapping, unconfirmed })
+}

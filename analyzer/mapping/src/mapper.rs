@@ -1,0 +1,124 @@
+//! The state of a mapping, and the checks of its transformations.
+
+use fusescope_check::{Fault, verify_replacement};
+use fusescope_dependence::carried::classify;
+use fusescope_ir::{Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
+use fusescope_poly::Solver;
+use fusescope_transform::{Band, Rewriter, normalize};
+use rustc_hash::FxHashSet;
+
+use crate::{Mapping, Target, Unconfirmed, host, passes};
+
+pub struct Mapper<'a> {
+    pub rewriter: Rewriter,
+    pub target: &'a Target,
+    /// The checker's; `None` in a sketch.
+    budget: Option<u64>,
+    unconfirmed: Vec<Unconfirmed>,
+}
+
+impl<'a> Mapper<'a> {
+    pub fn map(
+        mut program: Program,
+        target: &'a Target,
+        solver: &Solver,
+        budget: Option<u64>,
+    ) -> Result<(Mapping, Vec<Unconfirmed>), Unconfirmed> {
+        passes::prepare(&mut program);
+        classify(&mut program, solver);
+        let body = std::mem::take(&mut program.body);
+        let tables = budget.map(|_| program.clone());
+        let mut mapper =
+            Self { rewriter: Rewriter::new(program, target.exact), target, budget, unconfirmed: Vec::new() };
+        let mut normal = Vec::with_capacity(body.len());
+        for node in body {
+            normal.extend(mapper.normalized(node, tables.as_ref())?);
+        }
+        let steps = host::steps(&mut mapper, normal);
+        Ok((Mapping { rewriter: mapper.rewriter, steps }, mapper.unconfirmed))
+    }
+
+    /// With loops that count from 0, and marks that are proved. `tables` are those from before, if this is checked.
+    fn normalized(&mut self, node: Node, tables: Option<&Program>) -> Result<Vec<Node>, Unconfirmed> {
+        let (at, mut before) = (node.at(), vec![node]);
+        let Some(tables) = tables.filter(|_| !matches!(before[0], Node::Allocate(_) | Node::Define(_))) else {
+            return Ok(normalize::block(&mut self.rewriter, before, &mut Vec::new()));
+        };
+        number_statements(&mut before, &[]);
+        let mut after = normalize::block(&mut self.rewriter, before.clone(), &mut Vec::new());
+        if let Err(fault) = self.verify(tables, before.clone(), after.clone()) {
+            self.unconfirmed.push(Unconfirmed { what: "that these loops may run in parallel", fault, at });
+            walk_mut(&mut after, &mut |node| {
+                if let Node::Loop(inner) = node {
+                    inner.mode = LoopMode::Sequential;
+                }
+            });
+            let outcome = self.verify(tables, before, after.clone());
+            outcome.map_err(|fault| Unconfirmed { what: "these loops once they count from 0", fault, at })?;
+        }
+        Ok(after)
+    }
+
+    fn verify(&self, tables: &Program, before: Vec<Node>, after: Vec<Node>) -> Result<(), Fault> {
+        let Some(budget) = self.budget else { return Ok(()) };
+        verify_replacement(&self.given(&before), (tables, before), (&self.rewriter.program, after), budget)
+    }
+
+    /// The ranges of the variables that a block does not bind, on which its transformations may rely.
+    fn given(&self, block: &[Node]) -> Condition {
+        let (mut seen, mut facts) = (FxHashSet::default(), Vec::new());
+        walk(block, &mut |node| match node {
+            Node::Loop(inner) => _ = seen.insert(inner.var),
+            Node::Define(define) => _ = seen.insert(define.symbol),
+            _ => {}
+        });
+        for_each_index(block, &mut |index| {
+            index.for_each_var(&mut |var| {
+                let (range, is_new) = (self.rewriter.ranges.get(var), seen.insert(var));
+                facts.extend((is_new && range.min > i64::MIN).then(|| Index::from(var) - range.min));
+                facts.extend((is_new && range.max < i64::MAX).then(|| -Index::from(var) + range.max));
+            });
+        });
+        Condition::all(facts.into_iter().map(Condition::at_least_zero))
+    }
+
+    /// Only then are statements numbered afresh. In a sketch they keep their ids.
+    pub fn is_checked(&self) -> bool {
+        self.budget.is_some()
+    }
+
+    /// Whether the checker passes `after` in place of `before`, whose statements are numbered as originals.
+    pub fn confirms(&mut self, what: &'static str, sides: impl FnOnce() -> [Vec<Node>; 2]) -> bool {
+        let Some([before, after]) = self.budget.map(|_| sides()) else { return true };
+        let at = before.first().map(Node::at).unwrap_or_default();
+        let fault = self.verify(&self.rewriter.program, before, after).err();
+        self.unconfirmed.extend(fault.map(|fault| Unconfirmed { what, fault, at }));
+        fault.is_none()
+    }
+
+    /// Transforms a band of parallel loops, unless the checker objects.
+    pub fn transform(
+        &mut self,
+        what: &'static str,
+        band: &mut Band,
+        change: impl FnOnce(&mut Rewriter, &mut Band),
+    ) -> bool {
+        if !self.is_checked() {
+            change(&mut self.rewriter, band);
+            return true;
+        }
+        band.number_statements();
+        let mut changed = band.clone();
+        change(&mut self.rewriter, &mut changed);
+        let sides = || [band.clone(), changed.clone()].map(|it| it.into_loops(&LoopMode::Parallel));
+        let is_confirmed = changed == *band || self.confirms(what, sides);
+        if is_confirmed {
+            *band = changed;
+        }
+        is_confirmed
+    }
+
+    pub fn tidy(&self, band: &mut Band) {
+        passes::tidy(&self.rewriter.program, &mut band.body);
+    }
+}

@@ -1,0 +1,123 @@
+//! Removes what no output depends on.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use fusescope_ir::{
+    Access, BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Subscript, Value, accesses, allocations,
+    walk,
+};
+
+/// The buffers whose final contents the caller may see.
+pub fn outputs(program: &Program) -> BTreeSet<BufferId> {
+    let visible = program.buffers.iter().filter(|(_, buffer)| buffer.live_out || buffer.alias_class.is_some());
+    visible.map(|(id, _)| id).chain(program.results.iter().map(|result| result.buffer)).collect()
+}
+
+/// Drops the stores that cannot reach a buffer that `is_output`, and all that only they need.
+pub fn dead_code(block: &mut Vec<Node>, is_output: impl Fn(BufferId) -> bool) {
+    let needed = needed_buffers(block, is_output);
+    sweep(block, &needed);
+}
+
+fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashSet<BufferId> {
+    let mut writers: HashMap<BufferId, Vec<&Statement>> = HashMap::new();
+    let mut waiting = allocations(block);
+    waiting.extend(accesses(block).iter().map(|access| access.buffer));
+    waiting.retain(|buffer| is_output(*buffer));
+    walk(block, &mut |node| match node {
+        Node::Statement(statement) => {
+            let written = statement.accesses.iter().filter(|access| access.is_write());
+            written.for_each(|access| writers.entry(access.buffer).or_default().push(statement));
+        }
+        Node::Define(define) => waiting.push(define.from),
+        Node::Opaque(opaque) => waiting.extend(&opaque.reads),
+        _ => {}
+    });
+    let mut needed = HashSet::new();
+    while let Some(buffer) = waiting.pop() {
+        if needed.insert(buffer) {
+            for statement in writers.remove(&buffer).unwrap_or_default() {
+                let part = keeping(statement, |access| statement.accesses[access].buffer == buffer);
+                waiting.extend(part.accesses.iter().map(|access| access.buffer));
+            }
+        }
+    }
+    needed
+}
+
+fn sweep(block: &mut Vec<Node>, needed: &HashSet<BufferId>) {
+    block.retain_mut(|node| {
+        node.blocks_mut().for_each(|inner| sweep(inner, needed));
+        match node {
+            Node::Statement(statement) => {
+                *statement = keeping(statement, |access| needed.contains(&statement.accesses[access].buffer));
+                !statement.body.is_empty()
+            }
+            Node::Allocate(buffer) => needed.contains(buffer),
+            Node::Loop(inner) => {
+                if let LoopMode::Reduction(reductions) = &mut inner.mode {
+                    reductions.retain(|reduction| needed.contains(&reduction.buffer));
+                    if reductions.is_empty() {
+                        inner.mode = LoopMode::Parallel;
+                    }
+                }
+                !inner.body.is_empty()
+            }
+            Node::If(_) | Node::Call(_) => node.blocks().iter().any(|inner| !inner.is_empty()),
+            Node::Define(_) | Node::Opaque(_) => true,
+        }
+    });
+}
+
+/// The stores whose accesses, by position, `keep` picks, and the instructions that they need.
+pub fn keeping(statement: &Statement, keep: impl Fn(usize) -> bool) -> Statement {
+    let mut live = vec![false; statement.body.len()];
+    for (position, instruction) in statement.body.iter().enumerate().rev() {
+        live[position] |= matches!(instruction.op, Op::Store(access, _) if keep(access));
+        if live[position] {
+            statement.operands(instruction.op).for_each(|value| live[value.0 as usize] = true);
+        }
+    }
+    let (mut body, mut accesses, mut indices) = (Vec::new(), Vec::new(), Vec::new());
+    let mut values = vec![Value(0); live.len()];
+    for (position, instruction) in statement.body.iter().enumerate().filter(|(position, _)| live[*position]) {
+        let renamed = |value: Value| values[value.0 as usize];
+        let mut op = map_operands(instruction.op, renamed);
+        match &mut op {
+            Op::Load(access) | Op::Store(access, _) => {
+                accesses.push(map_access(&statement.accesses[*access], renamed));
+                *access = accesses.len() - 1;
+            }
+            Op::Index(index) => {
+                indices.push(statement.indices[*index].clone());
+                *index = indices.len() - 1;
+            }
+            _ => {}
+        }
+        values[position] = Value(body.len() as u32);
+        body.push(Instruction { op, ..*instruction });
+    }
+    Statement { body: body.into(), accesses, indices, instance: statement.instance.clone(), ..*statement }
+}
+
+pub fn map_operands(op: Op, new: impl Fn(Value) -> Value) -> Op {
+    match op {
+        Op::Constant(_) | Op::Undefined | Op::Parameter(_) | Op::Index(_) | Op::Load(_) => op,
+        Op::Store(access, a) => Op::Store(access, new(a)),
+        Op::Unary(op, a) => Op::Unary(op, new(a)),
+        Op::Cast(op, a) => Op::Cast(op, new(a)),
+        Op::Binary(op, a, b) => Op::Binary(op, new(a), new(b)),
+        Op::CompareInt(predicate, a, b) => Op::CompareInt(predicate, new(a), new(b)),
+        Op::CompareFloat(predicate, a, b) => Op::CompareFloat(predicate, new(a), new(b)),
+        Op::Select(a, b, c) => Op::Select(new(a), new(b), new(c)),
+        Op::Fma(a, b, c) => Op::Fma(new(a), new(b), new(c)),
+    }
+}
+
+pub fn map_access(access: &Access, new: impl Fn(Value) -> Value) -> Access {
+    let subscripts = access.subscripts.iter().map(|subscript| match subscript {
+        Subscript::Computed(value) => Subscript::Computed(new(*value)),
+        Subscript::Affine(_) => subscript.clone(),
+    });
+    Access { subscripts: subscripts.collect(), when: access.when.map(&new), ..*access }
+}

@@ -1,0 +1,73 @@
+//! What a program is mapped to.
+
+use fusescope_ir::{BufferId, Condition, Define, StatementId};
+use fusescope_transform::{Axis, Band};
+
+/// What the host does.
+pub enum HostStep {
+    Allocate(BufferId),
+    /// With the statements that the kernel came from.
+    Launch(Task, Vec<StatementId>),
+    Loop(Axis, Vec<HostStep>),
+    If(Condition, Vec<HostStep>, Vec<HostStep>),
+    Read(Define),
+}
+
+/// One kernel. Each point of its band goes to a team of threads.
+pub struct Task {
+    pub band: Band,
+    pub style: Style,
+    /// In a work-group; a multiple of `team`.
+    pub threads: i64,
+    pub team: i64,
+    /// Neighbouring iterations that a thread takes as one vector: of the band's last axis if it works alone, and
+    /// otherwise of the loops whose arrays the team keeps in registers.
+    pub lanes: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Pointwise,
+    Stencil,
+    Rows,
+    Columns,
+    Partials,
+    Tiles,
+    Single,
+}
+
+impl Style {
+    /// As the manifest spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pointwise => "pointwise",
+            Self::Stencil => "stencil",
+            Self::Rows => "rows",
+            Self::Columns => "columns",
+            Self::Partials => "partials",
+            Self::Tiles => "tiles",
+            Self::Single => "single",
+        }
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Pointwise => "every point is independent",
+            Self::Stencil => "a thread takes several rows, which share their loads",
+            Self::Rows => "the loops over each row are spread over threads or vectors",
+            Self::Columns => "each point runs its inner loops in order",
+            Self::Partials => "partial results of a reduction, which the next kernel combines",
+            Self::Tiles => "a contraction in tiles, with the work before and after it",
+            Self::Single => "one work-group runs it all",
+        }
+    }
+}
+
+pub fn ceil_div(count: i64, divisor: i64) -> i64 {
+    count.saturating_add(divisor - 1).div_euclid(divisor)
+}
+
+/// The least power of two that is not below `count`, but at most `limit`.
+pub fn power_of_two(count: i64, limit: i64) -> i64 {
+    (count.clamp(1, limit) as u64).next_power_of_two() as i64
+}

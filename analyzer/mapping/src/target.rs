@@ -1,0 +1,85 @@
+//! What kernels are written for: a language, and a launch shape.
+
+use crate::{Backend, Tuning};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub backend: Backend,
+    pub shape: Tuning,
+    /// Reductions of floats keep their order, and no multiplication is fused with an addition.
+    pub exact: bool,
+}
+
+/// Threads that exchange values by shuffles, in CUDA.
+pub const WARP: i64 = 32;
+
+/// WebGPU's limit on work-groups along one dimension.
+pub const WGSL_GROUPS: i64 = 65_535;
+
+/// The largest index of 32 bits. It leaves room for the points and lanes that a last, partial work-group has too many.
+pub const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
+
+impl Target {
+    pub fn new(backend: Backend, shape: Tuning) -> Self {
+        Self { backend, shape, exact: false }
+    }
+
+    /// Whether each work-group is one thread.
+    pub fn is_serial(&self) -> bool {
+        self.shape.threads == 1
+    }
+
+    /// The points that each thread of a pointwise kernel takes in turn, on a card.
+    pub fn turns(&self) -> i64 {
+        self.shape.strip.min(16)
+    }
+
+    /// This target for a device that has, or does best with, at most so many threads in a work-group.
+    pub fn within(self, threads: u64) -> Self {
+        Self { shape: self.shape.within(threads), ..self }
+    }
+
+    /// The targets that `--tune` tries, this one first.
+    pub fn neighbours(self) -> Vec<Self> {
+        self.shape.neighbours().into_iter().map(|shape| Self { shape, ..self }).collect()
+    }
+
+    /// The shared memory that every device of the language has for a work-group.
+    pub fn shared_bytes(&self) -> i64 {
+        match self.backend {
+            Backend::Cuda => 48 << 10,
+            Backend::OpenCl => 32 << 10,
+            Backend::Wgsl => 16 << 10,
+        }
+    }
+
+    /// The most that one thread keeps in arrays of its own.
+    pub fn thread_bytes(&self) -> i64 {
+        if self.is_cpu_code() { 384 << 10 } else { 512 }
+    }
+
+    /// Whether one thread runs long loops over vectors, with a stack to keep arrays on.
+    pub fn is_cpu_code(&self) -> bool {
+        self.is_serial() && self.backend == Backend::OpenCl
+    }
+
+    /// The lanes of a vector of elements of this size.
+    pub fn lanes(&self, element_bytes: usize) -> i64 {
+        let most = match self.backend {
+            Backend::Cuda => 8,
+            Backend::OpenCl => 16,
+            Backend::Wgsl => 4,
+        };
+        (self.shape.vector / element_bytes as i64).clamp(1, most)
+    }
+
+    /// Statements that one work-group runs in about the time of a launch.
+    pub fn launch_work(&self) -> i64 {
+        if self.is_serial() { 1 << 16 } else { 1 << 13 }
+    }
+
+    /// The most statements that a launch should give to one thread. WebGPU drivers stop shaders that run long.
+    pub fn thread_work(&self) -> Option<i64> {
+        (self.backend == Backend::Wgsl).then_some(1 << 14)
+    }
+}

@@ -1,0 +1,175 @@
+//! Chooses the shape of the kernels for one band.
+
+use fusescope_ir::{LoopMode, Node, any_node, for_each_statement, has_loop};
+use fusescope_transform::{Band, Rewriter, unroll};
+
+use crate::contraction::Around;
+use crate::locality::Locality;
+use crate::mapper::Mapper;
+use crate::passes::{accumulate, rows, split};
+use crate::{HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, team, tiles, vector};
+
+/// Threads that keep a card's memory busy.
+pub const FULL_DEVICE: i64 = 1 << 16;
+
+/// Elements of a row that one thread may keep in registers.
+const ROW_REGISTERS: i64 = 32;
+
+/// A body whose loops are all this short, and that runs so few statements, is written out.
+const UNROLLED_ITERATIONS: i64 = 7;
+const UNROLLED_STATEMENTS: i64 = 96;
+
+pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
+    let mut statements = Vec::new();
+    for_each_statement(&band.body, &mut |statement| statements.push(statement.id));
+    let launch = |task| HostStep::Launch(task, statements.clone());
+    mapper.tidy(&mut band);
+    accumulate::in_scalars(&mut mapper.rewriter, &mut band.body);
+    mapper.tidy(&mut band);
+    if band.body.is_empty() {
+        return Vec::new();
+    }
+    if let Some(task) = tiles::task(mapper, &mut band) {
+        return vec![launch(task)];
+    }
+    if has_only_short_loops(&mapper.rewriter, &band.body) {
+        mapper.transform("the unrolled loops", &mut band, |rewriter, band| {
+            band.body = unroll::fully(&mut rewriter.program, std::mem::take(&mut band.body));
+        });
+        mapper.tidy(&mut band);
+    }
+    mapper.transform("the order of loops", &mut band, |rewriter, band| vector::put_best_axis_last(rewriter, band));
+    let chunk = chunk(&mapper.rewriter, mapper.target, &band);
+    let Some(split) = chunk.and_then(|chunk| split::reduction(&mut mapper.rewriter, &band, chunk)) else {
+        return vec![launch(task(mapper, band))];
+    };
+    let first = Task { style: Style::Partials, ..task(mapper, split.first) };
+    let launches = [first, task(mapper, split.second)].map(launch);
+    split.partials.into_iter().map(HostStep::Allocate).chain(launches).collect()
+}
+
+/// As a filter's window has. Written out, they become one statement.
+fn has_only_short_loops(rewriter: &Rewriter, body: &[Node]) -> bool {
+    let is_obstacle = |node: &Node| match node {
+        Node::Loop(inner) => inner.upper.as_constant().is_none_or(|count| count > UNROLLED_ITERATIONS),
+        Node::Statement(_) | Node::Allocate(_) => false,
+        _ => true,
+    };
+    has_loop(body)
+        && !any_node(body, &is_obstacle)
+        && rewriter.work(body).is_some_and(|work| work <= UNROLLED_STATEMENTS)
+}
+
+/// Whether neighbouring points are better neighbours in memory than the iterations of the loops inside.
+fn runs_across(rewriter: &Rewriter, band: &Band) -> bool {
+    let along = band.axes.last().map(|axis| Locality::along(rewriter, &band.body, axis.var));
+    along.is_some_and(|along| along.score() >= Locality::inside(rewriter, &band.body).score())
+}
+
+/// The iterations for each partial result, if the band has too few points to be run as it stands.
+fn chunk(rewriter: &Rewriter, target: &Target, band: &Band) -> Option<i64> {
+    let reduction = Around::of(rewriter, &band.body)?.reduction;
+    let points = band.points(rewriter)?;
+    let length = Band::of(rewriter, reduction).points(rewriter);
+    let work = length.map_or(i64::MAX, |length| length.saturating_mul(points));
+    if work < 16 * target.launch_work() {
+        return None;
+    }
+    match (runs_across(rewriter, band), target.is_serial()) {
+        // A processor prefetches only so many rows at once.
+        (true, true) => (points <= 1 << 14).then_some(16),
+        (true, false) => (points < FULL_DEVICE / 4).then(|| power_of_two(work / (4 * FULL_DEVICE), 128).max(16)),
+        (false, true) => (points < 16).then_some(1 << 15),
+        (false, false) => (points < 128).then_some(32 * target.shape.threads),
+    }
+}
+
+fn task(mapper: &mut Mapper, mut band: Band) -> Task {
+    mapper.tidy(&mut band);
+    let row = coalesce::first_of_row(&mapper.rewriter, &band)..band.axes.len();
+    mapper.transform("the coalesced loops", &mut band, |rewriter, band| band.coalesce(rewriter, row));
+    let (rewriter, target) = (&mapper.rewriter, mapper.target);
+    let style = match has_loop(&band.body) {
+        _ if band.axes.is_empty() => Style::Single,
+        false => Style::Pointwise,
+        true if runs_across(rewriter, &band) => Style::Columns,
+        true => Style::Rows,
+    };
+    if target.is_serial() {
+        return in_strips(mapper, band, style);
+    }
+    let is_sparse = band.points(rewriter).is_some_and(|points| points < 16 * target.shape.threads);
+    let wants_team = style != Style::Columns || is_sparse || vector::has_large_arrays(rewriter, &band.body);
+    match team::longest(rewriter, &band.body).filter(|_| wants_team && !target.shape.is_plain()) {
+        Some(longest) if longest.points(rewriter).is_none_or(|points| points >= 16) => {
+            in_teams(&mut mapper.rewriter, target, band, &longest)
+        }
+        _ => in_threads(mapper, band, style),
+    }
+}
+
+fn jam_rows(mapper: &mut Mapper, band: &mut Band) -> bool {
+    let position = band.axes.len() - 2;
+    let is_jammed =
+        mapper.transform("the jammed rows", band, |it, band| unroll::and_jam(it, band, position, jam::ROWS));
+    mapper.tidy(band);
+    is_jammed
+}
+
+/// For a processor: each work-group is one thread, which runs a strip of points.
+fn in_strips(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
+    if jam::shares_loads(&mapper.rewriter, &band) && jam_rows(mapper, &mut band) {
+        style = Style::Stencil;
+    }
+    let (rewriter, target) = (&mapper.rewriter, mapper.target);
+    let lanes = vector::widest(rewriter, target, &band.body);
+    let work = if matches!(style, Style::Pointwise | Style::Stencil) { Some(1) } else { rewriter.work(&band.body) };
+    let mut length = work.map_or(1, |work| target.shape.strip * lanes / work.max(1));
+    if style != Style::Rows {
+        length = ceil_div(length.max(1), lanes) * lanes;
+    }
+    mapper.transform("the strips of points", &mut band, |rewriter, band| {
+        while length > 1 && !band.axes.is_empty() {
+            let count = band.axes.len();
+            let within = band.cut(rewriter, count - 1, length);
+            let taken = rewriter.most(&within.count).unwrap_or(length);
+            band.body = vec![within.around(std::mem::take(&mut band.body), LoopMode::Parallel, band.at)];
+            length = if band.axes.len() < count { length / taken.max(1) } else { 1 };
+        }
+        vector::put_best_loops_innermost(rewriter, target, &mut band.body);
+    });
+    Task { band, style, threads: 1, team: 1, lanes: 1 }
+}
+
+fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
+    let (rewriter, target) = (&mapper.rewriter, mapper.target);
+    let points = band.points(rewriter).unwrap_or(i64::MAX);
+    let is_plentiful = points >= 2 * FULL_DEVICE;
+    let lanes = if is_plentiful || style == Style::Pointwise { vector::aligned(rewriter, target, &band) } else { 1 };
+    // A thread with a single narrow load in flight cannot hide the latency of memory.
+    let wants_more_loads = lanes == 1 && is_plentiful && target.shape.vector > 4 && jam::is_possible(&band);
+    let is_stencil = jam::shares_loads(rewriter, &band);
+    if is_stencil || wants_more_loads {
+        jam_rows(mapper, &mut band);
+    }
+    if is_stencil || style == Style::Rows {
+        style = if is_stencil { Style::Stencil } else { Style::Columns };
+    }
+    let threads =
+        power_of_two(ceil_div(band.points(&mapper.rewriter).unwrap_or(i64::MAX), lanes), target.shape.threads);
+    Task { band, style, threads, team: 1, lanes }
+}
+
+fn in_teams(rewriter: &mut Rewriter, target: &Target, mut band: Band, longest: &Band) -> Task {
+    let most = target.shape.threads;
+    rows::read_once(rewriter, &mut band.body, ROW_REGISTERS * most);
+    let lanes = vector::aligned(rewriter, target, longest);
+    let elements = longest.points(rewriter).unwrap_or(i64::MAX);
+    let points = band.points(rewriter).unwrap_or(i64::MAX);
+    // With many rows, small teams wait less at barriers. With few, every thread counts.
+    let each = if points.saturating_mul(elements) >= 16 * FULL_DEVICE { 16 * target.shape.strip } else { lanes };
+    let team = power_of_two(ceil_div(elements, lanes), 32).max(power_of_two(ceil_div(elements, each), most)).min(most);
+    let teams = if team::all_agree(rewriter, &band, team) { power_of_two(points, most / team) } else { 1 };
+    let style = if band.axes.is_empty() { Style::Single } else { Style::Rows };
+    Task { band, style, threads: team * teams, team, lanes: if team > 1 { lanes } else { 1 } }
+}

@@ -1,0 +1,90 @@
+//! Readies the loops that are written anew for a compiler that will vectorise them.
+
+use std::collections::BTreeMap;
+
+use fusescope_check::verify_replacement;
+use fusescope_ir::{
+    Access, BufferId, Condition, Index, Loop, Node, Program, Subscript, accesses, allocations, any_node, guarded,
+    number_statements,
+};
+use fusescope_transform::{accumulator, peel};
+
+use crate::survey::may_be_value;
+
+/// A shorter loop is unrolled, and saves next to nothing.
+const FEWEST_TRIPS: i64 = 4;
+
+/// The nodes to write for one of the function's body. `budget` is the checker's.
+pub fn finished(program: &mut Program, node: Node, budget: u64) -> Vec<Node> {
+    let mut nodes = peeled(program, node, budget);
+    promote_accumulators(program, &mut nodes, &mut Vec::new());
+    nodes
+}
+
+/// Without guards in its innermost loops, if the checker confirms that.
+fn peeled(program: &mut Program, node: Node, budget: u64) -> Vec<Node> {
+    let mut whole = vec![node];
+    if !any_node(&whole, &|node| matches!(node, Node::If(_))) {
+        return whole;
+    }
+    number_statements(&mut whole, &[]);
+    let parts = peel::peeled(program, whole[0].clone());
+    let verify = || verify_replacement(&Condition::TRUE, (program, whole.clone()), (program, parts.clone()), budget);
+    if parts != whole && verify().is_ok() { parts } else { whole }
+}
+
+/// Keeps the element that an innermost loop updates again and again in a value, and stores it once.
+///
+/// A compiler does this itself only if it knows that no other store of the loop reaches the element. It seldom knows
+/// that of arguments, and a fused loop has the stores of several nests. `known` holds the condition under which each
+/// loop around the block runs at all.
+fn promote_accumulators(program: &mut Program, block: &mut Vec<Node>, known: &mut Vec<Condition>) {
+    for mut node in std::mem::take(block) {
+        let (elements, runs) = match &node {
+            Node::Loop(inner) => (accumulators(program, inner), Condition::less(&inner.lower, &inner.upper)),
+            _ => (Vec::new(), Condition::TRUE),
+        };
+        if elements.is_empty() {
+            if !matches!(node, Node::Call(_)) {
+                known.push(runs);
+                node.blocks_mut().for_each(|inner| promote_accumulators(program, inner, known));
+                known.pop();
+            }
+            block.push(node);
+            continue;
+        }
+        let (at, mut nodes) = (node.at(), vec![node]);
+        for (buffer, element) in elements {
+            accumulator::promote(program, &mut nodes, (buffer, &element), &Condition::TRUE, at);
+        }
+        // The element of a loop that does not run may not exist.
+        block.extend(if known.contains(&runs) { nodes } else { guarded(runs, nodes) });
+    }
+}
+
+/// Each element that the loop updates in every iteration, where it touches no other of that buffer.
+fn accumulators(program: &Program, inner: &Loop) -> Vec<(BufferId, Vec<Index>)> {
+    let is_plain = |node: &Node| matches!(node, Node::Statement(_) | Node::If(_) | Node::Allocate(_));
+    let is_short = inner.trip_count().as_constant().is_some_and(|trips| trips < FEWEST_TRIPS);
+    if is_short || any_node(&inner.body, &|node| !is_plain(node)) {
+        return Vec::new();
+    }
+    let (mut classes, own) = (BTreeMap::<BufferId, Vec<&Access>>::new(), allocations(&inner.body));
+    for access in accesses(&inner.body) {
+        classes.entry(program.storage_class(access.buffer)).or_default().push(access);
+    }
+    let unguarded = inner.body.iter().flat_map(|node| match node {
+        Node::Statement(statement) => &statement.accesses[..],
+        _ => &[],
+    });
+    let stays = |subscript: &Subscript| subscript.as_affine().filter(|index| !index.uses(inner.var)).cloned();
+    let accumulator = |store: &Access| {
+        let element = store.subscripts.iter().map(stays).collect::<Option<Vec<_>>>()?;
+        // Taking the class out leaves each buffer with one store.
+        let all = classes.remove(&program.storage_class(store.buffer))?;
+        let is_alike = |access: &&Access| access.is_at(store.buffer, &element) && access.when.is_none();
+        let is_in_memory = !own.contains(&store.buffer) && !may_be_value(program, store.buffer);
+        (is_in_memory && !all[0].is_write() && all.iter().all(is_alike)).then_some((store.buffer, element))
+    };
+    unguarded.filter(|access| access.is_write()).filter_map(accumulator).collect()
+}

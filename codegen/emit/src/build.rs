@@ -1,0 +1,229 @@
+//! Lowers the mapper's steps to kernels, and describes them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fusescope_ir::{BufferId, BufferKind, Index, ParameterKind, Program, VariableKind, outer_buffers};
+use fusescope_kernel as kernel;
+use fusescope_kernel::{Error, Lowered, Space, lower, refused};
+use fusescope_manifest::{
+    Binding, BufferOrigin, Buffers, FORMAT, Formula, Kernel, Manifest, Namer, Output, ScalarArgument, Step, Symbol,
+    Symbols,
+};
+use fusescope_mapping::{HostStep, Target, Task};
+use fusescope_transform::{Rewriter, bound};
+
+use crate::{File, print};
+
+pub struct Built {
+    pub manifest: Manifest,
+    pub kernels: Vec<kernel::Kernel>,
+    pub constants: Vec<File>,
+    /// Knows every name of the manifest.
+    pub namer: Namer,
+}
+
+pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep]) -> Result<Built, Error> {
+    let program = &rewriter.program;
+    let mut builder = Builder {
+        rewriter,
+        target,
+        stem,
+        symbols: Symbols::default(),
+        buffers: Buffers::default(),
+        described: Vec::new(),
+        kernels: Vec::new(),
+        constants: Vec::new(),
+    };
+    builder.symbols.namer.fresh(&format!("{stem}_launch"));
+    builder.declare_arguments();
+    let mut steps = builder.outermost(steps)?;
+    let mut results = Vec::new();
+    for result in &program.results {
+        let buffer = builder.buffer(result.buffer, &mut steps)?;
+        results.push(Output { buffer, shape: result.shape.iter().map(|extent| builder.formula(extent)).collect() });
+    }
+    let Builder { symbols, buffers, described, kernels, constants, .. } = builder;
+    let manifest = Manifest {
+        format: FORMAT,
+        function: program.name.clone(),
+        target: target.backend,
+        source: format!("{stem}.{}", target.backend.extension()),
+        exact: rewriter.exact,
+        shape: target.shape,
+        features: kernels.iter().flat_map(print::features).collect::<BTreeSet<_>>().into_iter().collect(),
+        scalars: symbols.scalars,
+        buffers: buffers.entries,
+        results,
+        kernels: described,
+        steps,
+    };
+    Ok(Built { manifest, kernels, constants, namer: symbols.namer })
+}
+
+struct Builder<'a> {
+    rewriter: &'a Rewriter,
+    target: &'a Target,
+    stem: &'a str,
+    symbols: Symbols,
+    buffers: Buffers,
+    described: Vec<Kernel>,
+    kernels: Vec<kernel::Kernel>,
+    constants: Vec<File>,
+}
+
+impl<'a> Builder<'a> {
+    fn program(&self) -> &'a Program {
+        &self.rewriter.program
+    }
+
+    fn formula(&mut self, index: &Index) -> Formula {
+        self.symbols.formula(self.program(), index)
+    }
+
+    fn declare_arguments(&mut self) {
+        let program = self.program();
+        for (argument, parameter) in program.parameters.iter().enumerate() {
+            match parameter.kind {
+                ParameterKind::Scalar(_) => drop(self.symbols.name(program, Symbol::Parameter(argument))),
+                ParameterKind::Buffer(buffer) => {
+                    let origin = BufferOrigin::Argument { argument, memref: program.buffers[buffer].live_out };
+                    self.buffers.add(program, &mut self.symbols, buffer, origin, None);
+                }
+                ParameterKind::Other => {}
+            }
+        }
+    }
+
+    /// Each buffer is made just before the outermost step that first uses it, and is idle after the last.
+    fn outermost(&mut self, steps: &[HostStep]) -> Result<Vec<Step>, Error> {
+        let uses: Vec<_> = steps.iter().map(used).collect();
+        let all = uses.iter().enumerate().flat_map(|(position, all)| all.iter().map(move |buffer| (*buffer, position)));
+        let last_use: BTreeMap<_, _> = all.collect();
+        let mut built = Vec::new();
+        for (position, (step, uses)) in steps.iter().zip(&uses).enumerate() {
+            let mut own = Vec::new();
+            self.step(step, &mut built, &mut own)?;
+            built.extend(own);
+            let returned =
+                |buffer: &BufferId| self.rewriter.program.results.iter().any(|result| result.buffer == *buffer);
+            let finished =
+                uses.iter().filter(|it| last_use[it] == position && !returned(it) && self.has_fixed_size(**it));
+            finished.copied().collect::<Vec<_>>().into_iter().for_each(|buffer| self.buffers.release(buffer));
+        }
+        Ok(built)
+    }
+
+    /// Whether the function's arguments alone decide the buffer's size, and no scalar that a step sets.
+    fn has_fixed_size(&self, buffer: BufferId) -> bool {
+        let mut is_set = |var| matches!(self.program().variables[var].kind, VariableKind::Defined | VariableKind::Loop);
+        !self.rewriter.buffer(buffer).shape.iter().any(|extent| extent.any_var(&mut is_set))
+    }
+
+    /// `before` takes the steps that can run once, ahead of any loop around this one.
+    fn step(&mut self, step: &HostStep, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<(), Error> {
+        let mut block = |this: &mut Self, steps: &[HostStep]| {
+            let mut inner = Vec::new();
+            steps.iter().try_for_each(|step| this.step(step, before, &mut inner)).map(|()| inner)
+        };
+        let step = match step {
+            HostStep::Allocate(buffer) if self.has_fixed_size(*buffer) => return Ok(()),
+            HostStep::Allocate(buffer) => return self.buffer(*buffer, here).map(drop),
+            HostStep::Launch(task, _) => self.launch(task, before, here)?,
+            HostStep::Loop(axis, steps) => {
+                let scalar = self.symbols.name(self.program(), Symbol::Variable(axis.var));
+                Step::Loop { scalar, count: self.formula(&axis.count), steps: block(self, steps)? }
+            }
+            HostStep::If(condition, then, otherwise) => Step::If {
+                test: self.formula(&bound::margin(condition)),
+                then: block(self, then)?,
+                otherwise: block(self, otherwise)?,
+            },
+            HostStep::Read(define) => {
+                let scalar = self.symbols.name(self.program(), Symbol::Variable(define.symbol));
+                let buffer = self.buffer(define.from, before)?;
+                self.buffers.get(define.from).into_iter().for_each(|entry| entry.read = true);
+                Step::Read { scalar, buffer }
+            }
+        };
+        here.push(step);
+        Ok(())
+    }
+
+    /// The buffer's name. If it is new, any step that makes it goes to `steps`.
+    fn buffer(&mut self, id: BufferId, steps: &mut Vec<Step>) -> Result<String, Error> {
+        if let Some(entry) = self.buffers.get(id) {
+            return Ok(entry.name.clone());
+        }
+        let (program, source) = (self.program(), self.rewriter.buffer(id));
+        if let BufferKind::Initialized(contents) = &source.kind {
+            let contents = contents
+                .decode()
+                .map_err(|cause| refused(source.at, format!("{} has no data: {cause}", source.name)))?;
+            let file = format!("{}_constant{}.bin", self.stem, self.constants.len());
+            self.constants.push(File { name: file.clone(), contents });
+            return Ok(self
+                .buffers
+                .add(program, &mut self.symbols, id, BufferOrigin::Constant { file }, None)
+                .name
+                .clone());
+        }
+        let is_result = program.results.iter().any(|result| result.buffer == id);
+        if is_result || !self.has_fixed_size(id) || !self.buffers.reuse(program, &mut self.symbols, id) {
+            let origin = if is_result { BufferOrigin::Result } else { BufferOrigin::Temporary };
+            steps.push(Step::Allocate {
+                buffer: self.buffers.add(program, &mut self.symbols, id, origin, None).name.clone(),
+            });
+        }
+        self.buffer(id, steps)
+    }
+
+    fn launch(&mut self, task: &Task, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<Step, Error> {
+        let name = self.symbols.namer.fresh(&format!("{}_kernel{}", self.stem, self.kernels.len()));
+        let Lowered { kernel, groups, globals, symbols, lines } =
+            lower(self.rewriter, self.target, task, name.clone(), &mut self.symbols)?;
+        let (program, mut buffers) = (self.program(), Vec::new());
+        for global in globals {
+            if let Some(copies) = global.copies {
+                let slots = Formula::product([groups.clone(), copies.into()]);
+                let entry =
+                    self.buffers.add(program, &mut self.symbols, global.buffer, BufferOrigin::Temporary, Some(slots));
+                here.push(Step::Allocate { buffer: entry.name.clone() });
+            }
+            buffers.push(Binding { name: self.buffer(global.buffer, before)?, written: global.written });
+            if let Some(entry) = self.buffers.get(global.buffer) {
+                (entry.read, entry.written) = (entry.read || global.read, entry.written || global.written);
+            }
+        }
+        let scalars = symbols.iter().zip(&kernel.parameters).map(|(symbol, slot)| ScalarArgument {
+            name: self.symbols.name(program, *symbol),
+            bytes: kernel.resolve(kernel.variables[*slot].ty.scalar).bytes(),
+        });
+        let shared = kernel.arrays.iter().map(|(_, array)| match array.space {
+            Space::Shared(length) => length as u64 * array.bytes as u64,
+            _ => 0,
+        });
+        self.described.push(Kernel {
+            name: name.clone(),
+            shape: task.style.name().to_owned(),
+            lines,
+            threads: task.threads as u32,
+            shared_bytes: shared.sum(),
+            index_bits: 8 * kernel.index.bytes() as u32,
+            buffers,
+            scalars: scalars.collect(),
+        });
+        self.kernels.push(kernel);
+        Ok(Step::Launch { kernel: name, groups })
+    }
+}
+
+/// The buffers that a step touches, apart from those private to its kernels.
+fn used(step: &HostStep) -> BTreeSet<BufferId> {
+    match step {
+        HostStep::Allocate(_) => BTreeSet::new(),
+        HostStep::Launch(task, _) => outer_buffers(&task.band.body),
+        HostStep::Loop(_, steps) => steps.iter().flat_map(used).collect(),
+        HostStep::If(_, then, otherwise) => then.iter().chain(otherwise).flat_map(used).collect(),
+        HostStep::Read(define) => BTreeSet::from([define.from]),
+    }
+}

@@ -1,0 +1,142 @@
+//! Indices, conditions, and the scalars that a kernel takes as arguments.
+
+use fusescope_ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
+use fusescope_manifest::Symbol;
+use fusescope_mapping::{Backend, NARROW_REACH};
+
+use super::{Lowering, arithmetic};
+use crate::{Expr, Operator, Primitive, Scalar};
+
+impl Lowering<'_> {
+    pub(super) fn index(&mut self, index: &Index) -> Expr {
+        let index = self.rewriter.simplify(index);
+        let mut reach = u128::from(index.constant_term().unsigned_abs());
+        let mut sum = Expr::from(0);
+        // Outer dimensions first, and subtractions last, as people write offsets.
+        let mut terms: Vec<_> = index.terms().iter().collect();
+        terms.sort_by_key(|(_, coefficient)| std::cmp::Reverse(*coefficient));
+        for (atom, coefficient) in terms {
+            let range = self.rewriter.ranges.of(&atom.map_operands(Index::clone));
+            let size = range.min.unsigned_abs().max(range.max.unsigned_abs()).max(1);
+            reach = reach.saturating_add(u128::from(size) * u128::from(coefficient.unsigned_abs()));
+            let term = self.atom(atom) * coefficient.saturating_abs();
+            sum = if *coefficient < 0 { sum - term } else { sum + term };
+        }
+        self.reaches(reach, self.rewriter.most(&index).is_some() && self.rewriter.most(&-&index).is_some());
+        sum + index.constant_term()
+    }
+
+    /// Notes how large an index can be. If that is not `certain`, it is up to sizes that only a launch knows.
+    pub(super) fn reaches(&mut self, reach: u128, certain: bool) {
+        self.reach = self.reach.max(reach);
+        if self.target.backend == Backend::Wgsl && certain && reach > NARROW_REACH {
+            self.refuse(format!("an index reaches {reach}, and WGSL's indices have 32 bits"));
+        }
+    }
+
+    fn atom(&mut self, atom: &Atom) -> Expr {
+        match atom {
+            Atom::Var(var) => self.variable(*var),
+            Atom::FloorDiv(inner, divisor) | Atom::Mod(inner, divisor) => {
+                self.reaches(*divisor as u128, true);
+                let (value, is_natural) = (self.index(inner), self.rewriter.ranges.of(inner).min >= 0);
+                match (atom, is_natural) {
+                    (Atom::FloorDiv(..), true) => value / *divisor,
+                    (Atom::FloorDiv(..), false) => value.apply(Primitive::FloorDiv, &[&(*divisor).into()]),
+                    (_, true) => value % *divisor,
+                    (_, false) => value.apply(Primitive::FloorMod, &[&(*divisor).into()]),
+                }
+            }
+            Atom::Min(choices) | Atom::Max(choices) => {
+                let pick = if matches!(atom, Atom::Min(_)) { Primitive::Min } else { Primitive::Max };
+                let choices = choices.iter().map(|choice| self.index(choice));
+                choices.reduce(|a, b| a.apply(pick, &[&b])).unwrap_or_else(|| 0.into())
+            }
+            Atom::Overflow => {
+                self.refuse("an index does not fit in 64 bits".to_owned());
+                0.into()
+            }
+        }
+    }
+
+    /// The number of iterations of a loop that runs up to `count`.
+    pub(super) fn count(&mut self, count: &Index) -> Expr {
+        self.index(&Index::max_of([count.clone(), 0.into()]))
+    }
+
+    fn variable(&mut self, var: VarId) -> Expr {
+        if let Some(value) = self.values.get(&var) {
+            return value.clone();
+        }
+        let symbol = Symbol::of(&self.rewriter.program, var);
+        self.argument(symbol).convert(Scalar::Index)
+    }
+
+    /// The value of a scalar parameter of the function.
+    pub(super) fn parameter(&mut self, position: usize, ty: ScalarType) -> Expr {
+        let argument = self.argument(Symbol::Parameter(position));
+        match ty {
+            ScalarType::Int(2..) | ScalarType::Index if argument.ty.scalar != Scalar::Index => {
+                arithmetic::wrap(ty, argument.convert(arithmetic::held(ty)))
+            }
+            ScalarType::Index => argument,
+            _ => arithmetic::from_memory(ty, argument),
+        }
+    }
+
+    fn argument(&mut self, symbol: Symbol) -> Expr {
+        if let Some(position) = self.symbols.iter().position(|other| *other == symbol) {
+            return self.read(self.kernel.parameters[position]);
+        }
+        let program = &self.rewriter.program;
+        let scalar = match symbol {
+            Symbol::Parameter(position) if let ParameterKind::Scalar(ty) = program.parameters[position].kind => {
+                match ty {
+                    ScalarType::Index if self.target.backend == Backend::Wgsl => Scalar::Index,
+                    ScalarType::Int(..=32) => Scalar::I32,
+                    ScalarType::Int(_) | ScalarType::Index => Scalar::I64,
+                    _ => arithmetic::stored(ty),
+                }
+            }
+            Symbol::Variable(var) => {
+                // The argument itself must fit, even where only a part of it is used.
+                let is_loop = program.variables[var].kind == VariableKind::Loop;
+                let most = self.rewriter.most(&var.into()).filter(|_| is_loop);
+                self.reaches(most.map_or(u128::MAX, |most| most as u128), most.is_some());
+                Scalar::Index
+            }
+            Symbol::Parameter(_) => Scalar::Index,
+        };
+        let (slot, value) = self.declare(&symbol.label(program), scalar.lanes(1));
+        self.kernel.parameters.push(slot);
+        self.symbols.push(symbol);
+        value
+    }
+
+    pub(super) fn condition(&mut self, condition: &Condition) -> Expr {
+        match condition {
+            Condition::AtLeastZero(index) | Condition::Zero(index) => {
+                let side = |sign: i64| {
+                    let terms = index.terms().iter().filter(|term| term.1.signum() == sign);
+                    terms.fold(Index::default(), |sum, (atom, n)| {
+                        sum.plus_scaled(&atom.map_operands(Index::clone), n * sign)
+                    })
+                };
+                let (above, below, constant) = (side(1), side(-1), index.constant_term());
+                match condition {
+                    Condition::Zero(_) => self.index(&above).operate(Operator::Eq, self.index(&(below - constant))),
+                    _ if below == Index::default() => {
+                        self.index(&above).operate(Operator::Ge, self.index(&(below - constant)))
+                    }
+                    _ => self.index(&below).operate(Operator::Lt, self.index(&(above + constant + 1))),
+                }
+            }
+            Condition::All(parts) | Condition::Any(parts) => {
+                let is_all = matches!(condition, Condition::All(_));
+                let parts = parts.iter().map(|part| self.condition(part));
+                let joined = parts.reduce(|a, b| if is_all { a & b } else { a | b });
+                joined.unwrap_or_else(|| Expr::literal(Scalar::Bool, is_all.into()))
+            }
+        }
+    }
+}

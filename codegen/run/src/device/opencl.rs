@@ -1,0 +1,175 @@
+//! OpenCL devices.
+
+use std::ptr;
+
+use fusescope_kernel::Error;
+use fusescope_manifest::{Feature, Manifest};
+use fusescope_mapping::{Backend, Target, Tuning};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::{self, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
+use opencl3::error_codes::ClError;
+use opencl3::event::Event;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::program::Program;
+use opencl3::types::CL_BLOCKING;
+
+use super::{Device, DeviceInfo, Launch, Limits, failed};
+
+const ADVICE: &str = "no OpenCL device: install your card's driver, or PoCL for the CPU (Debian: pocl-opencl-icd)";
+
+/// The host waits after so many launches, so that a long loop does not fill memory with queued ones.
+const QUEUE_LENGTH: usize = 1024;
+
+pub struct OpenCl {
+    info: DeviceInfo,
+    limits: Limits,
+    rounds_correctly: bool,
+    queue: CommandQueue,
+    context: Context,
+    queued: usize,
+    /// Of the first and the last command since the clock was started.
+    events: Vec<Event>,
+}
+
+fn fault(error: ClError) -> Error {
+    failed(Backend::OpenCl, error)
+}
+
+fn found() -> Result<Vec<(device::Device, DeviceInfo)>, Error> {
+    // Drivers are not all safe to start from two threads at once.
+    static STARTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _alone = STARTING.lock();
+    let platforms = opencl3::platform::get_platforms().unwrap_or_default();
+    let ids = platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
+    let describe = |device: device::Device| {
+        let is_cpu = device.dev_type().ok()? & CL_DEVICE_TYPE_CPU != 0;
+        Some((device, DeviceInfo { name: device.name().ok()?, is_cpu, memory: device.global_mem_size().ok() }))
+    };
+    let mut all: Vec<_> = ids.map(device::Device::new).filter_map(describe).collect();
+    all.sort_by_key(|(_, info)| (info.is_cpu, std::cmp::Reverse(info.memory)));
+    if all.is_empty() { Err(Error::NoDevice(ADVICE.to_owned())) } else { Ok(all) }
+}
+
+impl OpenCl {
+    fn queued(&mut self, event: Result<Event, ClError>) -> Result<(), Error> {
+        self.events.truncate(1);
+        self.events.push(event.map_err(fault)?);
+        self.queued += 1;
+        if self.queued.is_multiple_of(QUEUE_LENGTH) { self.queue.finish().map_err(fault) } else { Ok(()) }
+    }
+}
+
+impl Device for OpenCl {
+    type Buffer = Buffer<u8>;
+    type Module = Vec<Kernel>;
+
+    fn list() -> Result<Vec<DeviceInfo>, Error> {
+        Ok(found()?.into_iter().map(|(_, info)| info).collect())
+    }
+
+    fn open() -> Result<Self, Error> {
+        let (device, info) = found()?.remove(0);
+        let has_doubles = device.double_fp_config().is_ok_and(|config| config != 0);
+        let limits = Limits {
+            threads: device.max_work_group_size().map_err(fault)? as u64,
+            shared_bytes: device.local_mem_size().map_err(fault)?,
+            buffer_bytes: device.max_mem_alloc_size().map_err(fault)?,
+            bindings: device.max_parameter_size().map_err(fault)? / 8,
+            features: std::iter::once(Feature::I64).chain(has_doubles.then_some(Feature::F64)).collect(),
+        };
+        let rounds_correctly = device.single_fp_config().map_err(fault)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+        let context = Context::from_device(&device).map_err(fault)?;
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).map_err(fault)?;
+        Ok(Self { info, limits, rounds_correctly, queue, context, queued: 0, events: Vec::new() })
+    }
+
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn target(&self) -> Target {
+        Target::new(Backend::OpenCl, if self.info.is_cpu { Tuning::CPU } else { Tuning::CARD })
+            .within(self.limits.threads)
+    }
+
+    fn compile(&self, manifest: &Manifest, source: &str) -> Result<Self::Module, Error> {
+        let rounding =
+            if manifest.exact && self.rounds_correctly { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+        let program = Program::create_and_build_from_source(&self.context, source, &format!("-w{rounding}"));
+        let program = program.map_err(|log| failed(Backend::OpenCl, log))?;
+        manifest.kernels.iter().map(|kernel| Kernel::create(&program, &kernel.name).map_err(fault)).collect()
+    }
+
+    fn allocate(&mut self, bytes: usize, fill: u8) -> Result<Self::Buffer, Error> {
+        let size = bytes.max(1).next_multiple_of(4);
+        // SAFETY: no host memory is given, and the fill covers exactly the new buffer.
+        unsafe {
+            let mut buffer = Buffer::create(&self.context, CL_MEM_READ_WRITE, size, ptr::null_mut()).map_err(fault)?;
+            self.queue.enqueue_fill_buffer(&mut buffer, &[fill; 4], 0, size, &[]).map_err(fault)?;
+            Ok(buffer)
+        }
+    }
+
+    fn write(&mut self, buffer: &mut Self::Buffer, bytes: &[u8]) -> Result<(), Error> {
+        if !bytes.is_empty() {
+            // SAFETY: the write blocks, and OpenCL checks its size against the buffer's.
+            unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }.map_err(fault)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: &Self::Buffer, bytes: usize) -> Result<Vec<u8>, Error> {
+        let mut data = vec![0; bytes];
+        if bytes > 0 {
+            // SAFETY: as for a write.
+            unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, &mut data, &[]) }.map_err(fault)?;
+        }
+        Ok(data)
+    }
+
+    fn launch(&mut self, module: &Self::Module, launch: &Launch<Self::Buffer>) -> Result<(), Error> {
+        let kernel = &module[launch.kernel];
+        let (local, global) = (launch.threads as usize, launch.groups as usize * launch.threads as usize);
+        // SAFETY: the arguments are those that the kernel was written for, and OpenCL copies each.
+        let event = unsafe {
+            for (position, buffer) in (0..).zip(&launch.buffers) {
+                kernel.set_arg(position, &buffer.get()).map_err(fault)?;
+            }
+            for (position, (bits, bytes)) in (launch.buffers.len() as u32..).zip(&launch.scalars) {
+                if *bytes == 4 { kernel.set_arg(position, &(*bits as u32)) } else { kernel.set_arg(position, bits) }
+                    .map_err(fault)?;
+            }
+            self.queue.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &global, &local, &[])
+        };
+        self.queued(event)
+    }
+
+    fn copy(&mut self, from: &Self::Buffer, to: &mut Self::Buffer, bytes: usize) -> Result<(), Error> {
+        // SAFETY: OpenCL checks the size against both buffers.
+        let event = unsafe { self.queue.enqueue_copy_buffer(from, to, 0, 0, bytes, &[]) };
+        self.queued(event)
+    }
+
+    fn time(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<f64, Error> {
+        self.events.clear();
+        work(self)?;
+        self.queue.finish().map_err(fault)?;
+        let Some((first, last)) = self.events.first().zip(self.events.last()) else { return Ok(0.0) };
+        let (start, end) =
+            (first.profiling_command_start().map_err(fault)?, last.profiling_command_end().map_err(fault)?);
+        Ok(end.saturating_sub(start) as f64 / 1e6)
+    }
+}
+
+impl Drop for OpenCl {
+    fn drop(&mut self) {
+        // A driver's threads must not be at work when the process ends.
+        let _ = self.queue.finish();
+    }
+}

@@ -1,0 +1,95 @@
+//! Times kernels against each other, and against a plain copy.
+
+use std::time::{Duration, Instant};
+
+use fusescope_check::Verified;
+use fusescope_emit::emit;
+use fusescope_interp::{Argument, Array, Inputs};
+use fusescope_ir::{BufferKind, LoopMode, Parameter, ParameterKind, Program, ScalarType};
+use fusescope_kernel::Error;
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
+use fusescope_transform::{Rewriter, write};
+
+use super::session::Session;
+use super::{Reporter, Timings};
+use crate::device::Device;
+
+/// Rounds of measurement: the fewest, and the most while there is time.
+const ROUNDS: std::ops::RangeInclusive<usize> = 3..=31;
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The sizes of the copy, which moves as many bytes as the kernels must, within these.
+const COPY_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=128 << 20;
+
+/// Runs once, and tells the milliseconds.
+type Contender<'a, D> = &'a mut dyn FnMut(&mut D) -> Result<f64, Error>;
+
+/// They take turns, so that a change in the machine's speed falls on all alike. A first round is not counted.
+fn medians<D, const N: usize>(
+    device: &mut D,
+    mut contenders: [Contender<D>; N],
+    mut before_round: impl FnMut(usize) -> Result<(), Error>,
+) -> Result<[f64; N], Error> {
+    contenders.iter_mut().try_for_each(|contender| contender(device).map(drop))?;
+    let (start, mut times) = (Instant::now(), [const { Vec::new() }; N]);
+    for round in (0..*ROUNDS.end()).take_while(|round| round < ROUNDS.start() || start.elapsed() < PATIENCE) {
+        before_round(round)?;
+        for (contender, times) in contenders.iter_mut().zip(&mut times) {
+            times.push(contender(device)?);
+        }
+    }
+    Ok(times.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
+    }))
+}
+
+fn once<D: Device>(session: &mut Session<D>, device: &mut D) -> Result<f64, Error> {
+    session.restore(device)?;
+    device.time(|device| session.run(device))
+}
+
+pub fn median<D: Device>(device: &mut D, session: &mut Session<D>) -> Result<f64, Error> {
+    medians(device, [&mut |device| once(session, device)], |_| Ok(())).map(|[time]| time)
+}
+
+pub fn bench<D: Device>(
+    device: &mut D,
+    [fused, unfused]: [&mut Session<D>; 2],
+    reporter: &mut Reporter,
+) -> Result<Timings, Error> {
+    let traffic = fused.least_traffic();
+    let bytes = (traffic / 2).clamp(*COPY_BYTES.start(), *COPY_BYTES.end()).next_multiple_of(1 << 16) as usize;
+    let (program, inputs) = copy(bytes / 4);
+    let emitted = emit(&Verified::unchanged(&program), &device.target(), None, &Solver::new(DEFAULT_BUDGET))?;
+    let mut by_kernel = Session::new(device, &emitted, &inputs, program.at)?;
+    let (from, mut to) = (device.allocate(bytes, 1)?, device.allocate(bytes, 1)?);
+    let contenders: [Contender<D>; 4] = [
+        &mut |device| once(fused, device),
+        &mut |device| once(unfused, device),
+        &mut |device| once(&mut by_kernel, device),
+        &mut |device| device.time(|device| device.copy(&from, &mut to, bytes)),
+    ];
+    let [fused_ms, unfused_ms, kernel_ms, driver_ms] =
+        medians(device, contenders, |round| reporter.at("timing", round, *ROUNDS.end()))?;
+    let copy_gbps = 2.0 * bytes as f64 / kernel_ms.min(driver_ms) / 1e6;
+    Ok(Timings { fused_ms, unfused_ms, copy_gbps, floor_ms: traffic as f64 / copy_gbps / 1e6 })
+}
+
+/// A function that copies so many floats, and its arguments.
+fn copy(length: usize) -> (Program, Inputs) {
+    let mut rewriter = Rewriter::new(Program { name: "copy".to_owned(), ..Program::default() }, false);
+    let at = rewriter.program.at;
+    let [from, to] = [0, 1].map(|position| {
+        let buffer = rewriter.temporary("array", ScalarType::F32, vec![(length as i64).into()], at);
+        let entry = &mut rewriter.program.buffers[buffer];
+        (entry.kind, entry.live_out) = (BufferKind::Argument(position), true);
+        rewriter.program.parameters.push(Parameter { name: "array".to_owned(), kind: ParameterKind::Buffer(buffer) });
+        buffer
+    });
+    let axis = rewriter.axis("i", length as i64);
+    let statement = write::statement(ScalarType::F32, at, |it| it.copy((from, &[axis.index()]), (to, &[axis.index()])));
+    rewriter.program.body = vec![axis.around(vec![statement], LoopMode::Parallel, at)];
+    let array = Argument::Array(Array { element: ScalarType::F32, shape: vec![length], bytes: vec![1; 4 * length] });
+    (rewriter.program, Inputs { arguments: vec![array.clone(), array], chosen: Vec::new(), unwritten: 0 })
+}
