@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
@@ -98,6 +99,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Drawn only on a terminal, and cleared when it is dropped.
 pub fn progress_bar(steps: usize, what: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").expect("a valid template");
-    ProgressBar::new(steps as u64).with_style(style).with_message(what)
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}").expect("a valid template");
+    let bar = ProgressBar::new(steps as u64).with_style(style).with_message(what);
+    // The clock keeps going through a step that takes long, such as a driver's compiler.
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(250));
+    }
+    bar
 }

@@ -15,6 +15,9 @@ mod memory;
 mod number;
 mod operation;
 mod params;
+mod progress;
+
+use std::ops::ControlFlow;
 
 use fusescope_ir::source::Location;
 use fusescope_ir::{BufferId, BufferKind, Node, ParameterKind, Program, walk};
@@ -24,6 +27,7 @@ pub use array::type_text;
 pub use inputs::parameter_type;
 pub use inputs::{Argument, Inputs};
 pub use params::{Params, check_params, has_param, symbol_values};
+pub use progress::Watcher;
 
 use machine::Machine;
 
@@ -55,6 +59,8 @@ pub enum RunErrorKind {
     Opaque,
     /// The program does something undefined: it leaves a buffer, divides by zero or overflows an index.
     Undefined,
+    /// The watcher stopped it.
+    Cancelled,
 }
 
 impl RunError {
@@ -64,11 +70,16 @@ impl RunError {
 }
 
 pub fn run(program: &Program, inputs: &Inputs) -> Result<Outputs, RunError> {
+    run_watched(program, inputs, &mut |_| ControlFlow::Continue(()))
+}
+
+pub fn run_watched(program: &Program, inputs: &Inputs, watcher: Watcher) -> Result<Outputs, RunError> {
     inputs.check(program)?;
     let lifetimes = Lifetimes::of(program);
     host::require(lifetimes.peak_bytes(program, inputs), program.at)?;
-    let mut machine = Machine::new(program, inputs);
+    let mut machine = Machine::new(program, inputs, watcher);
     for (position, node) in program.body.iter().enumerate() {
+        machine.progress.start_node()?;
         lifetimes.starting[position].iter().try_for_each(|buffer| machine.memory.create(*buffer, &machine.values))?;
         // A top-level buffer waits for its first use, since compilers often hoist every allocation.
         if !matches!(node, Node::Allocate(_)) {

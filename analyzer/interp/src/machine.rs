@@ -8,6 +8,7 @@ use super::compile::{Address, Code, Routine, Step, compile};
 use super::lanes::LANES;
 use super::memory::Memory;
 use super::number::signed;
+use super::progress::{Progress, Watcher};
 use super::{Inputs, RunError, RunErrorKind};
 
 pub struct Machine<'a> {
@@ -16,6 +17,7 @@ pub struct Machine<'a> {
     pub memory: Memory<'a>,
     /// Of each variable. That of a batched loop has its value in the first active lane.
     pub values: Vec<i64>,
+    pub progress: Progress<'a>,
     intervals: Intervals,
     registers: Vec<u64>,
 }
@@ -31,14 +33,23 @@ struct Batch {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(program: &'a Program, inputs: &'a Inputs) -> Self {
+    pub fn new(program: &'a Program, inputs: &'a Inputs, watcher: Watcher<'a>) -> Self {
         let mut values = vec![0; program.variables.len()];
         let mut intervals = Intervals::default();
         for (symbol, value) in inputs.symbols(program) {
             values[symbol.position()] = value;
             intervals.set(symbol, Interval::point(value));
         }
-        Self { program, inputs, memory: Memory::new(program, inputs), values, intervals, registers: Vec::new() }
+        let progress = Progress::new(program, intervals.clone(), watcher);
+        Self {
+            program,
+            inputs,
+            memory: Memory::new(program, inputs),
+            values,
+            progress,
+            intervals,
+            registers: Vec::new(),
+        }
     }
 
     pub fn run_outermost(&mut self, node: &'a Node) -> Result<(), RunError> {
@@ -129,6 +140,7 @@ impl<'a> Machine<'a> {
 
     fn routine(&mut self, routine: &Routine, batch: Batch) -> Result<(), RunError> {
         let count = batch.count;
+        self.progress.advance(count)?;
         for &(register, ref step) in &routine.steps {
             match step {
                 Step::Compute(operation, [a, b, c]) => {

@@ -27,7 +27,8 @@ impl Devices {
 }
 
 fn text(found: &Availability) -> String {
-    let lines = found.devices.iter().map(describe).chain(found.advice.iter().map(|advice| format!("none: {advice}")));
+    let lines = found.devices.iter().enumerate().map(|(number, device)| format!("{number}: {}", describe(device)));
+    let lines = lines.chain(found.advice.iter().map(|advice| format!("none: {advice}")));
     lines.map(|line| format!("{:<8}{line}\n", found.target)).collect()
 }
 

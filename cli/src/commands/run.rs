@@ -6,14 +6,15 @@ use clap::Args;
 use fusescope_analysis::settings;
 use fusescope_codegen::Backend;
 use fusescope_interp::{Array, Inputs, Outputs};
-use fusescope_ir::{ParameterKind, Program};
+use fusescope_ir::{ParameterKind, Program, ScalarType, accesses};
 use fusescope_lower::document::Function;
 use fusescope_planner::Plan;
-use fusescope_run::{Progress, RunOptions, RunReport};
+use fusescope_run::{Check, KernelTime, Progress, RunOptions, RunReport};
+use fusescope_words::{counted, duration};
 
 use super::kernels::{self, KernelFlags};
 use super::{TextOrJson, create_folder, write_file};
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::{Failure, Result};
 use crate::input::{Flags, Input};
 use crate::npy;
@@ -23,7 +24,8 @@ Examples:
   fusescope run blur.mlir
   fusescope run softmax.mlir --target opencl --bench --format json
   fusescope run symbolic_sizes.mlir --param rows=300 --param columns=500 --tune
-  fusescope run blur.mlir --outputs arrays && fusescope run blur.mlir --inputs arrays";
+  fusescope run blur.mlir --outputs arrays && fusescope run blur.mlir --inputs arrays
+  fusescope run model.mlir --inputs inputs --expect expected --bench";
 
 /// Run the fused kernels on a device, and check them against the interpreter
 #[derive(Args)]
@@ -34,6 +36,15 @@ pub struct Run {
     /// The language of the kernels [default: that of the best device present]
     #[arg(long, value_parser = kernels::backends())]
     target: Option<Backend>,
+    /// The device's number among those that `devices` lists for the target
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: usize,
+    /// Do not interpret the program, and check nothing
+    #[arg(long)]
+    no_check: bool,
+    /// Check against result0.npy, …, and argN.npy for a written memref, in place of the interpreter
+    #[arg(long, value_name = "DIR", conflicts_with = "no_check")]
+    expect: Option<PathBuf>,
     /// Also time the fused kernels, the unfused ones and a plain copy
     #[arg(long)]
     bench: bool,
@@ -61,10 +72,11 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result {
         let (input, plans) = kernels::plan(&self.flags, &self.file)?;
-        if plans.functions.len() > 1 && (self.inputs.is_some() || self.outputs.is_some()) {
+        if plans.functions.len() > 1 && [&self.inputs, &self.outputs, &self.expect].iter().any(|it| it.is_some()) {
             let count = plans.functions.len();
             return Err(Failure::Usage(format!(
-                "--inputs and --outputs are for one function, and there are {count}; pick one with --func or --chunk"
+                "--inputs, --outputs and --expect are for one function, and there are {count}; pick one with --func or \
+                 --chunk"
             )));
         }
         let mut passed = true;
@@ -83,6 +95,7 @@ impl Run {
             Err(error) => return input.cannot_run(error).map(|()| false),
         };
         console::tell_chosen(&title, &inputs.chosen);
+        let options = self.options(program)?;
         let bar = console::progress_bar(0, "starting");
         let mut show = |progress: Progress| {
             bar.set_message(progress.stage);
@@ -91,7 +104,7 @@ impl Run {
             ControlFlow::Continue(())
         };
         let settings = settings(input.options(), function);
-        let outcome = fusescope_run::run(program, plan, &settings, &inputs, &self.options(), &mut show);
+        let outcome = fusescope_run::run(program, plan, &settings, &inputs, &options, &mut show);
         bar.finish_and_clear();
         let run = match outcome {
             Ok(run) => run,
@@ -104,22 +117,37 @@ impl Run {
             TextOrJson::Text => self.text(&title, &run.report),
             TextOrJson::Json => console::json_line(&run.report),
         })?;
+        if let Some(times) = run.report.timings.filter(|times| times.fused_loses()) {
+            console::tell(&console::warning(format!(
+                "{title} takes {:.2} times as long fused as unfused; --forbid keeps a pair of nests apart",
+                times.fused_ms / times.unfused_ms
+            )));
+        }
         Ok(run.report.passed)
     }
 
-    fn options(&self) -> RunOptions {
-        let mut options = RunOptions::default();
-        (options.backend, options.bench, options.tune) = (self.target, self.bench, self.tune);
-        (options.exact, options.shape) = (self.kernel.exact, self.kernel.shape);
-        options
+    fn options(&self, program: &Program) -> Result<RunOptions> {
+        let check = match &self.expect {
+            Some(folder) => Check::Expected(read_expected(folder, program)?),
+            None if self.no_check => Check::Nothing,
+            None => Check::Interpreter,
+        };
+        let (&Self { target: backend, device, bench, tune, .. }, kernel) = (self, &self.kernel);
+        Ok(RunOptions { backend, device, check, bench, tune, exact: kernel.exact, shape: kernel.shape })
     }
 
     fn text(&self, title: &str, report: &RunReport) -> String {
-        let verdict = if report.passed { "passed" } else { "FAILED" };
+        let verdict = match (report.checked, report.passed) {
+            (false, _) => "ran unchecked",
+            (true, true) => "passed",
+            (true, false) => "FAILED",
+        };
         let mut text = format!("{title}: {verdict} on {} ({})\n", console::plain(&report.device), report.target);
         let mut row = |label: &str, value: String| writeln!(text, "  {label:<9}{value}").expect("a string has room");
         row("kernels", format!("{} fused, {} unfused", report.kernels, report.unfused_kernels));
-        row("error", format!("{:.1e}, of {:.1e} allowed", report.max_error, report.tolerance));
+        if let Some((error, tolerance)) = report.max_error.zip(report.tolerance) {
+            row("error", format!("{error:.1e}, of {tolerance:.1e} allowed"));
+        }
         if let Some(mismatch) = &report.mismatch {
             row("worst", mismatch.clone());
         }
@@ -130,20 +158,46 @@ impl Run {
             // With nothing to launch, there is no time to divide by.
             let gain = Some(times.unfused_ms / times.fused_ms).filter(|gain| gain.is_finite());
             let gain = gain.map(|gain| format!(", {gain:.2} times as fast as unfused")).unwrap_or_default();
-            row("fused", duration(times.fused_ms) + &gain);
-            row("unfused", duration(times.unfused_ms));
-            row("floor", format!("{}, at a plain copy's {:.1} GB/s", duration(times.floor_ms), times.copy_gbps));
+            row("fused", duration(times.fused_ms / 1e3) + &gain);
+            row("unfused", duration(times.unfused_ms / 1e3));
+            let floor = duration(times.floor_ms / 1e3);
+            row("floor", format!("{floor}, at a plain copy's {:.1} GB/s", times.copy_gbps));
         }
-        text
+        text + &slowest(report.per_kernel.as_deref().unwrap_or_default())
     }
 }
 
-fn duration(milliseconds: f64) -> String {
-    if milliseconds < 1.0 { format!("{:.1} µs", milliseconds * 1e3) } else { format!("{milliseconds:.2} ms") }
+/// A table of the kernels that take longest.
+fn slowest(kernels: &[KernelTime]) -> String {
+    const SHOWN: usize = 10;
+    let mut kernels: Vec<_> = kernels.iter().collect();
+    kernels.sort_by(|a, b| b.ms.total_cmp(&a.ms));
+    let (shown, rest) = kernels.split_at(kernels.len().min(SHOWN));
+    let row = |measured: &str, predicted: &str, kernel: &str| format!("  {measured:>10} {predicted:>10}  {kernel}\n");
+    let mut table =
+        if shown.is_empty() { String::new() } else { format!("\n{}", row("measured", "predicted", "kernel")) };
+    let time = |ms: Option<f64>| ms.map_or("-".to_owned(), |ms| duration(ms / 1e3));
+    for KernelTime { name, shape, lines, ms, predicted_ms, .. } in shown {
+        let line = lines.first().map(|line| format!(", line {line}")).unwrap_or_default();
+        table += &row(&time(Some(*ms)), &time(*predicted_ms), &format!("{name} ({shape}{line})"));
+    }
+    if !rest.is_empty() {
+        let (measured, predicted) = (rest.iter().map(|it| it.ms).sum(), rest.iter().map(|it| it.predicted_ms).sum());
+        table += &row(&time(Some(measured)), &time(predicted), &counted(rest.len(), "other kernel"));
+    }
+    table
+}
+
+fn result_file(folder: &Path, position: usize) -> PathBuf {
+    folder.join(format!("result{position}.npy"))
 }
 
 fn argument_file(folder: &Path, position: usize) -> PathBuf {
     folder.join(format!("arg{position}.npy"))
+}
+
+fn read_array(path: &Path, element: ScalarType) -> Result<Array> {
+    npy::read(path, element).map_err(|error| Failure::at(path, error))
 }
 
 fn read_inputs(folder: &Path, program: &Program) -> Result<Vec<Option<Array>>> {
@@ -155,7 +209,7 @@ fn read_inputs(folder: &Path, program: &Program) -> Result<Vec<Option<Array>>> {
             ParameterKind::Other => return Ok(None),
         };
         let path = argument_file(folder, position);
-        path.exists().then(|| npy::read(&path, element).map_err(|error| Failure::at(&path, error))).transpose()
+        path.exists().then(|| read_array(&path, element)).transpose()
     });
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
     let absent: Vec<_> =
@@ -167,11 +221,27 @@ fn read_inputs(folder: &Path, program: &Program) -> Result<Vec<Option<Array>>> {
     Ok(arrays)
 }
 
+/// Every result needs a file, and so does each memref argument that the function writes.
+fn read_expected(folder: &Path, program: &Program) -> Result<Outputs> {
+    folder.read_dir().map_err(|error| Failure::at(folder, error))?;
+    let written: Vec<_> = accesses(&program.body).iter().filter(|it| it.is_write()).map(|it| it.buffer).collect();
+    let arguments = program.parameters.iter().enumerate().map(|(position, parameter)| match parameter.kind {
+        ParameterKind::Buffer(buffer) if program.buffers[buffer].live_out && written.contains(&buffer) => {
+            read_array(&argument_file(folder, position), program.buffers[buffer].element).map(Some)
+        }
+        _ => Ok(None),
+    });
+    let results = program.results.iter().enumerate();
+    let results =
+        results.map(|(at, result)| read_array(&result_file(folder, at), program.buffers[result.buffer].element));
+    Ok(Outputs { arguments: arguments.collect::<Result<_>>()?, results: results.collect::<Result<_>>()? })
+}
+
 fn write_outputs(folder: &Path, outputs: &Outputs) -> Result {
     create_folder(folder)?;
     let arguments = outputs.arguments.iter().enumerate();
     let arguments = arguments.filter_map(|(position, array)| Some((argument_file(folder, position), array.as_ref()?)));
-    let results = outputs.results.iter().enumerate().map(|(at, array)| (folder.join(format!("result{at}.npy")), array));
+    let results = outputs.results.iter().enumerate().map(|(at, array)| (result_file(folder, at), array));
     arguments
         .chain(results)
         .try_for_each(|(path, array)| write_file(&path, npy::encode(array).map_err(|error| Failure::at(&path, error))?))

@@ -23,6 +23,55 @@ fn run_checks_and_times_the_kernels() {
 }
 
 #[test]
+fn run_checks_against_expected_arrays_and_times_kernels_that_fail() {
+    let desk = Desk::with(&["needs_shift"]);
+    desk.run("run needs_shift.mlir --target opencl --outputs out").exits(0);
+    let report = &desk.run("run needs_shift.mlir --target opencl --expect out --format json").exits(0).json()[0];
+    assert_eq!((&report["checked"], &report["passed"]), (&true.into(), &true.into()));
+    let other_data = "run needs_shift.mlir --target opencl --expect out --seed 1 --bench";
+    desk.run(other_data).exits(1).prints("FAILED").prints("the expected array has").prints("as fast as unfused");
+    std::fs::remove_file(desk.path("out/arg1.npy")).unwrap();
+    desk.run("run needs_shift.mlir --expect out").exits(1).tells("arg1.npy");
+    desk.run("run needs_shift.mlir --expect out --no-check").exits(2);
+}
+
+#[test]
+fn run_can_skip_the_check_and_pick_a_device() {
+    let desk = Desk::with(&["blur"]);
+    let report = &desk.run("run blur.mlir --target opencl --device 0 --no-check --format json").exits(0).json()[0];
+    assert_eq!((&report["checked"], &report["passed"]), (&false.into(), &true.into()));
+    assert!(report["max_error"].is_null());
+    desk.run("run blur.mlir --target opencl --device 99").exits(3).tells("no device 99");
+}
+
+#[test]
+fn a_kernel_in_a_time_loop_is_timed_over_all_its_launches() {
+    let desk = Desk::with(&[]);
+    let sweep = |from: &str, to: &str| {
+        format!(
+            "affine.for %i = 1 to 262143 {{
+               %left = affine.load {from}[%i - 1] : memref<262144xf32>
+               %right = affine.load {from}[%i + 1] : memref<262144xf32>
+               %most = arith.maximumf %left, %right : f32
+               affine.store %most, {to}[%i] : memref<262144xf32>
+             }}"
+        )
+    };
+    let (there, back) = (sweep("%a", "%b"), sweep("%b", "%a"));
+    let signature = "@f(%a: memref<262144xf32>, %b: memref<262144xf32>)";
+    desk.write("f.mlir", format!("func.func {signature} {{ affine.for %t = 0 to 100 {{ {there} {back} }} return }}"));
+    let report = &desk.run("run f.mlir --target opencl --no-check --bench --format json").exits(0).json()[0];
+    let kernels = report["per_kernel"].as_array().unwrap();
+    assert_eq!(
+        kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["f_kernel0", "f_kernel1"]
+    );
+    let sum: f64 = kernels.iter().map(|kernel| kernel["ms"].as_f64().unwrap()).sum();
+    // One launch of each would be a hundredth of the whole.
+    assert!(sum > report["fused_ms"].as_f64().unwrap() / 25.0, "{report}");
+}
+
+#[test]
 fn run_reads_and_writes_numpy_files() {
     let desk = Desk::with(&["needs_shift"]);
     save(&desk, "arg0.npy", (0..33).map(|n| n as f32));

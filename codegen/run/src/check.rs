@@ -1,18 +1,30 @@
-//! Holds what a device computed against the interpreter.
+//! Holds what a device computed against the interpreter, or against outputs that the user gave.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::ControlFlow;
 
-use fusescope_interp::{self as interp, Array, Inputs, Outputs};
+use fusescope_interp::{self as interp, Array, Inputs, Outputs, RunErrorKind};
 use fusescope_ir::{Node, Program, ScalarType, walk};
 use fusescope_kernel::{Error, refused};
 
-use super::widen;
+use super::{Progress, Reporter, widen};
+
+/// What a run holds its outputs against.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Check {
+    #[default]
+    Interpreter,
+    /// A memref argument that is left out is not compared.
+    Expected(Outputs),
+    Nothing,
+}
 
 pub struct Reference<'a> {
     program: &'a Program,
     inputs: &'a Inputs,
-    exact: bool,
-    expected: Outputs,
+    /// Borrowed if the user gave them.
+    expected: Cow<'a, Outputs>,
     /// The same program's results with `f32` widened to `f64`, once they are needed.
     wide: OnceCell<Option<Outputs>>,
     pub tolerance: f64,
@@ -26,25 +38,37 @@ pub struct Verdict {
 }
 
 impl<'a> Reference<'a> {
-    pub fn new(program: &'a Program, inputs: &'a Inputs, exact: bool) -> Result<Self, Error> {
-        let expected = interp::run(program, inputs).map_err(|error| refused(error.at, error.message))?;
-        Ok(Self { program, inputs, exact, expected, wide: OnceCell::new(), tolerance: tolerance(program) })
+    pub fn interpreted(
+        program: &'a Program,
+        inputs: &'a Inputs,
+        exact: bool,
+        reporter: &mut Reporter,
+    ) -> Result<Self, Error> {
+        let expected = Cow::Owned(interpret(program, inputs, "interpreting", reporter)?);
+        let wide = if exact { OnceCell::from(None) } else { OnceCell::new() };
+        Ok(Self { program, inputs, expected, wide, tolerance: tolerance(program) })
     }
 
-    pub fn judge(&self, actual: &Outputs) -> Verdict {
+    pub fn given(program: &'a Program, inputs: &'a Inputs, expected: &'a Outputs) -> Self {
+        let (expected, wide) = (Cow::Borrowed(expected), OnceCell::from(None));
+        Self { program, inputs, expected, wide, tolerance: tolerance(program) }
+    }
+
+    pub fn judge(&self, actual: &Outputs, reporter: &mut Reporter) -> Result<Verdict, Error> {
         let verdict = self.compare(&self.expected, actual);
-        if verdict.mismatch.is_none() || self.exact {
-            return verdict;
+        if verdict.mismatch.is_none() {
+            return Ok(verdict);
         }
         // In a long sum it is the interpreter, adding in order, that loses digits, and a tree of sums that keeps them.
-        let wide = self.wide.get_or_init(|| widen::run(self.program, self.inputs));
-        wide.as_ref().map_or(verdict, |wide| self.compare(wide, actual))
+        let wide = variant(&self.wide, || widen::widened(self.program, self.inputs), "interpreting in f64", reporter)?;
+        Ok(wide.map_or(verdict, |wide| self.compare(wide, actual)))
     }
 
     /// Any value between the interpreter's and that in `other` is right.
     fn compare(&self, other: &Outputs, actual: &Outputs) -> Verdict {
         let names = self.program.parameters.iter().map(|parameter| parameter.name.clone());
         let names = names.chain((0..).map(|position| format!("result{position}")));
+        let source = if matches!(self.expected, Cow::Owned(_)) { "the interpreter" } else { "the expected array" };
         let mut verdict = Verdict::default();
         for (name, ((expected, other), actual)) in
             names.zip(arrays(&self.expected).zip(arrays(other)).zip(arrays(actual)))
@@ -55,19 +79,51 @@ impl<'a> Reference<'a> {
             }
             if expected.shape != actual.shape {
                 let mismatch =
-                    format!("{name} has the shape {:?}, and the interpreter's {:?}", actual.shape, expected.shape);
+                    format!("{name} has the shape {:?}, and {source} has {:?}", actual.shape, expected.shape);
                 return Verdict { max_error: f64::MAX, mismatch: Some(mismatch) };
             }
             let (error, at) = worst(expected, if other.shape == actual.shape { other } else { expected }, actual);
             if error > verdict.max_error {
                 let mismatch = (error > self.tolerance).then(|| {
                     let (subscripts, got, wanted) = (actual.subscripts(at), actual.text(at), expected.text(at));
-                    format!("{name}{subscripts:?} is {got}, and the interpreter has {wanted}")
+                    format!("{name}{subscripts:?} is {got}, and {source} has {wanted}")
                 });
                 verdict = Verdict { max_error: error, mismatch };
             }
         }
         verdict
+    }
+}
+
+fn interpret(
+    program: &Program,
+    inputs: &Inputs,
+    stage: &'static str,
+    reporter: &mut Reporter,
+) -> Result<Outputs, Error> {
+    const PERCENT: usize = 100;
+    let mut watch = |share: f64| -> ControlFlow<()> {
+        (reporter.0)(Progress { stage, done: (share * PERCENT as f64) as usize, total: PERCENT })
+    };
+    interp::run_watched(program, inputs, &mut watch).map_err(|error| match error.kind {
+        RunErrorKind::Cancelled => Error::Cancelled,
+        _ => refused(error.at, error.message),
+    })
+}
+
+/// The outputs of a variant of the program, computed on first use. There are none if it cannot be made or run.
+fn variant<'a>(
+    outputs: &'a OnceCell<Option<Outputs>>,
+    make: impl FnOnce() -> Option<(Program, Inputs)>,
+    stage: &'static str,
+    reporter: &mut Reporter,
+) -> Result<Option<&'a Outputs>, Error> {
+    if let Some(known) = outputs.get() {
+        return Ok(known.as_ref());
+    }
+    match make().map(|(program, inputs)| interpret(&program, &inputs, stage, reporter)) {
+        Some(Err(Error::Cancelled)) => Err(Error::Cancelled),
+        outcome => Ok(outputs.get_or_init(|| outcome?.ok()).as_ref()),
     }
 }
 

@@ -18,10 +18,10 @@ use fusescope_poly::Solver;
 
 use crate::device::on_device;
 
-pub use check::Verdict;
+pub use check::{Check, Verdict};
 pub use device::nvrtc::{Compiled, compile_cuda};
 pub use device::{Availability, DeviceInfo, devices};
-pub use report::{Progress, RunReport, Timings};
+pub use report::{KernelTime, Progress, RunReport, Timings};
 
 use crate::device::Device;
 use crate::device::best_backend;
@@ -37,6 +37,9 @@ use session::Session;
 pub struct RunOptions {
     /// The backend; that of the best device present if there is none.
     pub backend: Option<Backend>,
+    /// A position among the backend's devices, as [`devices`] lists them.
+    pub device: usize,
+    pub check: Check,
     /// Keeps the order of reductions and turns off fused multiply-add.
     pub exact: bool,
     /// Also times the fused kernels, the unfused ones and a plain copy.
@@ -65,7 +68,7 @@ pub fn run(
 ) -> Result<Run, Error> {
     let backend = options.backend.map_or_else(best_backend, Ok)?;
     let job = Job { program, plan, settings, inputs, options, backend };
-    on_device(backend, (job, Reporter(progress)))
+    on_device(backend, options.device, (job, Reporter(progress)))
 }
 
 impl device::Job for (Job<'_>, Reporter<'_>) {
@@ -76,7 +79,7 @@ impl device::Job for (Job<'_>, Reporter<'_>) {
     }
 }
 
-/// Launches a emitted's files as they are, and holds what they compute against `program`.
+/// Launches emitted files as they are, and holds what they compute against `program`.
 pub fn verify(program: &Program, emitted: &Emitted, inputs: &Inputs) -> Result<Verdict, Error> {
     struct Launch<'a>(&'a Program, &'a Emitted, &'a Inputs);
     impl device::Job for Launch<'_> {
@@ -88,13 +91,15 @@ pub fn verify(program: &Program, emitted: &Emitted, inputs: &Inputs) -> Result<V
             session.outputs(device)
         }
     }
-    let reference = Reference::new(program, inputs, emitted.manifest.exact)?;
-    Ok(reference.judge(&on_device(emitted.manifest.target, Launch(program, emitted, inputs))?))
+    let unwatched = &mut Reporter(&mut |_| ControlFlow::Continue(()));
+    let reference = Reference::interpreted(program, inputs, emitted.manifest.exact, unwatched)?;
+    reference.judge(&on_device(emitted.manifest.target, 0, Launch(program, emitted, inputs))?, unwatched)
 }
 
 /// Holds outputs that were computed elsewhere against `program`.
 pub fn judge(program: &Program, inputs: &Inputs, outputs: &Outputs) -> Result<Verdict, Error> {
-    Ok(Reference::new(program, inputs, false)?.judge(outputs))
+    let unwatched = &mut Reporter(&mut |_| ControlFlow::Continue(()));
+    Reference::interpreted(program, inputs, false, unwatched)?.judge(outputs, unwatched)
 }
 
 struct Reporter<'a>(&'a mut dyn FnMut(Progress) -> ControlFlow<()>);
@@ -118,7 +123,14 @@ struct Job<'a> {
 struct Trial<'a, D: Device> {
     session: Session<'a, D>,
     outputs: Outputs,
-    verdict: Verdict,
+    /// If there is a check.
+    verdict: Option<Verdict>,
+}
+
+impl<D: Device> Trial<'_, D> {
+    fn passed(&self) -> bool {
+        self.verdict.as_ref().is_none_or(|verdict| verdict.mismatch.is_none())
+    }
 }
 
 impl Job<'_> {
@@ -127,52 +139,91 @@ impl Job<'_> {
         fusescope_emit::emit(&plan.fused, &target, None, &Solver::new(self.settings.budget))
     }
 
+    /// Runs the kernels once, and waits for the first launch of each, which is where some drivers compile it.
+    fn start<'a, D: Device>(
+        &'a self,
+        device: &mut D,
+        emitted: &'a Emitted,
+        [compiling, running]: [&'static str; 2],
+        reporter: &mut Reporter,
+    ) -> Result<Session<'a, D>, Error> {
+        let total = emitted.manifest.kernels.len();
+        reporter.at(compiling, 0, total)?;
+        let mut session = Session::new(device, emitted, self.inputs, self.program.at)?;
+        let mut launched = HashSet::new();
+        session.run_through(device, &mut |device, module, launch| {
+            reporter.at(running, launched.len(), total)?;
+            device.launch(module, launch)?;
+            if launched.insert(launch.kernel) { device.wait() } else { Ok(()) }
+        })?;
+        Ok(session)
+    }
+
     fn trial<'a, D: Device>(
         &'a self,
         device: &mut D,
         emitted: &'a Emitted,
-        reference: &Reference,
+        reference: Option<&Reference>,
+        reporter: &mut Reporter,
     ) -> Result<Trial<'a, D>, Error> {
-        let mut session = Session::new(device, emitted, self.inputs, self.program.at)?;
-        session.run(device)?;
+        let session = self.start(device, emitted, ["compiling", "running"], reporter)?;
         let outputs = session.outputs(device)?;
-        Ok(Trial { session, verdict: reference.judge(&outputs), outputs })
+        let verdict = reference.map(|reference| reference.judge(&outputs, reporter)).transpose()?;
+        Ok(Trial { session, verdict, outputs })
     }
 
     fn run<D: Device>(&self, device: &mut D, reporter: &mut Reporter) -> Result<Run, Error> {
-        fusescope_emit::check(self.program, &Solver::new(self.settings.budget))?;
-        let mut emitted = self.write(self.plan, self.options.shape.unwrap_or(device.target().shape))?;
-        session::check_limits(device, &emitted, self.inputs, self.program.at)?;
+        let Self { program, inputs, options, .. } = *self;
+        reporter.at("writing kernels", 0, 1)?;
+        fusescope_emit::check(program, &Solver::new(self.settings.budget))?;
+        let mut emitted = self.write(self.plan, options.shape.unwrap_or(device.target().shape))?;
+        session::check_limits(device, &emitted, inputs, program.at)?;
         // The interpreter goes first: it stops at an access out of bounds, which a device would make.
-        reporter.at("interpreting", 0, 1)?;
-        let reference = Reference::new(self.program, self.inputs, self.options.exact)?;
-        if self.options.tune {
-            emitted = self.tune(device, emitted, &reference, reporter)?;
+        let reference = match &options.check {
+            Check::Interpreter => Some(Reference::interpreted(program, inputs, options.exact, reporter)?),
+            Check::Expected(outputs) => Some(Reference::given(program, inputs, outputs)),
+            Check::Nothing => None,
+        };
+        if options.tune {
+            emitted = self.tune(device, emitted, reference.as_ref(), reporter)?;
         }
-        reporter.at("running", 0, 1)?;
         let shape = emitted.manifest.shape;
-        let Trial { mut session, outputs, verdict } = self.trial(device, &emitted, &reference)?;
+        let mut trial = self.trial(device, &emitted, reference.as_ref(), reporter)?;
         let apart = Settings { target: Target::Gpu, only_pinned: true, decisions: Vec::new(), ..self.settings.clone() };
-        let unfused = self.write(&fusion::plan(self.program, &apart), shape)?;
-        let mut timings = None;
-        if self.options.bench && verdict.mismatch.is_none() {
-            let mut baseline = Session::new(device, &unfused, self.inputs, self.program.at)?;
-            timings = Some(timing::bench(device, [&mut session, &mut baseline], reporter)?);
+        let unfused = self.write(&fusion::plan(program, &apart), shape)?;
+        let (mut timings, mut per_kernel) = (None, None);
+        if options.bench {
+            let mut baseline = self.start(device, &unfused, ["compiling unfused", "running unfused"], reporter)?;
+            timings = Some(timing::bench(device, [&mut trial.session, &mut baseline], reporter)?);
+            per_kernel = Some(self.kernel_times(&emitted, timing::per_kernel(device, &mut trial.session, reporter)?));
         }
         let report = RunReport {
-            function: self.program.name.clone(),
+            function: program.name.clone(),
             target: self.backend,
             device: device.info().name.clone(),
             kernels: emitted.manifest.kernels.len(),
             unfused_kernels: unfused.manifest.kernels.len(),
-            max_error: verdict.max_error,
-            tolerance: reference.tolerance,
-            passed: verdict.mismatch.is_none(),
-            mismatch: verdict.mismatch.map(|mismatch| mismatch + &self.hints(device.info().is_cpu)),
+            checked: reference.is_some(),
+            max_error: trial.verdict.as_ref().map(|verdict| verdict.max_error),
+            tolerance: reference.map(|reference| reference.tolerance),
+            passed: trial.passed(),
+            mismatch: trial.verdict.and_then(|verdict| Some(verdict.mismatch? + &self.hints(device.info().is_cpu))),
             shape,
             timings,
+            per_kernel,
         };
-        Ok(Run { report, outputs })
+        Ok(Run { report, outputs: trial.outputs })
+    }
+
+    fn kernel_times(&self, emitted: &Emitted, measured: Vec<f64>) -> Vec<KernelTime> {
+        let times = emitted.manifest.kernels.iter().zip(measured).map(|(kernel, ms)| KernelTime {
+            name: kernel.name.clone(),
+            shape: kernel.shape.clone(),
+            lines: kernel.lines.clone(),
+            ms,
+            predicted_ms: None,
+        });
+        times.collect()
     }
 
     /// The causes of a mismatch that are no fault of the kernels.
@@ -188,7 +239,7 @@ impl Job<'_> {
         &self,
         device: &mut D,
         first: Emitted,
-        reference: &Reference,
+        reference: Option<&Reference>,
         reporter: &mut Reporter,
     ) -> Result<Emitted, Error> {
         let shapes = first.manifest.written_for().neighbours();
@@ -200,10 +251,13 @@ impl Job<'_> {
             if !fits || !tried.insert(emitted.source().into_owned()) {
                 continue;
             }
-            let time = match self.trial(device, &emitted, reference)? {
-                Trial { verdict: Verdict { mismatch: Some(_), .. }, .. } => continue,
-                Trial { mut session, .. } => timing::median(device, &mut session)?,
-            };
+            let mut within = |_| (reporter.0)(Progress { stage: "tuning", done, total: shapes.len() });
+            let mut trial = self.trial(device, &emitted, reference, &mut Reporter(&mut within))?;
+            if !trial.passed() {
+                continue;
+            }
+            let time = timing::median(device, &mut trial.session)?;
+            drop(trial);
             if time < best.0 {
                 best = (time, emitted);
             }

@@ -24,6 +24,10 @@ pub struct Session<'a, D: Device> {
     buffers: HashMap<&'a str, (D::Buffer, usize)>,
 }
 
+/// Stands between a session and its device, and makes each launch.
+pub type Launcher<'a, D> =
+    &'a mut dyn FnMut(&mut D, &<D as Device>::Module, &Launch<<D as Device>::Buffer>) -> Result<(), Error>;
+
 impl<'a, D: Device> Session<'a, D> {
     pub fn new(device: &mut D, emitted: &'a Emitted, inputs: &'a Inputs, at: Location) -> Result<Self, Error> {
         let manifest = &emitted.manifest;
@@ -41,7 +45,7 @@ impl<'a, D: Device> Session<'a, D> {
         Ok(session)
     }
 
-    fn manifest(&self) -> &'a Manifest {
+    pub fn manifest(&self) -> &'a Manifest {
         &self.emitted.manifest
     }
 
@@ -68,7 +72,11 @@ impl<'a, D: Device> Session<'a, D> {
     }
 
     pub fn run(&mut self, device: &mut D) -> Result<(), Error> {
-        self.steps(device, &self.manifest().steps)
+        self.run_through(device, &mut |device, module, launch| device.launch(module, launch))
+    }
+
+    pub fn run_through(&mut self, device: &mut D, launcher: Launcher<D>) -> Result<(), Error> {
+        self.steps(device, &self.manifest().steps, launcher)
     }
 
     fn evaluate(&self, formula: &Formula) -> Result<i64, Error> {
@@ -76,11 +84,11 @@ impl<'a, D: Device> Session<'a, D> {
         value.ok_or_else(|| refused(self.at, "a size does not fit in 64 bits"))
     }
 
-    fn steps(&mut self, device: &mut D, steps: &'a [Step]) -> Result<(), Error> {
-        steps.iter().try_for_each(|step| self.step(device, step))
+    fn steps(&mut self, device: &mut D, steps: &'a [Step], launcher: Launcher<D>) -> Result<(), Error> {
+        steps.iter().try_for_each(|step| self.step(device, step, launcher))
     }
 
-    fn step(&mut self, device: &mut D, step: &'a Step) -> Result<(), Error> {
+    fn step(&mut self, device: &mut D, step: &'a Step, launcher: Launcher<D>) -> Result<(), Error> {
         match step {
             Step::Allocate { buffer } => {
                 let bytes = self.evaluate(&self.manifest().buffer(buffer).bytes)?.max(0) as usize;
@@ -90,17 +98,17 @@ impl<'a, D: Device> Session<'a, D> {
             }
             Step::Launch { kernel, groups } => {
                 if let groups @ 1.. = self.evaluate(groups)? {
-                    self.launch(device, kernel, groups as u64)?;
+                    launcher(device, &self.module, &self.launch(kernel, groups as u64)?)?;
                 }
             }
             Step::Loop { scalar, count, steps } => {
                 for value in 0..self.evaluate(count)? {
                     self.scalars.insert(scalar, value as u64);
-                    self.steps(device, steps)?;
+                    self.steps(device, steps, launcher)?;
                 }
             }
             Step::If { test, then, otherwise } => {
-                self.steps(device, if self.evaluate(test)? >= 0 { then } else { otherwise })?
+                self.steps(device, if self.evaluate(test)? >= 0 { then } else { otherwise }, launcher)?
             }
             Step::Read { scalar, buffer } => {
                 let array = self.read(device, self.manifest().buffer(buffer), &[])?;
@@ -110,7 +118,7 @@ impl<'a, D: Device> Session<'a, D> {
         Ok(())
     }
 
-    fn launch(&self, device: &mut D, name: &str, groups: u64) -> Result<(), Error> {
+    fn launch(&self, name: &str, groups: u64) -> Result<Launch<'_, D::Buffer>, Error> {
         let kernels = &self.manifest().kernels;
         let kernel = kernels.iter().position(|kernel| kernel.name == name).expect("the kernel is declared");
         let Kernel { threads, buffers, scalars, .. } = &kernels[kernel];
@@ -126,10 +134,7 @@ impl<'a, D: Device> Session<'a, D> {
             Ok((bits, argument.bytes))
         });
         let buffers = buffers.iter().map(|binding| &self.buffers[&binding.name[..]].0).collect();
-        device.launch(
-            &self.module,
-            &Launch { kernel, groups, threads: *threads, buffers, scalars: scalars.collect::<Result<_, _>>()? },
-        )
+        Ok(Launch { kernel, groups, threads: *threads, buffers, scalars: scalars.collect::<Result<_, _>>()? })
     }
 
     fn read(&self, device: &mut D, buffer: &Buffer, shape: &[Formula]) -> Result<Array, Error> {

@@ -24,24 +24,51 @@ const COPY_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=128 << 20;
 /// Runs once, and tells the milliseconds.
 type Contender<'a, D> = &'a mut dyn FnMut(&mut D) -> Result<f64, Error>;
 
-/// They take turns, so that a change in the machine's speed falls on all alike. A first round is not counted.
+/// The median of each figure that `round` gives. A first round is not counted.
+fn column_medians(
+    mut round: impl FnMut() -> Result<Vec<f64>, Error>,
+    mut before_round: impl FnMut(usize) -> Result<(), Error>,
+) -> Result<Vec<f64>, Error> {
+    before_round(0)?;
+    let mut columns = vec![Vec::new(); round()?.len()];
+    let start = Instant::now();
+    for done in (0..*ROUNDS.end()).take_while(|done| done < ROUNDS.start() || start.elapsed() < PATIENCE) {
+        before_round(done)?;
+        columns.iter_mut().zip(round()?).for_each(|(column, time)| column.push(time));
+    }
+    let median = |mut times: Vec<f64>| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
+    };
+    Ok(columns.into_iter().map(median).collect())
+}
+
+/// They take turns, so that a change in the machine's speed falls on all alike.
 fn medians<D, const N: usize>(
     device: &mut D,
     mut contenders: [Contender<D>; N],
-    mut before_round: impl FnMut(usize) -> Result<(), Error>,
+    before_round: impl FnMut(usize) -> Result<(), Error>,
 ) -> Result<[f64; N], Error> {
-    contenders.iter_mut().try_for_each(|contender| contender(device).map(drop))?;
-    let (start, mut times) = (Instant::now(), [const { Vec::new() }; N]);
-    for round in (0..*ROUNDS.end()).take_while(|round| round < ROUNDS.start() || start.elapsed() < PATIENCE) {
-        before_round(round)?;
-        for (contender, times) in contenders.iter_mut().zip(&mut times) {
-            times.push(contender(device)?);
-        }
-    }
-    Ok(times.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    }))
+    let times = column_medians(|| contenders.iter_mut().map(|contender| contender(device)).collect(), before_round)?;
+    Ok(std::array::from_fn(|position| times[position]))
+}
+
+/// The milliseconds of each kernel of the manifest, over all of its launches in one run of the function.
+pub fn per_kernel<D: Device>(
+    device: &mut D,
+    session: &mut Session<D>,
+    reporter: &mut Reporter,
+) -> Result<Vec<f64>, Error> {
+    let round = || {
+        let mut times = vec![0.0; session.manifest().kernels.len()];
+        session.restore(device)?;
+        session.run_through(device, &mut |device, module, launch| {
+            times[launch.kernel] += device.time(|device| device.launch(module, launch))?;
+            Ok(())
+        })?;
+        Ok(times)
+    };
+    column_medians(round, |done| reporter.at("timing each kernel", done, *ROUNDS.end()))
 }
 
 fn once<D: Device>(session: &mut Session<D>, device: &mut D) -> Result<f64, Error> {

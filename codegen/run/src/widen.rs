@@ -1,12 +1,12 @@
 //! A second reference: the same program with `f64` wherever it has `f32`.
 
-use fusescope_interp::{self as interp, Argument, Array, Inputs, Outputs};
+use fusescope_interp::{Argument, Array, Inputs};
 use fusescope_ir::{
     BufferId, BufferKind, CastOp, Contents, Instruction, Node, Op, ParameterKind, Program, ScalarType, walk_mut,
 };
 
-/// `None` if the program has no `f32`, looks at the bits of a value, or cannot run so.
-pub fn run(program: &Program, inputs: &Inputs) -> Option<Outputs> {
+/// `None` if the program has no `f32`, or looks at the bits of a value.
+pub fn widened(program: &Program, inputs: &Inputs) -> Option<(Program, Inputs)> {
     let (mut wide, mut has_singles, mut has_bits) = (program.clone(), false, false);
     walk_mut(&mut wide.body, &mut |node| {
         let Node::Statement(statement) = node else { return };
@@ -31,7 +31,7 @@ pub fn run(program: &Program, inputs: &Inputs) -> Option<Outputs> {
             _ => {}
         }
     }
-    interp::run(&wide, &inputs).ok()
+    Some((wide, inputs))
 }
 
 fn buffer(program: &mut Program, id: BufferId) {

@@ -55,8 +55,7 @@ fn a_sum_that_is_better_than_the_interpreters_passes() {
 fn a_run_tunes_times_and_can_be_cancelled() {
     let case = Case::workload("gate", "affine", [16, 512, 1]);
     for (backend, _) in setups().filter(|(_, shape)| *shape == Tuning::CARD) {
-        let mut options = RunOptions::default();
-        (options.backend, options.bench, options.tune) = (Some(backend), true, true);
+        let options = RunOptions { backend: Some(backend), bench: true, tune: true, ..RunOptions::default() };
         let mut stages = Vec::new();
         let mut note = |progress: fusescope_run::Progress| {
             stages.push(progress.stage);
@@ -65,7 +64,9 @@ fn a_run_tunes_times_and_can_be_cancelled() {
         let report =
             run(&case.program, &case.plan, &case.settings, &case.inputs(), &options, &mut note).unwrap().report;
         stages.dedup();
-        assert_eq!(stages, ["interpreting", "tuning", "running", "timing"]);
+        let checking = ["writing kernels", "interpreting", "tuning", "compiling", "running"];
+        let timing = ["compiling unfused", "running unfused", "timing", "timing each kernel"];
+        assert_eq!(stages, [&checking[..], &timing].concat());
         assert_eq!((report.passed, report.kernels, report.unfused_kernels), (true, 1, 3));
         let times = report.timings.unwrap();
         let bytes = times.floor_ms * times.copy_gbps * 1e6;

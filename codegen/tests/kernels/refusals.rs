@@ -60,8 +60,7 @@ fn a_temporary_larger_than_the_device() {
          }",
     );
     if has_device(Backend::OpenCl) {
-        let mut options = RunOptions::default();
-        options.backend = Some(Backend::OpenCl);
+        let options = RunOptions { backend: Some(Backend::OpenCl), ..RunOptions::default() };
         let outcome = run(&case.program, &case.plan, &case.settings, &case.inputs(), &options, &mut |_| {
             std::ops::ControlFlow::Continue(())
         });

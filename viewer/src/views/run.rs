@@ -114,6 +114,9 @@ impl Finished {
                 true => widgets::badge(ui, ("✓ matches the interpreter", theme.good)),
                 false => widgets::badge(ui, ("✗ differs from the interpreter", theme.bad)),
             };
+            if report.timings.is_some_and(|timings| timings.fused_loses()) {
+                widgets::badge(ui, ("slower fused", theme.caution));
+            }
             if !is_current {
                 widgets::badge(ui, ("from before your last change", theme.caution));
             }
@@ -133,8 +136,10 @@ impl Finished {
             );
             widgets::prose(ui, widgets::weak(floor));
         }
-        let error = format!("The largest error is {:.1e}, and {:.1e} would pass.", report.max_error, report.tolerance);
-        widgets::prose(ui, widgets::weak(error));
+        if let Some((error, tolerance)) = report.max_error.zip(report.tolerance) {
+            let error = format!("The largest error is {error:.1e}, and {tolerance:.1e} would pass.");
+            widgets::prose(ui, widgets::weak(error));
+        }
         if !self.chosen.is_empty() {
             let chosen = format::list(self.chosen.iter().map(|(name, value)| format!("{name} = {value}")));
             widgets::prose(ui, widgets::weak(format!("The run chose {chosen}.")));

@@ -11,7 +11,7 @@ use fusescope_kernel::Error;
 use fusescope_manifest::{Feature, Manifest};
 use fusescope_mapping::{Backend, Target, Tuning};
 
-use super::{Device, DeviceInfo, Launch, Limits, failed, nvrtc};
+use super::{Device, DeviceInfo, Launch, Limits, failed, nvrtc, pick};
 
 const ADVICE: &str = "no CUDA device: it takes an NVIDIA card, its driver and NVRTC 12 (PyPI: nvidia-cuda-nvrtc-cu12)";
 
@@ -56,9 +56,9 @@ impl Device for Cuda {
         (0..count).map(describe).collect::<Result<_, _>>().map_err(fault)
     }
 
-    fn open() -> Result<Self, Error> {
-        let info = Self::list()?.remove(0);
-        let context = CudaContext::new(0).map_err(fault)?;
+    fn open(position: usize) -> Result<Self, Error> {
+        let info = pick(Backend::Cuda, Self::list()?, position)?;
+        let context = CudaContext::new(position).map_err(fault)?;
         // SAFETY: there is one stream, so no event has to order anything.
         unsafe { context.disable_event_tracking() };
         let (buffer_bytes, features) = (info.memory.unwrap_or(u64::MAX), vec![Feature::F64, Feature::I64]);
@@ -104,6 +104,10 @@ impl Device for Cuda {
         if !bytes.is_empty() {
             self.stream.memcpy_htod(bytes, buffer).map_err(fault)?;
         }
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
         self.stream.synchronize().map_err(fault)
     }
 
@@ -112,7 +116,7 @@ impl Device for Cuda {
         if bytes > 0 {
             self.stream.memcpy_dtoh(&buffer.slice(..bytes), &mut data[..]).map_err(fault)?;
         }
-        self.stream.synchronize().map_err(fault)?;
+        self.wait()?;
         Ok(data)
     }
 

@@ -8,6 +8,7 @@ pub mod wgsl;
 use fusescope_kernel::Error;
 use fusescope_manifest::{Feature, Manifest};
 use fusescope_mapping::{Backend, Target, per_backend};
+use fusescope_words::counted;
 use serde::Serialize;
 
 /// A device that can run kernels.
@@ -28,7 +29,7 @@ pub struct DeviceInfo {
 pub struct Availability {
     /// The backend.
     pub target: Backend,
-    /// The best first. A run takes the first.
+    /// The best first. A run takes the first, unless it is given another's position.
     pub devices: Vec<DeviceInfo>,
     /// If there is none: why, and what to install.
     pub advice: Option<String>,
@@ -68,12 +69,18 @@ pub trait Job {
     fn run<D: Device>(self, device: &mut D) -> Result<Self::Output, Error>;
 }
 
-/// Does a job on the best device of a backend.
-pub fn on_device<J: Job>(backend: Backend, job: J) -> Result<J::Output, Error> {
-    fn on<D: Device, J: Job>(job: J) -> Result<J::Output, Error> {
-        job.run(&mut D::open()?)
+/// Does a job on the device at this position among a backend's.
+pub fn on_device<J: Job>(backend: Backend, position: usize, job: J) -> Result<J::Output, Error> {
+    fn on<D: Device, J: Job>(position: usize, job: J) -> Result<J::Output, Error> {
+        job.run(&mut D::open(position)?)
     }
-    per_backend(backend, [on::<cuda::Cuda, J>, on::<opencl::OpenCl, J>, on::<wgsl::Wgsl, J>])(job)
+    per_backend(backend, [on::<cuda::Cuda, J>, on::<opencl::OpenCl, J>, on::<wgsl::Wgsl, J>])(position, job)
+}
+
+fn pick<T>(backend: Backend, devices: Vec<T>, position: usize) -> Result<T, Error> {
+    let count = counted(devices.len(), "device");
+    let absent = || format!("there is no device {position}: {backend} has {count}, and they are numbered from 0");
+    devices.into_iter().nth(position).ok_or_else(|| Error::NoDevice(absent()))
 }
 
 /// What a kernel may ask of a device.
@@ -105,8 +112,8 @@ pub trait Device: Sized {
 
     /// The best first, and never none.
     fn list() -> Result<Vec<DeviceInfo>, Error>;
-    /// Opens the best.
-    fn open() -> Result<Self, Error>;
+    /// Opens the one at this position of the list.
+    fn open(position: usize) -> Result<Self, Error>;
     fn info(&self) -> &DeviceInfo;
     fn limits(&self) -> &Limits;
     /// Its language, with the launch shape that suits it.
@@ -115,6 +122,8 @@ pub trait Device: Sized {
     /// Memory with this value in every byte.
     fn allocate(&mut self, bytes: usize, fill: u8) -> Result<Self::Buffer, Error>;
     fn write(&mut self, buffer: &mut Self::Buffer, bytes: &[u8]) -> Result<(), Error>;
+    /// Returns when the queue is empty.
+    fn wait(&mut self) -> Result<(), Error>;
     /// Waits for the queue.
     fn read(&mut self, buffer: &Self::Buffer, bytes: usize) -> Result<Vec<u8>, Error>;
     /// The kernel must have been written for these buffers and scalars, and stay inside them.

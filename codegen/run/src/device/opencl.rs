@@ -15,7 +15,7 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use super::{Device, DeviceInfo, Launch, Limits, failed};
+use super::{Device, DeviceInfo, Launch, Limits, failed, pick};
 
 const ADVICE: &str = "no OpenCL device: install your card's driver, or PoCL for the CPU (Debian: pocl-opencl-icd)";
 
@@ -57,7 +57,7 @@ impl OpenCl {
         self.events.truncate(1);
         self.events.push(event.map_err(fault)?);
         self.queued += 1;
-        if self.queued.is_multiple_of(QUEUE_LENGTH) { self.queue.finish().map_err(fault) } else { Ok(()) }
+        if self.queued.is_multiple_of(QUEUE_LENGTH) { self.wait() } else { Ok(()) }
     }
 }
 
@@ -69,8 +69,8 @@ impl Device for OpenCl {
         Ok(found()?.into_iter().map(|(_, info)| info).collect())
     }
 
-    fn open() -> Result<Self, Error> {
-        let (device, info) = found()?.remove(0);
+    fn open(position: usize) -> Result<Self, Error> {
+        let (device, info) = pick(Backend::OpenCl, found()?, position)?;
         let has_doubles = device.double_fp_config().is_ok_and(|config| config != 0);
         let limits = Limits {
             threads: device.max_work_group_size().map_err(fault)? as u64,
@@ -124,6 +124,10 @@ impl Device for OpenCl {
         Ok(())
     }
 
+    fn wait(&mut self) -> Result<(), Error> {
+        self.queue.finish().map_err(fault)
+    }
+
     fn read(&mut self, buffer: &Self::Buffer, bytes: usize) -> Result<Vec<u8>, Error> {
         let mut data = vec![0; bytes];
         if bytes > 0 {
@@ -159,7 +163,7 @@ impl Device for OpenCl {
     fn time(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<f64, Error> {
         self.events.clear();
         work(self)?;
-        self.queue.finish().map_err(fault)?;
+        self.wait()?;
         let Some((first, last)) = self.events.first().zip(self.events.last()) else { return Ok(0.0) };
         let (start, end) =
             (first.profiling_command_start().map_err(fault)?, last.profiling_command_end().map_err(fault)?);

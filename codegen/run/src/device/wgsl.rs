@@ -8,7 +8,7 @@ use fusescope_mapping::{Backend, NARROW_REACH, Target, Tuning, WGSL_GROUPS};
 use pollster::block_on;
 use wgpu::{BufferUsages, Features};
 
-use super::{Device, DeviceInfo, Launch, Limits, failed};
+use super::{Device, DeviceInfo, Launch, Limits, failed, pick};
 
 const ADVICE: &str =
     "no WebGPU adapter: install your card's driver, or lavapipe for the CPU (Debian: mesa-vulkan-drivers)";
@@ -62,13 +62,6 @@ impl Wgsl {
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
         self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()))
-    }
-
-    fn finish(&mut self) -> Result<(), Error> {
-        self.batched = 0;
-        self.queue.submit(self.encoder.take().map(wgpu::CommandEncoder::finish));
-        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(fault)?;
-        self.checked(())
     }
 
     fn buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer, Error> {
@@ -134,8 +127,8 @@ impl Device for Wgsl {
         Ok(found()?.into_iter().map(|(_, info)| info).collect())
     }
 
-    fn open() -> Result<Self, Error> {
-        let (adapter, info) = found()?.remove(0);
+    fn open(position: usize) -> Result<Self, Error> {
+        let (adapter, info) = pick(Backend::Wgsl, found()?, position)?;
         let required_features =
             adapter.features() & (Features::SHADER_F64 | Features::SHADER_INT64 | Features::TIMESTAMP_QUERY);
         let offered = adapter.limits();
@@ -186,18 +179,25 @@ impl Device for Wgsl {
     }
 
     fn write(&mut self, buffer: &mut Self::Buffer, bytes: &[u8]) -> Result<(), Error> {
-        self.finish()?;
+        self.wait()?;
         self.upload(buffer, bytes);
-        self.finish()
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        self.batched = 0;
+        self.queue.submit(self.encoder.take().map(wgpu::CommandEncoder::finish));
+        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(fault)?;
+        self.checked(())
     }
 
     fn read(&mut self, buffer: &Self::Buffer, bytes: usize) -> Result<Vec<u8>, Error> {
         let mut staging = self.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         self.copy(buffer, &mut staging, bytes)?;
-        self.finish()?;
+        self.wait()?;
         // A failure to map shows when the range is asked for.
         staging.map_async(wgpu::MapMode::Read, .., drop);
-        self.finish()?;
+        self.wait()?;
         Ok(staging.get_mapped_range(..).map_err(fault)?[..bytes].to_vec())
     }
 
@@ -225,7 +225,7 @@ impl Device for Wgsl {
         pass.dispatch_workgroups(launch.groups.div_ceil(rows) as u32, rows.try_into().map_err(fault)?, 1);
         drop(pass);
         self.batched += 1;
-        if self.batched == BATCH { self.finish() } else { self.checked(()) }
+        if self.batched == BATCH { self.wait() } else { self.checked(()) }
     }
 
     fn copy(&mut self, from: &Self::Buffer, to: &mut Self::Buffer, bytes: usize) -> Result<(), Error> {
@@ -243,7 +243,7 @@ impl Device for Wgsl {
             count: 2,
         });
         let stamps = self.buffer(16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
-        self.finish()?;
+        self.wait()?;
         self.stamp(&queries, 0);
         work(self)?;
         self.stamp(&queries, 1);
