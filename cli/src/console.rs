@@ -7,6 +7,7 @@ use std::time::Duration;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use fusescope_analyzer::report::{Diagnostic, Severity};
+use fusescope_words::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
@@ -74,14 +75,9 @@ pub fn json_line(value: &impl Serialize) -> String {
     line(serde_json::to_string(value).expect("reports have only string keys"))
 }
 
-/// A name with its control characters spelled out, so that it cannot break a line or drive the terminal.
-pub fn plain(name: &str) -> String {
-    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
 /// How output names a function.
 pub fn title(function: &str, chunk: usize) -> String {
-    let name = plain(function);
+    let name = printable(function);
     if chunk == 0 { format!("@{name}") } else { format!("@{name} (chunk {chunk})") }
 }
 
@@ -91,10 +87,6 @@ pub fn tell_chosen(title: &str, chosen: &[(String, String)]) {
         let flags: String = chosen.iter().map(|(name, value)| format!(" --param {name}={value}")).collect();
         tell(&note(format!("{title} runs with{flags}")));
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Drawn only on a terminal, and cleared when it is dropped.

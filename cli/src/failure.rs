@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use fusescope_words::printable;
+
 use crate::console;
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
@@ -22,7 +24,7 @@ pub enum Failure {
 
 impl Failure {
     pub fn at(path: &Path, cause: impl Display) -> Self {
-        Self::Error(format!("{}: {cause}", console::plain(&path.to_string_lossy())))
+        Self::Error(format!("{}: {cause}", printable(&path.to_string_lossy())))
     }
 
     pub fn reported_if(failed: bool) -> Result {

@@ -10,6 +10,7 @@ use fusescope_analyzer::report::Diagnostic;
 use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
 use fusescope_interp::{RunError, RunErrorKind};
 use fusescope_lower::document::{Document, Function};
+use fusescope_words::printable;
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -126,7 +127,7 @@ impl Input {
     }
 
     pub fn tell_error(&self, line: u32, column: u32, message: &str) {
-        console::tell(&format!("{}:{line}:{column}: {}", console::plain(&self.name), console::error(message)));
+        console::tell(&format!("{}:{line}:{column}: {}", printable(&self.name), console::error(message)));
     }
 
     /// Tells why one function cannot run. Fails if the others would fare no better.
@@ -141,7 +142,7 @@ impl Input {
     /// What the user should know of where the text came from.
     pub fn notice(&self) -> String {
         let changed = "has changed since the session was saved, and is read as it is now (see --saved-source)";
-        let notice = |_| console::note(format!("{} {changed}", console::plain(&self.name)));
+        let notice = |_| console::note(format!("{} {changed}", printable(&self.name)));
         self.session.superseded.as_ref().map(notice).unwrap_or_default()
     }
 }

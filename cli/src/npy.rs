@@ -1,38 +1,93 @@
 //! NumPy's array files.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read, Seek};
 use std::path::Path;
 
 use fusescope_interp::Array;
 use fusescope_ir::ScalarType;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder};
+use npyz::half::f16;
+use npyz::{DType, FixedSizeBytes, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder};
+
+/// NumPy's own reader stops at the same length.
+const LONGEST_HEADER: usize = 10_000;
 
 /// Reads an array of `element`, in either byte order and either layout.
 pub fn read(path: &Path, element: ScalarType) -> io::Result<Array> {
+    // A pipe or a device might never end.
+    if !path.metadata()?.is_file() {
+        return Err(invalid("it is not a regular file".to_owned()));
+    }
     let mut reader = BufReader::new(File::open(path)?);
+    screen_header(&mut reader)?;
+    reader.rewind()?;
     let header = NpyHeader::from_reader(&mut reader)?;
     let stored = match header.dtype() {
         DType::Plain(stored) if holds(&stored, element) => stored,
         other => {
             let (other, wanted) = (other.descr(), descr(element));
             return Err(invalid(format!(
-                "it holds {other}, but the argument is {element}: save it with .astype('{wanted}')"
+                "it holds {other}, but the function has {element} there: save it with .astype('{wanted}')"
             )));
         }
     };
     let shape: Vec<_> = header.shape().iter().map(|&extent| extent as usize).collect();
+    let size = reader.get_ref().metadata()?.len().saturating_sub(reader.stream_position()?) as usize;
+    if shape.iter().try_fold(element.bytes(), |size, &extent| size.checked_mul(extent)) != Some(size) {
+        return Err(invalid(format!("it has {size} bytes of data, which does not fit its shape {shape:?}")));
+    }
     let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    let width = element.bytes();
-    if shape.iter().try_fold(width, |size, &extent| size.checked_mul(extent)) != Some(bytes.len()) {
-        return Err(invalid(format!("it has {} bytes of data, which does not fit its shape {shape:?}", bytes.len())));
-    }
-    if stored.endianness() == Endianness::Big {
-        bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
-    }
+    bytes.try_reserve_exact(size)?;
+    decode(NpyFile::with_header(header.clone(), reader), &stored, &mut bytes)?;
     let array = narrowed(Array { element, shape, bytes })?;
     Ok(if header.order() == Order::Fortran { row_major(&array, header.strides()) } else { array })
+}
+
+/// Refuses what `npyz` does not: it allocates whatever length a header claims, takes exponential time over nested
+/// brackets, and multiplies extents unchecked.
+fn screen_header(reader: &mut impl Read) -> io::Result<()> {
+    let mut start = Vec::new();
+    reader.take(12 + LONGEST_HEADER as u64).read_to_end(&mut start)?;
+    let (length, rest) = match start.strip_prefix(b"\x93NUMPY") {
+        Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
+        Some([_, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
+        _ => return Err(invalid("it is not a NumPy array file".to_owned())),
+    };
+    let cut = || invalid(format!("its header of {length} bytes is cut short, or longer than {LONGEST_HEADER}"));
+    let text = String::from_utf8_lossy(rest.get(..length as usize).ok_or_else(cut)?);
+    if text.matches(['{', '(', '[']).count() > 2 {
+        return Err(invalid("it is not a plain array of numbers".to_owned()));
+    }
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    let mut extents = words.filter(|word| word.starts_with(|it: char| it.is_ascii_digit()));
+    let count = extents.try_fold(1i64, |count, extent| count.checked_mul(extent.parse::<i64>().ok()?.max(1)));
+    count.map(drop).ok_or_else(|| invalid("its shape is too large".to_owned()))
+}
+
+/// Appends each element, little-endian.
+fn decode(file: NpyFile<impl Read>, stored: &TypeStr, bytes: &mut Vec<u8>) -> io::Result<()> {
+    fn each<T: npyz::Deserialize, const N: usize>(
+        file: NpyFile<impl Read>,
+        bytes: &mut Vec<u8>,
+        encode: impl Fn(T) -> [u8; N],
+    ) -> io::Result<()> {
+        file.data().map_err(io::Error::other)?.try_for_each(|value| value.map(|value| bytes.extend(encode(value))))
+    }
+    match (stored.type_char(), stored.size_field()) {
+        (TypeChar::Float, 2) => each(file, bytes, f16::to_le_bytes),
+        (TypeChar::Float, 4) => each(file, bytes, f32::to_le_bytes),
+        (TypeChar::Float, _) => each(file, bytes, f64::to_le_bytes),
+        (TypeChar::Int, 1) => each(file, bytes, i8::to_le_bytes),
+        (TypeChar::Int, 2) => each(file, bytes, i16::to_le_bytes),
+        (TypeChar::Int, 4) => each(file, bytes, i32::to_le_bytes),
+        (TypeChar::Int, _) => each(file, bytes, i64::to_le_bytes),
+        (TypeChar::Uint, 1) => each(file, bytes, u8::to_le_bytes),
+        (TypeChar::Uint, 2) => each(file, bytes, u16::to_le_bytes),
+        (TypeChar::Uint, 4) => each(file, bytes, u32::to_le_bytes),
+        (TypeChar::Uint, _) => each(file, bytes, u64::to_le_bytes),
+        (TypeChar::Bool, _) => each(file, bytes, |value: bool| [value.into()]),
+        _ => each(file, bytes, |value: FixedSizeBytes<2>| value.0),
+    }
 }
 
 /// NumPy extends the sign of an integer that does not fill its bytes, and kernels expect zeros there.
@@ -58,7 +113,7 @@ fn signed(array: &Array, position: usize) -> i64 {
 pub fn encode(array: &Array) -> io::Result<Vec<u8>> {
     let (positions, bits) = (0..array.len(), |position| array.bits(position));
     match array.element {
-        ScalarType::F16 => encode_as(array, positions.map(|at| npyz::half::f16::from_bits(bits(at) as u16))),
+        ScalarType::F16 => encode_as(array, positions.map(|at| f16::from_bits(bits(at) as u16))),
         ScalarType::BF16 => encode_as(array, positions.map(|at| bits(at) as u16)),
         ScalarType::F32 => encode_as(array, positions.map(|at| f32::from_bits(bits(at) as u32))),
         ScalarType::F64 => encode_as(array, positions.map(|at| f64::from_bits(bits(at)))),
@@ -151,8 +206,20 @@ mod tests {
     fn a_wrong_type_or_length_is_named() {
         let header = "{'descr': '<f8', 'fortran_order': False, 'shape': (2,), }\n";
         let fault = |data: &[u8], element| read_back(&file_of(header, data), element).unwrap_err().to_string();
-        assert!(fault(&[0; 16], ScalarType::F32).ends_with("the argument is f32: save it with .astype('float32')"));
+        assert!(
+            fault(&[0; 16], ScalarType::F32).ends_with("the function has f32 there: save it with .astype('float32')")
+        );
         assert_eq!(fault(&[0; 9], ScalarType::F64), "it has 9 bytes of data, which does not fit its shape [2]");
+    }
+
+    #[test]
+    fn a_header_that_would_exhaust_time_or_memory_is_refused() {
+        let fault = |file: &[u8]| read_back(file, ScalarType::F32).unwrap_err().to_string();
+        assert!(fault(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{").contains("longer than 10000"));
+        assert!(fault(&file_of(&"(".repeat(5000), &[])).contains("not a plain array"));
+        let vast = "{'descr': '<f4', 'fortran_order': False, 'shape': (0, 4294967296, 4294967296, 2), }";
+        assert_eq!(fault(&file_of(vast, &[])), "its shape is too large");
+        assert_eq!(fault(b""), "it is not a NumPy array file");
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use fusescope_lower::document::Document;
 use fusescope_analyzer::{Options, fuse};
+use fusescope_lower::document::Document;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Some(output) = fuse(text, &Options::default()).text {

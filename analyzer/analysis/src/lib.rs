@@ -7,6 +7,7 @@ mod decisions;
 mod describe;
 pub mod explain;
 mod findings;
+pub mod loops;
 mod options;
 mod plans;
 pub mod report;

@@ -25,7 +25,7 @@ pub fn require(bytes: u128, at: Location) -> Result<(), RunError> {
     if bytes <= available.into() {
         return Ok(());
     }
-    let (needed, available) = (bytes.div_ceil(1 << 20), available >> 20);
-    let message = format!("the run needs {needed} MiB of memory, and the host has {available} MiB available");
+    let (needed, available) = (fusescope_words::bytes(bytes as i128), fusescope_words::bytes(available));
+    let message = format!("the run needs {needed} of memory, and the host has {available} available");
     Err(RunError::new(RunErrorKind::Memory, at, message))
 }

@@ -22,10 +22,12 @@ pub enum Argument {
 }
 
 /// They suit any program with the same signature.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
     /// By position in the signature.
     pub arguments: Vec<Argument>,
+    /// Seeded data for the constants that the file elides, by the name of their data.
+    pub constants: BTreeMap<String, Array>,
     /// The scalars and extents that nothing had set, each as the `NAME` and `VALUE` of a `--param`.
     pub chosen: Vec<(String, String)>,
     /// Every byte of a cell that nothing has written.
@@ -69,7 +71,9 @@ impl Inputs {
             extents.map(|extent| extent.unwrap_or(0) as usize).collect()
         };
         let seeded = program.buffers.iter().map(|(_, buffer)| buffer);
-        let seeded = seeded.filter(|buffer| matches!(buffer.kind, BufferKind::Argument(at) if given[at].is_none()));
+        let seeded = seeded.filter(|buffer| {
+            buffer.elided().is_some() || matches!(buffer.kind, BufferKind::Argument(at) if given[at].is_none())
+        });
         // The run makes its own copy of each memref.
         let bytes = seeded.map(|buffer| host::bytes(buffer.element, shape(buffer)) << u8::from(buffer.live_out));
         host::require(bytes.sum(), program.at)?;
@@ -77,14 +81,19 @@ impl Inputs {
         let arguments = program.parameters.iter().zip(given).enumerate().map(|(position, (parameter, array))| {
             match parameter.kind {
                 ParameterKind::Scalar(_) => Argument::Scalar(settings[&Setting::Scalar(position)]),
-                ParameterKind::Buffer(buffer) => {
-                    let buffer = &program.buffers[buffer];
-                    Argument::Array(array.unwrap_or_else(|| data.array(position, buffer.element, shape(buffer))))
+                ParameterKind::Buffer(id) => {
+                    let buffer = &program.buffers[id];
+                    Argument::Array(array.unwrap_or_else(|| data.array(position, id, buffer.element, shape(buffer))))
                 }
                 ParameterKind::Other => Argument::Other,
             }
         });
-        let inputs = Self { arguments: arguments.collect(), chosen, unwritten: UNWRITTEN };
+        let mut constants = BTreeMap::new();
+        for (id, buffer) in program.buffers.iter() {
+            let (Some(name), stream) = (buffer.elided(), program.parameters.len() + constants.len()) else { continue };
+            constants.entry(name.to_owned()).or_insert_with(|| data.array(stream, id, buffer.element, shape(buffer)));
+        }
+        let inputs = Self { arguments: arguments.collect(), constants, chosen, unwritten: UNWRITTEN };
         inputs.check(program).map(|()| inputs)
     }
 

@@ -16,6 +16,7 @@ mod number;
 mod operation;
 mod params;
 mod progress;
+mod roles;
 
 use std::ops::ControlFlow;
 
@@ -26,6 +27,7 @@ pub use array::Array;
 pub use array::type_text;
 pub use inputs::parameter_type;
 pub use inputs::{Argument, Inputs};
+pub use number::{decode_float, encode_float};
 pub use params::{Params, check_params, has_param, symbol_values};
 pub use progress::Watcher;
 

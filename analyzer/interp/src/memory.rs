@@ -38,6 +38,9 @@ impl<'a> Memory<'a> {
         let bytes = match &buffer.kind {
             BufferKind::Local | BufferKind::Register => return self.allocate(id, 1, values),
             BufferKind::Foreign => return Err(lacking(RunErrorKind::Opaque, "an opaque operation makes it")),
+            _ if let Some(seeded) = buffer.elided().and_then(|name| self.inputs.constants.get(name)) => {
+                Cow::Borrowed(&seeded.bytes[..])
+            }
             BufferKind::Initialized(contents) => {
                 Cow::Owned(contents.decode().map_err(|why| lacking(RunErrorKind::Input, &why))?)
             }

@@ -48,24 +48,40 @@ impl Buffer {
         matches!(self.kind, BufferKind::Local | BufferKind::Register)
     }
 
+    /// The name of its initial data, if the file leaves that out.
+    pub fn elided(&self) -> Option<&str> {
+        match &self.kind {
+            BufferKind::Initialized(Contents::Elided(name)) => Some(name),
+            _ => None,
+        }
+    }
+
     /// Whether fusion may shrink, copy or drop it.
     pub fn is_temporary(&self) -> bool {
         self.is_allocated() && !self.live_out && !self.fixed && self.alias_class.is_none()
     }
 }
 
-/// Initial data, decoded only when a run asks for it.
+/// A buffer's initial data.
 #[derive(Clone)]
-pub struct Contents(Arc<dyn Fn() -> Result<Vec<u8>, String> + Send + Sync>);
+pub enum Contents {
+    /// Decoded only when a run asks for it.
+    Encoded(Arc<dyn Fn() -> Result<Vec<u8>, String> + Send + Sync>),
+    /// The file leaves the data out, as exporters do with weights. Constants of one name hold the same data.
+    Elided(String),
+}
 
 impl Contents {
     pub fn new(decode: impl Fn() -> Result<Vec<u8>, String> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(decode))
+        Self::Encoded(Arc::new(decode))
     }
 
     /// Every element in row-major order, little-endian, [`ScalarType::bytes`] each; or why the file lacks them.
     pub fn decode(&self) -> Result<Vec<u8>, String> {
-        (self.0)()
+        match self {
+            Self::Encoded(decode) => decode(),
+            Self::Elided(name) => Err(format!("the file does not hold the data of `{name}`")),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{Access, BinaryOp, BufferId, Loop, Node, Op, Statement, Value, VarId}
 
 /// A statement `result = kind(result, left · right)`, and the role of each loop around it, outermost first.
 ///
-/// Each factor is any expression of loads. There is at least one loop of rows, one of columns and one that is reduced.
+/// Each factor is any expression of loads.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contraction<'a> {
     pub statement: &'a Statement,
@@ -24,43 +24,53 @@ pub struct Contraction<'a> {
     pub reduced: Vec<VarId>,
 }
 
-/// The first contraction in a nest.
+/// The first contraction in a nest with at least one loop of rows, one of columns and one that is reduced.
 pub fn recognize(nest: &Loop) -> Option<Contraction<'_>> {
-    Search::default().in_loop(nest)
+    let is_product = |it: &Contraction| [&it.rows, &it.columns, &it.reduced].iter().all(|loops| !loops.is_empty());
+    sums_of_products(nest).into_iter().find(is_product)
+}
+
+/// Every statement of the form of a contraction, though it may lack rows, columns or reduced loops.
+pub fn sums_of_products(nest: &Loop) -> Vec<Contraction<'_>> {
+    let mut search = Search::default();
+    search.in_loop(nest);
+    search.found
 }
 
 #[derive(Default)]
-struct Search {
+struct Search<'a> {
+    found: Vec<Contraction<'a>>,
     around: Vec<VarId>,
     /// Each buffer that is allocated in the nest, and how many loops stand around that.
     private: Vec<(BufferId, usize)>,
 }
 
-impl Search {
-    fn in_loop<'a>(&mut self, inner: &'a Loop) -> Option<Contraction<'a>> {
+impl<'a> Search<'a> {
+    fn in_loop(&mut self, inner: &'a Loop) {
         self.around.push(inner.var);
-        let found = self.in_block(&inner.body);
+        self.in_block(&inner.body);
         self.around.pop();
-        found
     }
 
-    fn in_block<'a>(&mut self, block: &'a [Node]) -> Option<Contraction<'a>> {
-        block.iter().find_map(|node| match node {
-            Node::Loop(inner) => self.in_loop(inner),
-            Node::If(_) => node.blocks().into_iter().find_map(|side| self.in_block(side)),
-            Node::Allocate(buffer) => {
-                self.private.push((*buffer, self.around.len()));
-                None
+    fn in_block(&mut self, block: &'a [Node]) {
+        for node in block {
+            match node {
+                Node::Loop(inner) => self.in_loop(inner),
+                Node::If(_) => node.blocks().into_iter().for_each(|side| self.in_block(side)),
+                Node::Allocate(buffer) => self.private.push((*buffer, self.around.len())),
+                Node::Statement(statement) => {
+                    for instruction in statement.body.iter() {
+                        if let Op::Store(access, value) = instruction.op {
+                            self.found.extend(self.in_store(statement, &statement.accesses[access], value));
+                        }
+                    }
+                }
+                _ => {}
             }
-            Node::Statement(statement) => statement.body.iter().find_map(|instruction| match instruction.op {
-                Op::Store(access, value) => self.in_store(statement, &statement.accesses[access], value),
-                _ => None,
-            }),
-            _ => None,
-        })
+        }
     }
 
-    fn in_store<'a>(&self, statement: &'a Statement, result: &'a Access, value: Value) -> Option<Contraction<'a>> {
+    fn in_store(&self, statement: &'a Statement, result: &'a Access, value: Value) -> Option<Contraction<'a>> {
         let (kind, factors) = update(statement, result, value).filter(|_| result.is_exact())?;
         let [left, right] = factors.map(|factor| loads(statement, factor));
         let [mut batch, mut rows, mut columns, mut reduced] = [const { Vec::new() }; 4];
@@ -76,8 +86,7 @@ impl Search {
                 (true, ..) => batch.push(*var),
             }
         }
-        let is_product = [&rows, &columns, &reduced].iter().all(|loops| !loops.is_empty());
-        is_product.then_some(Contraction { statement, kind, result, left, right, batch, rows, columns, reduced })
+        Some(Contraction { statement, kind, result, left, right, batch, rows, columns, reduced })
     }
 }
 

@@ -103,6 +103,14 @@ impl Access {
         computed.chain(self.when)
     }
 
+    pub fn map_operands(&self, new: impl Fn(Value) -> Value) -> Self {
+        let subscripts = self.subscripts.iter().map(|subscript| match subscript {
+            Subscript::Computed(value) => Subscript::Computed(new(*value)),
+            Subscript::Affine(_) => subscript.clone(),
+        });
+        Self { subscripts: subscripts.collect(), when: self.when.map(&new), ..*self }
+    }
+
     pub fn is_at(&self, buffer: BufferId, element: &[Index]) -> bool {
         self.buffer == buffer && self.subscripts.iter().map(Subscript::as_affine).eq(element.iter().map(Some))
     }
@@ -123,6 +131,20 @@ impl Op {
             Op::Select(a, b, c) | Op::Fma(a, b, c) => [Some(a), Some(b), Some(c)],
         };
         slots.into_iter().flatten()
+    }
+
+    pub fn map_operands(self, new: impl Fn(Value) -> Value) -> Self {
+        match self {
+            Op::Constant(_) | Op::Undefined | Op::Parameter(_) | Op::Index(_) | Op::Load(_) => self,
+            Op::Store(access, a) => Op::Store(access, new(a)),
+            Op::Unary(op, a) => Op::Unary(op, new(a)),
+            Op::Cast(op, a) => Op::Cast(op, new(a)),
+            Op::Binary(op, a, b) => Op::Binary(op, new(a), new(b)),
+            Op::CompareInt(predicate, a, b) => Op::CompareInt(predicate, new(a), new(b)),
+            Op::CompareFloat(predicate, a, b) => Op::CompareFloat(predicate, new(a), new(b)),
+            Op::Select(a, b, c) => Op::Select(new(a), new(b), new(c)),
+            Op::Fma(a, b, c) => Op::Fma(new(a), new(b), new(c)),
+        }
     }
 }
 

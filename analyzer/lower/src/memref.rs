@@ -96,10 +96,7 @@ impl<'a> Lowering<'a> {
                     Elements { ty: self.tree.type_of(value).clone(), data: ElementsData::Splat(Number::Integer(0)) };
                 self.tree.contents(global.id(), &zeros)
             }
-            None => {
-                let reason = format!("{name} is defined in another file");
-                Contents::new(move || Err(reason.clone()))
-            }
+            None => Contents::Elided(name.clone()),
         };
         let buffer = self.ir.buffer(&name, element, shape, BufferKind::Initialized(contents));
         self.ir.program.buffers[buffer].live_out = global.attribute("constant").is_none();

@@ -8,6 +8,8 @@ use super::{Elements, ElementsData, Number, Tree, Type};
 /// The longest list of integers that is read as soon as it is parsed.
 pub(super) const FEW: usize = 64;
 
+const ELIDED: &str = "__elided__";
+
 impl Number {
     /// Its bits as a value of this type, extended with zeros.
     pub fn bits(self, ty: ScalarType) -> u64 {
@@ -45,15 +47,18 @@ impl Tree {
         let start = self[owner].extent.start;
         let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.span.start <= start) - 1];
         let blob = match &elements.data {
-            ElementsData::Resource(name) => chunk.resources.get(name).copied(),
+            ElementsData::Resource(name) if chunk.resources.contains_key(name) => chunk.resources.get(name).copied(),
+            // MLIR prints this one name for all that it elides, so the position tells them apart.
+            ElementsData::Resource(name) if &name[..] == ELIDED => return Contents::Elided(format!("{name}:{start}")),
+            ElementsData::Resource(name) => return Contents::Elided(name.to_string()),
             _ => None,
         };
         let (text, elements) = (self.text.clone(), elements.clone());
-        Contents::new(move || decode(&text, &elements, blob.map(|span| &text[span.range()])))
+        Contents::new(move || decode(&text, &elements, blob.map_or("", |span| &text[span.range()])))
     }
 }
 
-fn decode(text: &str, elements: &Elements, blob: Option<&str>) -> Result<Vec<u8>, String> {
+fn decode(text: &str, elements: &Elements, blob: &str) -> Result<Vec<u8>, String> {
     let ty = elements.ty.element().scalar().ok_or("the constant's element type is not supported")?;
     let count = elements.count().ok_or("the constant has no fixed size")?;
     let size = count.checked_mul(ty.bytes()).ok_or("the constant is too large")?;
@@ -76,11 +81,8 @@ fn decode(text: &str, elements: &Elements, blob: Option<&str>) -> Result<Vec<u8>
             one if one.len() == ty.bytes() => repeated(&one, size)?,
             all => all,
         },
-        ElementsData::Resource(name) => {
-            let digits = blob.ok_or_else(|| format!("the file does not hold the resource `{name}`"))?;
-            // A blob starts with four bytes that give its alignment.
-            from_hex(digits.get(8..).unwrap_or_default())?
-        }
+        // A blob starts with four bytes that give its alignment.
+        ElementsData::Resource(_) => from_hex(blob.get(8..).unwrap_or_default())?,
         ElementsData::Undecodable => return Err("the file does not hold the constant's elements".to_owned()),
     };
     if bytes.len() != size {

@@ -43,12 +43,13 @@ fn holds(condition: &Condition, point: [i64; 3]) -> bool {
 
 #[test]
 fn shortcuts_isl_and_brute_force_agree() {
-    let cases = std::env::var("FUSESCOPE_CASES").map_or(400, |count| count.parse().unwrap());
+    let seeds = fusescope_testing::seeds(400);
+    let cases = seeds.end - seeds.start;
     let (solver, isl) = (Solver::new(u64::MAX), Solver::of_kind(SolverKind::Isl, u64::MAX));
     let vars = [VarId(0), VarId(1), VarId(2)];
     let in_box = Condition::all(vars.map(|var| Condition::within(&var.into(), &(-REACH).into(), &(REACH + 1).into())));
     let mut shortcuts = 0;
-    for seed in 0..cases {
+    for seed in seeds {
         let random = &mut SmallRng::seed_from_u64(seed);
         let (open, objective) = (condition(random, 2), index(random, 1));
         assert_eq!(solver.range(&open, &objective), isl.range(&open, &objective), "seed {seed}");
@@ -84,11 +85,12 @@ fn shortcuts_isl_and_brute_force_agree() {
 /// Large coefficients make elimination inexact, and many clauses make the search branch.
 #[test]
 fn the_search_for_a_point_agrees_with_brute_force() {
-    let cases = std::env::var("FUSESCOPE_CASES").map_or(400, |count| count.parse().unwrap());
+    let seeds = fusescope_testing::seeds(400);
+    let cases = seeds.end - seeds.start;
     let vars = [VarId(0), VarId(1), VarId(2)];
     let in_box = vars.map(|var| Condition::within(&var.into(), &(-REACH).into(), &(REACH + 1).into()));
     let mut satisfiable = 0;
-    for seed in 0..cases {
+    for seed in seeds {
         let random = &mut SmallRng::seed_from_u64(seed);
         let mut parts = in_box.to_vec();
         for _ in 0..2 {

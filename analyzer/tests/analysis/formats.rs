@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use fusescope_analyzer::{Options, Report};
+use fusescope_testing::run_tool;
 use serde_json::{Value, json};
 
 use crate::support::{BLUR, MUST_NOT_FUSE, report};
@@ -75,9 +76,7 @@ fn graphviz_draws_names_as_they_are() {
     let text = BLUR.replace("@blur", r#"@"a\"b\\N &lt; }""#) + MUST_NOT_FUSE;
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, report(&text, &Options::default()).dot()).unwrap();
-    let Ok(output) = Command::new("dot").arg("-Tsvg").arg(file.path()).output() else {
-        return eprintln!("skipped: Graphviz is absent");
-    };
+    let Some(output) = run_tool(Command::new("dot").arg("-Tsvg").arg(file.path())) else { return };
     assert!(output.status.success() && output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
     let drawing = String::from_utf8(output.stdout).unwrap();
     for shown in [r"@a&quot;b\N &amp;lt; }", "%across flow", "repairable", "illegal"] {

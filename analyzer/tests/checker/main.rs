@@ -284,10 +284,11 @@ fn damage(program: &mut Program, random: &mut SmallRng) {
 
 #[test]
 fn what_passes_computes_the_same() {
-    let cases = std::env::var("FUSESCOPE_CASES").map_or(150, |count| count.parse().unwrap());
+    let seeds = fusescope_testing::seeds(150);
+    let cases = seeds.end - seeds.start;
     let params: Params = [("n", "5"), ("m", "7")].map(|(name, value)| (name.to_owned(), value.to_owned())).into();
     let mut rejected = 0;
-    for seed in 0..cases {
+    for seed in seeds {
         let original = read(&generate::program(seed));
         let target = [Target::Cpu, Target::Gpu][seed as usize % 2];
         let fused = plan(&original, &Settings { target, ..Settings::default() }).fused;

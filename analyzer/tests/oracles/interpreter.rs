@@ -258,7 +258,7 @@ fn opaque_code_is_refused() {
 fn more_memory_than_the_host_has_is_refused_with_the_size() {
     let error = refusal(&FILL.replace("300", "1099511627776"), &Params::new());
     assert_eq!(error.kind, RunErrorKind::Memory);
-    assert!(error.message.starts_with("the run needs 8388608 MiB"), "{error}");
+    assert!(error.message.starts_with("the run needs 8 TiB"), "{error}");
 }
 
 #[test]

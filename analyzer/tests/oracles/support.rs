@@ -1,7 +1,6 @@
 //! Seeds, the shared files and the outside tools.
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,13 +9,8 @@ use fusescope_ir::Program;
 use fusescope_lower::document::Document;
 use fusescope_poly::DEFAULT_BUDGET;
 use fusescope_remarks::{self as remarks, Kind};
-
-/// `FUSESCOPE_CASES` seeds from `FUSESCOPE_SEED` on.
-pub fn seeds(usual_count: u64) -> Range<u64> {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a count or seed is a number"));
-    let first = setting("FUSESCOPE_SEED").unwrap_or(0);
-    first..first + setting("FUSESCOPE_CASES").unwrap_or(usual_count)
-}
+use fusescope_testing::run_tool;
+pub use fusescope_testing::{seeds, shared};
 
 /// Checks the program of each seed, and fails with every fault and the shortest program that has one.
 pub fn for_each_program(
@@ -62,12 +56,6 @@ pub fn our_remarks(kind: Kind, text: &str) -> Vec<String> {
     remarks::remarks(kind, &read(text), DEFAULT_BUDGET).iter().map(ToString::to_string).collect()
 }
 
-/// `None`, with a note, if the shared folder lacks it.
-pub fn shared(relative: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(relative);
-    path.canonicalize().inspect_err(|_| eprintln!("skipped: {} is absent", path.display())).ok()
-}
-
 /// The name and text of each MLIR file in a folder.
 pub fn files(folder: &Path) -> Vec<(String, String)> {
     let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -82,13 +70,12 @@ pub struct Printed {
     pub messages: String,
 }
 
-/// Runs one of LLVM's tools on the text, and fails if it does. `None`, with a note, if it is not installed.
+/// Runs one of LLVM's tools on the text, and fails if it does. `None` if it is missing.
 pub fn tool(name: &str, flags: &[&str], text: &str) -> Option<Printed> {
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(text.as_bytes()).unwrap();
     std::io::Seek::rewind(&mut input).unwrap();
-    let done = Command::new(name).args(flags).stdin(input).output();
-    let done = done.inspect_err(|_| eprintln!("skipped: {name} is absent")).ok()?;
+    let done = run_tool(Command::new(name).args(flags).stdin(input))?;
     let messages = String::from_utf8_lossy(&done.stderr).into_owned();
     assert!(done.status.success(), "{name} failed with {}:\n{messages}", done.status);
     Some(Printed { output: done.stdout, messages })

@@ -3,12 +3,12 @@
 use fusescope_mlir::parse;
 
 use crate::raising::{Rewritten, rewritten};
-use crate::support::{assert_same_accesses, files, mlir_opt, read, run_mlir_opt, shared};
+use crate::support::{assert_same_accesses, mlir_opt, read, run_mlir_opt, shared_files};
 
 #[test]
 fn every_file_is_read_without_an_error() {
     let mut errors = Vec::new();
-    for (name, text) in ["corpus", "traps", "workloads"].iter().flat_map(|folder| files(&shared().join(folder))) {
+    for (name, text) in ["corpus", "traps", "workloads"].into_iter().flat_map(shared_files) {
         errors.extend(parse(&text).1.iter().take(3).map(|error| error.render(&name, &text, false)));
     }
     assert!(errors.is_empty(), "{}", errors.join("\n"));
@@ -16,7 +16,7 @@ fn every_file_is_read_without_an_error() {
 
 /// The files that `mlir-opt-22` can read as one, with a chunk or more for each. PolyBench's are all spelled alike.
 fn joined(is_wanted: impl Fn(&str) -> bool) -> String {
-    let all = files(&shared().join("corpus")).into_iter();
+    let all = shared_files("corpus").into_iter();
     let wanted = all.filter(|(name, _)| is_wanted(name) && (!name.contains("polybench") || name.contains("adi")));
     wanted.map(|(_, text)| text).collect::<Vec<_>>().join("\n// -----\n")
 }

@@ -86,12 +86,11 @@ fn an_error_in_a_very_long_line_is_shown_in_part() {
 
 #[test]
 fn a_sample_with_one_wrong_token_gives_located_errors_or_output_that_reads() {
-    let count = std::env::var("FUSESCOPE_CASES").map_or(150, |count| count.parse().unwrap());
     let extremes = ["0", "-1", "9223372036854775807", "-9223372036854775808", "4294967296", "?", "", "é"];
     let programs = programs();
     let sources = samples::ALL.iter().map(|sample| sample.source).chain(programs.iter().map(|(_, text)| &**text));
     let sources: Vec<&str> = sources.collect();
-    for seed in 0..count {
+    for seed in fusescope_testing::seeds(150) {
         let mut random = SmallRng::seed_from_u64(seed);
         let source = *sources.choose(&mut random).unwrap();
         let all: Vec<_> = tokens(source).collect();

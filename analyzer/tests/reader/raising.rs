@@ -9,8 +9,9 @@ use fusescope_ir::{LoopOrigin, Node, Program};
 use fusescope_lower::document::Document;
 use fusescope_poly::DEFAULT_BUDGET;
 use fusescope_raise::{self as raise, Printed};
+use fusescope_testing::{seeds, shared};
 
-use crate::support::{mlir_opt, programs, read, saved, shared};
+use crate::support::{mlir_opt, programs, read, saved};
 
 /// Which outermost loops count as changed, though all stay the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,16 +71,13 @@ fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64
 
 #[test]
 fn llvm_finds_our_programs_unchanged() {
-    let equiv = shared().join("tools/equiv");
+    let equiv = shared("tools/equiv");
     let text: String = programs().into_iter().map(|(_, text)| text).collect();
     for output in versions("programs", &text) {
         assert!(assert_same_results("programs", &text, &output, &[]) >= 15);
-        if mlir_opt(&output, &[]).map(Result::unwrap).is_none() || !equiv.exists() {
-            eprintln!("skipped: {} or what it needs is absent", equiv.display());
-            continue;
-        }
+        let (Some(_), Some(equiv)) = (mlir_opt(&output, &[]).map(Result::unwrap), &equiv) else { continue };
         let (first, second) = (saved(&text), saved(&output));
-        let judged = Command::new(&equiv).args([first.path(), second.path()]).output().unwrap();
+        let judged = Command::new(equiv).args([first.path(), second.path()]).output().unwrap();
         let said = String::from_utf8_lossy(&judged.stdout) + String::from_utf8_lossy(&judged.stderr);
         assert!(judged.status.success(), "{said}\n{output}");
     }
@@ -87,9 +85,8 @@ fn llvm_finds_our_programs_unchanged() {
 
 #[test]
 fn generated_programs_keep_their_results() {
-    let count = std::env::var("FUSESCOPE_CASES").map_or(25, |count| count.parse().unwrap());
     let mut outputs = Vec::new();
-    for seed in 0..count {
+    for seed in seeds(25) {
         for text in [generate::program(seed), generate::tensor_program(seed)] {
             for output in versions(&format!("seed {seed}"), &text) {
                 assert!(assert_same_results(&format!("seed {seed}"), &text, &output, &[("n", 5), ("m", 7)]) > 0);

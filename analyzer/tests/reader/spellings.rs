@@ -208,7 +208,7 @@ fn weights_are_the_same_however_they_are_spelled() {
 
 #[test]
 fn missing_weights_matter_only_to_a_run() {
-    assert_eq!(weights("dense_resource<__elided__>").unwrap_err(), "the file does not hold the resource `__elided__`");
+    assert_eq!(weights("dense_resource<absent>").unwrap_err(), "the file does not hold the data of `absent`");
     assert_eq!(weights("dense<\"0x0000803F00\">").unwrap_err(), "the constant holds 5 bytes, but its type needs 8");
 }
 

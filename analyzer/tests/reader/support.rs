@@ -6,17 +6,15 @@ use std::process::{Command, Output};
 
 use fusescope_ir::{Node, Program, walk};
 use fusescope_lower::document::Document;
+use fusescope_testing::{run_tool, shared};
 
-pub fn shared() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared")
+/// The name and text of each MLIR file under a folder of the public corpus.
+pub fn shared_files(relative: &str) -> Vec<(String, String)> {
+    shared(relative).map(|folder| files(&folder)).unwrap_or_default()
 }
 
-/// The name and text of each MLIR file under a folder.
-pub fn files(folder: &Path) -> Vec<(String, String)> {
-    let Ok(entries) = folder.read_dir() else {
-        eprintln!("skipped: {} is absent", folder.display());
-        return Vec::new();
-    };
+fn files(folder: &Path) -> Vec<(String, String)> {
+    let entries = folder.read_dir().unwrap();
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let read = |path: PathBuf| match path.extension() {
@@ -45,7 +43,7 @@ pub fn run_mlir_opt(text: &str, flags: &[&str]) -> Option<Output> {
     let file = saved(text);
     let mut command = Command::new("mlir-opt-22");
     command.args(["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading"]);
-    command.args(flags).arg(file.path()).output().inspect_err(|_| eprintln!("skipped: mlir-opt-22 is absent")).ok()
+    run_tool(command.args(flags).arg(file.path()))
 }
 
 /// What it prints, or its errors.

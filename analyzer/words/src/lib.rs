@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-/// `512 B` or `7.4 KiB`.
-pub fn bytes(count: u64) -> String {
-    humansize::format_size(count, humansize::BINARY.decimal_places(1))
+/// `512 B` or `-7.4 KiB`.
+pub fn bytes(count: impl Into<i128>) -> String {
+    humansize::format_size_i(count.into() as f64, humansize::BINARY.decimal_places(1))
 }
 
 /// `3.2 µs`, `41.50 ms` or `2.10 s`.
@@ -63,4 +63,32 @@ pub fn shortened(text: &str, limit: usize) -> String {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// Lines of about `width` columns. Breaks no line inside a formula, or between a number and what it numbers.
+pub fn wrap(text: &str, width: usize) -> String {
+    const GLUE: &str = "\u{a0}";
+    let is_operator = |word: &str| ["=", "<", "<=", "+", "-", "*", "floordiv", "mod"].contains(&word);
+    let (mut glued, mut previous, mut open) = (String::new(), "", 0);
+    let text = printable(text);
+    for word in text.split(' ') {
+        let is_number = word.starts_with(|it: char| it.is_ascii_digit()) && !previous.ends_with([',', ':']);
+        let holds = open > 0 || is_number || is_operator(word) || is_operator(previous);
+        glued.extend([
+            if glued.is_empty() {
+                ""
+            } else if holds {
+                GLUE
+            } else {
+                " "
+            },
+            word,
+        ]);
+        if open > 0 || word.contains('[') || word.contains("min(") || word.contains("max(") {
+            open = (open + word.matches(['[', '(']).count()).saturating_sub(word.matches([']', ')']).count());
+        }
+        previous = word;
+    }
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&glued, options.word_separator(textwrap::WordSeparator::AsciiSpace)).replace(GLUE, " ")
 }

@@ -7,9 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use fusescope_analyzer::report::{self, FORMAT, Report};
+use fusescope_words::printable;
 use serde::Deserialize;
 
-use crate::console::plain;
 use crate::failure::{Failure, Result};
 
 pub struct Baseline {
@@ -76,7 +76,7 @@ impl Baseline {
         let mut found = Vec::new();
         for now in &report.functions {
             let Some(before) = unpaired.get_mut(&(now.chunk, &now.name)).and_then(Vec::pop) else { continue };
-            let placed = |line, what: String| plain(&format!("{}:{line}: @{}: {what}", report.file, now.name));
+            let placed = |line, what: String| printable(&format!("{}:{line}: @{}: {what}", report.file, now.name));
             for (first, second) in lost_fusions(before, now) {
                 let what = format!("nests {first} and {second} were fused in the baseline, and no longer are");
                 found.push(placed(now.nests[second].line, what));

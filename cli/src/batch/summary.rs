@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use fusescope_analyzer::Report;
-use indicatif::BinaryBytes;
-
-use crate::console::{counted, plain};
+use fusescope_words::{bytes, counted, printable};
 
 const MISSED_SHOWN: usize = 5;
 
@@ -40,7 +38,7 @@ impl Summary {
                 let (source, destination) = (candidate.source, candidate.destination);
                 let place = format!("{}:{}", report.file, function.nests.get(destination)?.line);
                 let why = outcome.refusal.as_deref()?;
-                let what = plain(&format!("{place} @{}, nests {source} and {destination}: {why}", function.name));
+                let what = printable(&format!("{place} @{}, nests {source} and {destination}: {why}", function.name));
                 Some(Missed { bytes, what })
             });
             summary.add(Self {
@@ -73,14 +71,12 @@ impl fmt::Display for Summary {
         let (files, nests) = (counted(self.files, "file"), counted(self.nests, "outermost nest"));
         writeln!(f, "{files}, {} failed: {nests} in {}", self.failed, counted(self.groups, "group"))?;
         if self.bytes_before > 0 {
-            let (before, after) = (BinaryBytes(self.bytes_before), BinaryBytes(self.bytes_after));
+            let (before, after) = (bytes(self.bytes_before), bytes(self.bytes_after));
             writeln!(f, "modelled traffic, where sizes are known: {before} before, {after} after")?;
         }
         if !self.missed.is_empty() {
             writeln!(f, "largest missed gains:")?;
         }
-        self.missed
-            .iter()
-            .try_for_each(|missed| writeln!(f, "  {:>11}  {}", BinaryBytes(missed.bytes).to_string(), missed.what))
+        self.missed.iter().try_for_each(|missed| writeln!(f, "  {:>11}  {}", bytes(missed.bytes), missed.what))
     }
 }

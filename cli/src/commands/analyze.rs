@@ -7,13 +7,14 @@ use clap::{Args, ValueEnum};
 use fusescope_analysis::session::{Session, is_session_path};
 use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
 use fusescope_analyzer::{Decision, NestName};
+use fusescope_words::{counted, printable};
 use indicatif::ProgressBar;
 
 use crate::batch::baseline::Baseline;
 use crate::batch::files::{self, Entry};
 use crate::batch::ordered;
 use crate::batch::summary::Summary;
-use crate::console::{self, counted};
+use crate::console;
 use crate::failure::{Failure, Result};
 use crate::input::{Flags, Input, Machine, name_of};
 
@@ -141,7 +142,7 @@ impl Analyze {
         let attempt = attempt.unwrap_or_else(|_| Err("internal error: this is a bug in fusescope".to_owned()));
         attempt.unwrap_or_else(|problem| {
             let name = name_of(&entry.path);
-            let messages = console::error(format!("{}: {problem}", console::plain(&name)));
+            let messages = console::error(format!("{}: {problem}", printable(&name)));
             let report = Report::unreadable(&name, problem);
             let result = if self.format == Format::Json { console::json_line(&report) } else { String::new() };
             Finished { result, messages, summary: Summary::of(&report, true), in_baseline: false }
@@ -162,7 +163,7 @@ impl Analyze {
         if let Some(path) = &self.save
             && let Err(error) = with_lasting_decisions(input.session, &report).save(path)
         {
-            errors.push(format!("{}: {error}", console::plain(&name_of(path))));
+            errors.push(format!("{}: {error}", printable(&name_of(path))));
         }
         messages.extend(errors.iter().map(console::error));
         let result = match self.format {

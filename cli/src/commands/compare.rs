@@ -4,6 +4,7 @@ use clap::Args;
 use fusescope_analysis::compare::{self, Comparison, Side};
 use fusescope_analysis::selects;
 use fusescope_interp::has_param;
+use fusescope_words::printable;
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -44,7 +45,7 @@ impl Compare {
         Failure::reported_if(documents.iter().any(|document| document.has_errors()))?;
         let (options, picked) = (first.options(), first.picked(&documents[0])?);
         if let Some(name) = options.params.keys().find(|name| !picked.iter().any(|it| has_param(&it.program, name))) {
-            return Err(Failure::Usage(format!("--param {}: no argument or size has this name", console::plain(name))));
+            return Err(Failure::Usage(format!("--param {}: no argument or size has this name", printable(name))));
         }
         let is_picked = |chunk, name: &str| selects(options, name, chunk);
         let mut failed = false;

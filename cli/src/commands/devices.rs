@@ -1,6 +1,6 @@
 use clap::Args;
 use fusescope_codegen::{Availability, DeviceInfo};
-use indicatif::BinaryBytes;
+use fusescope_words::{bytes, printable};
 
 use super::TextOrJson;
 use crate::console;
@@ -34,6 +34,6 @@ fn text(found: &Availability) -> String {
 
 fn describe(device: &DeviceInfo) -> String {
     let kind = if device.is_cpu { "CPU" } else { "GPU" };
-    let memory = device.memory.map(|bytes| format!(", {}", BinaryBytes(bytes))).unwrap_or_default();
-    format!("{} ({kind}{memory})", console::plain(&device.name))
+    let memory = device.memory.map(|size| format!(", {}", bytes(size))).unwrap_or_default();
+    format!("{} ({kind}{memory})", printable(&device.name))
 }

@@ -6,6 +6,7 @@ use fusescope_codegen::{Backend, Tuning};
 use fusescope_emit::{Emitted, check, emit};
 use fusescope_mapping::Target;
 use fusescope_poly::Solver;
+use fusescope_words::printable;
 
 use super::kernels::{self, KernelFlags};
 use super::{create_folder, write_file};
@@ -80,7 +81,11 @@ impl Emit {
         for file in &bundle.files {
             let path = folder.join(&file.name);
             write_file(&path, &file.contents)?;
-            console::tell(&format!("wrote {}\n", console::plain(&path.to_string_lossy())));
+            console::tell(&format!("wrote {}\n", printable(&path.to_string_lossy())));
+        }
+        if !bundle.elided.is_empty() {
+            let count = fusescope_words::counted(bundle.elided.len(), "constant");
+            console::tell(&console::note(format!("the file elides {count}; the manifest names the files to supply")));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fusescope_lower::document::Function;
 use fusescope_remarks::{Kind, remarks};
+use fusescope_words::printable;
 
 use crate::console;
 use crate::failure::{Failure, Result};
@@ -45,7 +46,7 @@ impl Remarks {
             let text = &document.text()[at.span.range()];
             at.line..=at.line + text.matches('\n').count().max(text.matches('\r').count()) as u32
         };
-        let name = console::plain(&input.name);
+        let name = printable(&input.name);
         let mut found = remarks(self.kind, &document, options.budget);
         if input.is_narrowed() {
             let picked: Vec<_> = input.picked(&document)?.into_iter().map(lines).collect();

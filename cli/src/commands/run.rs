@@ -10,7 +10,7 @@ use fusescope_ir::{ParameterKind, Program, ScalarType, accesses};
 use fusescope_lower::document::Function;
 use fusescope_planner::Plan;
 use fusescope_run::{Check, KernelTime, Progress, RunOptions, RunReport};
-use fusescope_words::{counted, duration};
+use fusescope_words::{counted, duration, printable};
 
 use super::kernels::{self, KernelFlags};
 use super::{TextOrJson, create_folder, write_file};
@@ -95,6 +95,10 @@ impl Run {
             Err(error) => return input.cannot_run(error).map(|()| false),
         };
         console::tell_chosen(&title, &inputs.chosen);
+        if !inputs.constants.is_empty() {
+            let count = counted(inputs.constants.len(), "constant");
+            console::tell(&console::note(format!("{title} runs with seeded data for {count} that the file elides")));
+        }
         let options = self.options(program)?;
         let bar = console::progress_bar(0, "starting");
         let mut show = |progress: Progress| {
@@ -142,7 +146,7 @@ impl Run {
             (true, true) => "passed",
             (true, false) => "FAILED",
         };
-        let mut text = format!("{title}: {verdict} on {} ({})\n", console::plain(&report.device), report.target);
+        let mut text = format!("{title}: {verdict} on {} ({})\n", printable(&report.device), report.target);
         let mut row = |label: &str, value: String| writeln!(text, "  {label:<9}{value}").expect("a string has room");
         row("kernels", format!("{} fused, {} unfused", report.kernels, report.unfused_kernels));
         if let Some((error, tolerance)) = report.max_error.zip(report.tolerance) {

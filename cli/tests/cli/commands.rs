@@ -54,7 +54,7 @@ fn compare_names_the_first_difference_and_what_it_chose() {
     let both = "compare symbolic_sizes.mlir symbolic_sizes.mlir";
     desk.run(&format!("{both} --param rows=3")).exits(0).tells("--param columns=");
     desk.run(&format!("{both} --param depth=3")).exits(2).tells("depth");
-    desk.run(&format!("{both} --param rows=4000000 --param columns=4000000")).exits(1).tells("MiB of memory");
+    desk.run(&format!("{both} --param rows=4000000 --param columns=4000000")).exits(1).tells("TiB of memory");
     desk.run("compare blur.mlir symbolic_sizes.mlir").exits(1).prints("no function of this name");
     desk.run("compare blur.mlir blur.mlir --func other").exits(1).tells("no function");
 }

@@ -18,6 +18,7 @@ pub struct Built {
     pub manifest: Manifest,
     pub kernels: Vec<kernel::Kernel>,
     pub constants: Vec<File>,
+    pub elided: BTreeMap<String, String>,
     /// Knows every name of the manifest.
     pub namer: Namer,
 }
@@ -33,6 +34,7 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         described: Vec::new(),
         kernels: Vec::new(),
         constants: Vec::new(),
+        elided: BTreeMap::new(),
     };
     builder.symbols.namer.fresh(&format!("{stem}_launch"));
     builder.declare_arguments();
@@ -42,7 +44,7 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         let buffer = builder.buffer(result.buffer, &mut steps)?;
         results.push(Output { buffer, shape: result.shape.iter().map(|extent| builder.formula(extent)).collect() });
     }
-    let Builder { symbols, buffers, described, kernels, constants, .. } = builder;
+    let Builder { symbols, buffers, described, kernels, constants, elided, .. } = builder;
     let manifest = Manifest {
         format: FORMAT,
         function: program.name.clone(),
@@ -57,7 +59,7 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         kernels: described,
         steps,
     };
-    Ok(Built { manifest, kernels, constants, namer: symbols.namer })
+    Ok(Built { manifest, kernels, constants, elided, namer: symbols.namer })
 }
 
 struct Builder<'a> {
@@ -69,6 +71,7 @@ struct Builder<'a> {
     described: Vec<Kernel>,
     kernels: Vec<kernel::Kernel>,
     constants: Vec<File>,
+    elided: BTreeMap<String, String>,
 }
 
 impl<'a> Builder<'a> {
@@ -156,11 +159,13 @@ impl<'a> Builder<'a> {
         }
         let (program, source) = (self.program(), self.rewriter.buffer(id));
         if let BufferKind::Initialized(contents) = &source.kind {
-            let contents = contents
-                .decode()
-                .map_err(|cause| refused(source.at, format!("{} has no data: {cause}", source.name)))?;
-            let file = format!("{}_constant{}.bin", self.stem, self.constants.len());
-            self.constants.push(File { name: file.clone(), contents });
+            let file = format!("{}_constant{}.bin", self.stem, self.constants.len() + self.elided.len());
+            if let Some(name) = source.elided() {
+                self.elided.insert(file.clone(), name.to_owned());
+            } else {
+                let lacking = |cause| refused(source.at, format!("{} has no data: {cause}", source.name));
+                self.constants.push(File { name: file.clone(), contents: contents.decode().map_err(lacking)? });
+            }
             return Ok(self
                 .buffers
                 .add(program, &mut self.symbols, id, BufferOrigin::Constant { file }, None)

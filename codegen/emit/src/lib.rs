@@ -3,6 +3,8 @@
 mod build;
 mod print;
 
+use std::collections::BTreeMap;
+
 use fusescope_check::Verified;
 use fusescope_dependence::bounds;
 use fusescope_ir::{Node, Program, find};
@@ -18,6 +20,8 @@ use build::{Built, build};
 pub struct Emitted {
     /// The kernels' source, the JSON manifest, then any header and constants.
     pub files: Vec<File>,
+    /// The files of the manifest that `files` lacks, each with the name of the data that the source elides.
+    pub elided: BTreeMap<String, String>,
     pub manifest: Manifest,
     pub mapping: VerifiedMapping,
 }
@@ -53,7 +57,8 @@ pub fn check(program: &Program, solver: &Solver) -> Result<(), Error> {
 pub fn emit(program: &Verified, target: &Target, stem: Option<&str>, solver: &Solver) -> Result<Emitted, Error> {
     let stem = identifier(stem.unwrap_or(&program.name));
     let mapping = fusescope_mapping::kernels(program, target, solver).map_err(|it| refused(it.at, it.to_string()))?;
-    let Built { manifest, kernels, constants, mut namer } = build(&mapping.rewriter, target, &stem, &mapping.steps)?;
+    let Built { manifest, kernels, constants, elided, mut namer } =
+        build(&mapping.rewriter, target, &stem, &mapping.steps)?;
     let mut source = print::source(&manifest, &kernels);
     let json = serde_json::to_string_pretty(&manifest).expect("a manifest is plain data") + "\n";
     let mut others = vec![(format!("{stem}.json"), json)];
@@ -64,5 +69,5 @@ pub fn emit(program: &Verified, target: &Target, stem: Option<&str>, solver: &So
     }
     let texts = std::iter::once((manifest.source.clone(), source)).chain(others);
     let files = texts.map(|(name, text)| File { name, contents: text.into_bytes() }).chain(constants).collect();
-    Ok(Emitted { files, manifest, mapping })
+    Ok(Emitted { files, elided, manifest, mapping })
 }

@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
 use fusescope_interp::{self as interp, Array, Inputs, Outputs, RunErrorKind};
-use fusescope_ir::{Node, Program, ScalarType, walk};
+use fusescope_ir::{Program, ScalarType, for_each_statement};
 use fusescope_kernel::{Error, refused};
 
-use super::{Progress, Reporter, widen};
+use super::{Progress, Reporter, ties, widen};
 
 /// What a run holds its outputs against.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,8 +25,10 @@ pub struct Reference<'a> {
     inputs: &'a Inputs,
     /// Borrowed if the user gave them.
     expected: Cow<'a, Outputs>,
-    /// The same program's results with `f32` widened to `f64`, once they are needed.
+    /// The same program's results with its floats widened to `f64`, once they are needed.
     wide: OnceCell<Option<Outputs>>,
+    /// Likewise, with what it rounds to whole numbers nudged down, and up.
+    nudged: [OnceCell<Option<Outputs>>; 2],
     pub tolerance: f64,
 }
 
@@ -46,43 +48,50 @@ impl<'a> Reference<'a> {
     ) -> Result<Self, Error> {
         let expected = Cow::Owned(interpret(program, inputs, "interpreting", reporter)?);
         let wide = if exact { OnceCell::from(None) } else { OnceCell::new() };
-        Ok(Self { program, inputs, expected, wide, tolerance: tolerance(program) })
+        Ok(Self { program, inputs, expected, wide, nudged: Default::default(), tolerance: tolerance(program) })
     }
 
     pub fn given(program: &'a Program, inputs: &'a Inputs, expected: &'a Outputs) -> Self {
         let (expected, wide) = (Cow::Borrowed(expected), OnceCell::from(None));
-        Self { program, inputs, expected, wide, tolerance: tolerance(program) }
+        Self { program, inputs, expected, wide, nudged: Default::default(), tolerance: tolerance(program) }
     }
 
     pub fn judge(&self, actual: &Outputs, reporter: &mut Reporter) -> Result<Verdict, Error> {
-        let verdict = self.compare(&self.expected, actual);
-        if verdict.mismatch.is_none() {
-            return Ok(verdict);
+        let mut leeway = Leeway { wide: None, nudged: None };
+        let mut verdict = self.compare(actual, leeway);
+        if verdict.mismatch.is_some() {
+            let mut nudged = |side: usize, direction| {
+                let make = || Some((ties::nudged(self.program, direction)?, self.inputs.clone()));
+                variant(&self.nudged[side], make, "looking for rounding ties", reporter)
+            };
+            leeway.nudged = nudged(0, -1.0)?.zip(nudged(1, 1.0)?);
+            verdict = self.compare(actual, leeway);
         }
-        // In a long sum it is the interpreter, adding in order, that loses digits, and a tree of sums that keeps them.
-        let wide = variant(&self.wide, || widen::widened(self.program, self.inputs), "interpreting in f64", reporter)?;
-        Ok(wide.map_or(verdict, |wide| self.compare(wide, actual)))
+        if verdict.mismatch.is_some() {
+            let make = || widen::widened(self.program, self.inputs);
+            leeway.wide = variant(&self.wide, make, "interpreting in f64", reporter)?;
+            verdict = self.compare(actual, leeway);
+        }
+        Ok(verdict)
     }
 
-    /// Any value between the interpreter's and that in `other` is right.
-    fn compare(&self, other: &Outputs, actual: &Outputs) -> Verdict {
+    fn compare(&self, actual: &Outputs, leeway: Leeway<&Outputs>) -> Verdict {
         let names = self.program.parameters.iter().map(|parameter| parameter.name.clone());
-        let names = names.chain((0..).map(|position| format!("result{position}")));
+        let names = names.chain((0..self.program.results.len()).map(|position| format!("result{position}")));
         let source = if matches!(self.expected, Cow::Owned(_)) { "the interpreter" } else { "the expected array" };
         let mut verdict = Verdict::default();
-        for (name, ((expected, other), actual)) in
-            names.zip(arrays(&self.expected).zip(arrays(other)).zip(arrays(actual)))
-        {
-            let (Some(expected), Some(other), Some(actual)) = (expected, other, actual) else { continue };
-            if expected == actual {
-                continue;
-            }
+        for (position, name) in names.enumerate() {
+            let arrays = array(&self.expected, position).zip(array(actual, position));
+            let Some((expected, actual)) = arrays.filter(|(expected, actual)| expected != actual) else { continue };
             if expected.shape != actual.shape {
                 let mismatch =
                     format!("{name} has the shape {:?}, and {source} has {:?}", actual.shape, expected.shape);
                 return Verdict { max_error: f64::MAX, mismatch: Some(mismatch) };
             }
-            let (error, at) = worst(expected, if other.shape == actual.shape { other } else { expected }, actual);
+            let alike = |outputs| array(outputs, position).filter(|it| it.shape == actual.shape);
+            let nudged = leeway.nudged.and_then(|(down, up)| alike(down).zip(alike(up)));
+            let (error, at) =
+                worst(expected, actual, Leeway { wide: leeway.wide.and_then(alike), nudged }, self.tolerance);
             if error > verdict.max_error {
                 let mismatch = (error > self.tolerance).then(|| {
                     let (subscripts, got, wanted) = (actual.subscripts(at), actual.text(at), expected.text(at));
@@ -93,6 +102,15 @@ impl<'a> Reference<'a> {
         }
         verdict
     }
+}
+
+/// Other answers that are as right as the expected one.
+#[derive(Clone, Copy)]
+struct Leeway<T> {
+    /// In a long sum it is the interpreter, adding in order, that loses digits, and a tree of sums that keeps them.
+    wide: Option<T>,
+    /// Where these two differ, a float lay at a rounding tie.
+    nudged: Option<(T, T)>,
 }
 
 fn interpret(
@@ -127,40 +145,60 @@ fn variant<'a>(
     }
 }
 
-fn arrays(outputs: &Outputs) -> impl Iterator<Item = Option<&Array>> {
-    outputs.arguments.iter().map(Option::as_ref).chain(outputs.results.iter().map(Some))
+/// Arguments are numbered first, then results.
+fn array(outputs: &Outputs, position: usize) -> Option<&Array> {
+    match outputs.arguments.get(position) {
+        Some(argument) => argument.as_ref(),
+        None => outputs.results.get(position - outputs.arguments.len()),
+    }
 }
 
 /// That of the coarsest float type that the program computes with.
 fn tolerance(program: &Program) -> f64 {
     let mut tolerance = 0.0f64;
-    walk(&program.body, &mut |node| {
-        let Node::Statement(statement) = node else { return };
-        for instruction in statement.body.iter() {
-            tolerance = tolerance.max(match instruction.ty {
-                ScalarType::BF16 => 4e-2,
-                ScalarType::F16 => 5e-3,
-                ScalarType::F32 => 1e-4,
-                ScalarType::F64 => 1e-9,
-                ScalarType::Int(_) | ScalarType::Index => 0.0,
-            });
-        }
+    for_each_statement(&program.body, &mut |statement| {
+        tolerance = statement.body.iter().map(|it| tolerance_of(it.ty)).fold(tolerance, f64::max);
     });
     tolerance
 }
 
+pub fn tolerance_of(ty: ScalarType) -> f64 {
+    match ty {
+        ScalarType::BF16 => 4e-2,
+        ScalarType::F16 => 5e-3,
+        ScalarType::F32 => 1e-4,
+        ScalarType::F64 => 1e-9,
+        ScalarType::Int(_) | ScalarType::Index => 0.0,
+    }
+}
+
 /// The largest error and its position. An error is relative to the expected value, or to the array's typical size if
 /// that is larger: a small value may be the difference of large ones. A wrong integer, NaN or infinity counts as 1.
-fn worst(expected: &Array, other: &Array, actual: &Array) -> (f64, usize) {
+fn worst(expected: &Array, actual: &Array, leeway: Leeway<&Array>, tolerance: f64) -> (f64, usize) {
     if !actual.element.is_float() {
-        return (0..actual.len()).find(|at| expected.bits(*at) != actual.bits(*at)).map_or((0.0, 0), |at| (1.0, at));
+        let is_one_off = |at| {
+            let difference = expected.bits(at).wrapping_sub(actual.bits(at));
+            let ones = u64::MAX >> (64 - actual.element.bits());
+            [1, ones].contains(&(difference & ones))
+        };
+        let is_tie = |at| leeway.nudged.is_some_and(|(down, up)| down.bits(at) != up.bits(at)) && is_one_off(at);
+        let wrong = (0..actual.len()).find(|at| expected.bits(*at) != actual.bits(*at) && !is_tie(*at));
+        return wrong.map_or((0.0, 0), |at| (1.0, at));
     }
     let typical = typical_size(expected);
-    let errors = values(expected).zip(values(other)).zip(values(actual)).map(|((expected, other), actual)| {
-        let other = if (expected - other).is_finite() { other } else { expected };
-        match (expected.min(other) - actual).max(actual - expected.max(other)) {
+    let errors = (0..actual.len()).map(|at| {
+        let (expected, actual) = (value(expected, at), value(actual, at));
+        let relative = |distance: f64| (distance / expected.abs().max(typical)).clamp(0.0, f64::MAX);
+        let outside = |value: f64, a: f64, b: f64| (a.min(b) - value).max(value - a.max(b));
+        let wide = leeway.wide.map(|wide| value(wide, at)).filter(|wide| (expected - wide).is_finite());
+        let nudged = leeway.nudged.map(|(down, up)| (value(down, at), value(up, at)));
+        let tie =
+            nudged.filter(|&(down, up)| (down - up).is_finite() && relative(outside(expected, down, up)) <= tolerance);
+        match outside(actual, expected, wide.unwrap_or(expected)) {
             _ if expected == actual || (expected.is_nan() && actual.is_nan()) => 0.0,
-            distance if distance.is_finite() => (distance / expected.abs().max(typical)).clamp(0.0, f64::MAX),
+            distance if distance.is_finite() => {
+                relative(tie.map_or(distance, |(down, up)| distance.min(outside(actual, down, up))))
+            }
             _ => 1.0,
         }
     });
@@ -177,9 +215,9 @@ fn typical_size(array: &Array) -> f64 {
     sizes.get(sizes.len() / 2).copied().unwrap_or(f64::from(f32::MIN_POSITIVE))
 }
 
-fn values(array: &Array) -> impl Iterator<Item = f64> {
-    (0..array.len()).map(|at| match array.element {
+fn value(array: &Array, at: usize) -> f64 {
+    match array.element {
         ScalarType::F32 => bytemuck::pod_read_unaligned::<f32>(&array.bytes[4 * at..][..4]).into(),
         _ => array.value(at),
-    })
+    }
 }

@@ -5,6 +5,7 @@ mod device;
 mod limits;
 mod report;
 mod session;
+mod ties;
 mod timing;
 mod widen;
 

@@ -1,6 +1,7 @@
 //! Holds a manifest against what a device has, before anything is compiled or allocated.
 
 use fusescope_manifest::{Feature, Manifest};
+use fusescope_words as words;
 
 use crate::device::Device;
 
@@ -26,14 +27,15 @@ pub fn check(device: &impl Device, manifest: &Manifest, value_of: &impl Fn(&str)
     for buffer in &manifest.buffers {
         let bytes = buffer.bytes.evaluate(value_of).unwrap_or(0).max(0) as u64;
         if bytes > limits.buffer_bytes {
-            let (held, needs, has) = (buffer.holds.join(", "), bytes.div_ceil(1 << 20), limits.buffer_bytes >> 20);
-            return Err(format!("{held} needs {needs} MiB, and {name} allows {has} MiB in one buffer"));
+            let (held, needs, has) =
+                (words::joined(&buffer.holds), words::bytes(bytes), words::bytes(limits.buffer_bytes));
+            return Err(format!("{held} needs {needs}, and {name} allows {has} in one buffer"));
         }
         total = total.saturating_add(bytes);
     }
     match device.info().memory.filter(|memory| total > *memory) {
         Some(has) => {
-            Err(format!("the run needs {} MiB of memory, and {name} has {} MiB", total.div_ceil(1 << 20), has >> 20))
+            Err(format!("the run needs {} of memory, and {name} has {}", words::bytes(total), words::bytes(has)))
         }
         None => Ok(()),
     }

@@ -8,6 +8,7 @@ use fusescope_ir::ScalarType;
 use fusescope_ir::source::Location;
 use fusescope_kernel::{Error, refused};
 use fusescope_manifest::{Buffer, BufferOrigin, Formula, Kernel, Manifest, ScalarOrigin, Step, scalar_type};
+use fusescope_words::joined;
 
 use crate::device::{Device, Launch};
 
@@ -37,6 +38,10 @@ impl<'a, D: Device> Session<'a, D> {
         let mut session = Self { emitted, inputs, at, module, scalars, buffers: HashMap::new() };
         for buffer in &manifest.buffers {
             if let Some(contents) = session.contents(buffer) {
+                // One elided name may stand for constants of different sizes, and a kernel would leave the smaller.
+                if buffer.bytes.as_number().is_some_and(|bytes| bytes as usize != contents.len()) {
+                    return Err(refused(at, format!("the data of {} does not fit its shape", joined(&buffer.holds))));
+                }
                 let mut memory = device.allocate(contents.len(), 0)?;
                 device.write(&mut memory, contents)?;
                 session.buffers.insert(&buffer.name, (memory, contents.len()));
@@ -56,6 +61,9 @@ impl<'a, D: Device> Session<'a, D> {
                 Argument::Array(array) => Some(&array.bytes),
                 _ => None,
             },
+            BufferOrigin::Constant { file } if let Some(name) = self.emitted.elided.get(file) => {
+                Some(&self.inputs.constants.get(name)?.bytes)
+            }
             BufferOrigin::Constant { file } => Some(&self.emitted.files.iter().find(|it| it.name == *file)?.contents),
             BufferOrigin::Result | BufferOrigin::Temporary => None,
         }

@@ -118,5 +118,5 @@ fn copy(length: usize) -> (Program, Inputs) {
     let statement = write::statement(ScalarType::F32, at, |it| it.copy((from, &[axis.index()]), (to, &[axis.index()])));
     rewriter.program.body = vec![axis.around(vec![statement], LoopMode::Parallel, at)];
     let array = Argument::Array(Array { element: ScalarType::F32, shape: vec![length], bytes: vec![1; 4 * length] });
-    (rewriter.program, Inputs { arguments: vec![array.clone(), array], chosen: Vec::new(), unwritten: 0 })
+    (rewriter.program, Inputs { arguments: vec![array.clone(), array], ..Inputs::default() })
 }

@@ -1,62 +1,55 @@
-//! A second reference: the same program with `f64` wherever it has `f32`.
+//! A second reference: the same program with `f64` wherever it has a narrower float.
 
-use fusescope_interp::{Argument, Array, Inputs};
+use fusescope_interp::{Argument, Array, Inputs, decode_float};
 use fusescope_ir::{
-    BufferId, BufferKind, CastOp, Contents, Instruction, Node, Op, ParameterKind, Program, ScalarType, walk_mut,
+    BufferKind, CastOp, Contents, Instruction, Op, ParameterKind, Program, ScalarType, for_each_statement_mut,
 };
 
-/// `None` if the program has no `f32`, or looks at the bits of a value.
+/// `None` if the program has no narrow float, or looks at the bits of a value.
 pub fn widened(program: &Program, inputs: &Inputs) -> Option<(Program, Inputs)> {
-    let (mut wide, mut has_singles, mut has_bits) = (program.clone(), false, false);
-    walk_mut(&mut wide.body, &mut |node| {
-        let Node::Statement(statement) = node else { return };
-        has_singles |= statement.body.iter().any(|it| it.ty == ScalarType::F32);
+    let (mut wide, mut has_narrow, mut has_bits) = (program.clone(), false, false);
+    for_each_statement_mut(&mut wide.body, &mut |statement| {
+        has_narrow |= statement.body.iter().any(|it| is_narrow(it.ty));
         has_bits |= statement.body.iter().any(|it| matches!(it.op, Op::Cast(CastOp::Bits, _)));
         statement.body = statement.body.iter().map(instruction).collect();
     });
-    if !has_singles || has_bits {
+    if !has_narrow || has_bits {
         return None;
     }
-    let singles = program.buffers.iter().filter(|(_, buffer)| buffer.element == ScalarType::F32);
-    singles.for_each(|(id, _)| buffer(&mut wide, id));
+    for (id, _) in program.buffers.iter().filter(|(_, buffer)| is_narrow(buffer.element)) {
+        let element = std::mem::replace(&mut wide.buffers[id].element, ScalarType::F64);
+        if let BufferKind::Initialized(contents @ Contents::Encoded(_)) = &mut wide.buffers[id].kind {
+            let narrow = contents.clone();
+            *contents =
+                Contents::new(move || Ok(array(&Array { element, shape: Vec::new(), bytes: narrow.decode()? }).bytes));
+        }
+    }
     let mut inputs = inputs.clone();
     for (parameter, argument) in wide.parameters.iter_mut().zip(&mut inputs.arguments) {
-        match (&mut parameter.kind, argument) {
-            (ParameterKind::Scalar(ty @ ScalarType::F32), Argument::Scalar(value)) => {
-                (*ty, *value) = (ScalarType::F64, bits(*value))
+        match (parameter.kind, argument) {
+            (ParameterKind::Scalar(ty), Argument::Scalar(value)) if is_narrow(ty) => {
+                (parameter.kind, *value) = (ParameterKind::Scalar(ScalarType::F64), decode_float(ty, *value).to_bits())
             }
-            (_, Argument::Array(Array { element: element @ ScalarType::F32, bytes, .. })) => {
-                (*element, *bytes) = (ScalarType::F64, elements(bytes));
-            }
+            (_, Argument::Array(narrow)) if is_narrow(narrow.element) => *narrow = array(narrow),
             _ => {}
         }
     }
+    inputs.constants.values_mut().filter(|it| is_narrow(it.element)).for_each(|narrow| *narrow = array(narrow));
     Some((wide, inputs))
 }
 
-fn buffer(program: &mut Program, id: BufferId) {
-    let buffer = &mut program.buffers[id];
-    buffer.element = ScalarType::F64;
-    if let BufferKind::Initialized(contents) = &mut buffer.kind {
-        let narrow = contents.clone();
-        *contents = Contents::new(move || Ok(elements(&narrow.decode()?)));
+fn is_narrow(ty: ScalarType) -> bool {
+    ty.is_float() && ty != ScalarType::F64
+}
+
+fn instruction(&Instruction { op, ty }: &Instruction) -> Instruction {
+    match op {
+        _ if !is_narrow(ty) => Instruction { op, ty },
+        Op::Constant(bits) => Instruction { op: Op::Constant(decode_float(ty, bits).to_bits()), ty: ScalarType::F64 },
+        _ => Instruction { op, ty: ScalarType::F64 },
     }
 }
 
-fn instruction(instruction: &Instruction) -> Instruction {
-    match *instruction {
-        Instruction { op: Op::Constant(value), ty: ScalarType::F32 } => {
-            Instruction { op: Op::Constant(bits(value)), ty: ScalarType::F64 }
-        }
-        Instruction { op, ty: ScalarType::F32 } => Instruction { op, ty: ScalarType::F64 },
-        other => other,
-    }
-}
-
-fn bits(single: u64) -> u64 {
-    f64::from(f32::from_bits(single as u32)).to_bits()
-}
-
-fn elements(singles: &[u8]) -> Vec<u8> {
-    singles.as_chunks().0.iter().flat_map(|single| f64::from(f32::from_le_bytes(*single)).to_le_bytes()).collect()
+fn array(narrow: &Array) -> Array {
+    Array::from_bits(ScalarType::F64, narrow.shape.clone(), (0..narrow.len()).map(|at| narrow.value(at).to_bits()))
 }

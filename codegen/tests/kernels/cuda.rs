@@ -8,16 +8,22 @@ use fusescope_interp::{self as interp, Argument, Array};
 use fusescope_ir::{ParameterKind, ScalarType};
 use fusescope_manifest::ScalarOrigin;
 use fusescope_run::{Compiled, compile_cuda, judge};
+use fusescope_testing::{left_out, missing};
 
 use crate::support::{Case, WORKLOADS, path};
 use crate::{files, operations};
+
+/// PyPI has it only for Linux.
+fn lacks_nvrtc(advice: String) {
+    if cfg!(target_os = "linux") { missing(advice) } else { left_out(advice) }
+}
 
 fn compiled(case: &Case, architecture: i32) -> Option<Compiled> {
     let bundle = case.emit(Backend::Cuda, Tuning::CARD);
     match compile_cuda(&bundle.source(), architecture) {
         Ok(compiled) => Some(compiled),
         Err(Error::NoDevice(advice)) => {
-            eprintln!("not tested: {advice}");
+            lacks_nvrtc(advice);
             None
         }
         Err(error) => panic!("{error}\n{}", bundle.source()),
@@ -58,7 +64,7 @@ fn aligned_rows_move_in_vectors() {
 #[test]
 fn a_card_that_the_compiler_does_not_know_is_named() {
     match compile_cuda("", 9990).unwrap_err() {
-        Error::NoDevice(advice) => eprintln!("not tested: {advice}"),
+        Error::NoDevice(advice) => lacks_nvrtc(advice),
         error => assert!(error.to_string().contains("cannot compile for sm_9990"), "{error}"),
     }
 }

@@ -3,6 +3,9 @@
 mod checking;
 mod cuda;
 mod files;
+mod models;
+#[cfg(target_os = "linux")]
+mod oclgrind;
 mod operations;
 mod programs;
 mod refusals;

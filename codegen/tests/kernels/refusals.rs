@@ -65,6 +65,6 @@ fn a_temporary_larger_than_the_device() {
             std::ops::ControlFlow::Continue(())
         });
         let (_, message) = refusal(outcome);
-        assert!(message.starts_with("%out needs 4194304 MiB"), "{message}");
+        assert!(message.starts_with("%out needs 4 TiB"), "{message}");
     }
 }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fusescope_codegen::{Backend, Error, Tuning, devices};
+use fusescope_codegen::{Availability, Backend, Error, Tuning, devices};
 use fusescope_emit::{Emitted, emit};
 use fusescope_interp::{Array, Inputs};
 use fusescope_ir::Program;
@@ -9,6 +9,7 @@ use fusescope_lower::document::Document;
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
 use fusescope_poly::{DEFAULT_BUDGET, Solver};
 use fusescope_run::verify;
+use fusescope_testing::{left_out, missing};
 
 pub const WORKLOADS: [&str; 5] = ["gate", "softmax", "rms_norm", "blur", "matmul"];
 
@@ -110,12 +111,9 @@ impl Case {
 }
 
 pub fn has_device(backend: Backend) -> bool {
-    static PRESENT: LazyLock<Vec<Backend>> = LazyLock::new(|| {
-        let all = devices();
-        all.iter().filter_map(|found| found.advice.as_ref()).for_each(|advice| eprintln!("not tested: {advice}"));
-        all.iter().filter(|found| !found.devices.is_empty()).map(|found| found.target).collect()
-    });
-    PRESENT.contains(&backend)
+    static FOUND: LazyLock<Vec<Availability>> = LazyLock::new(devices);
+    let advice = FOUND.iter().find(|found| found.target == backend).unwrap().advice.as_ref();
+    advice.inspect(|advice| if backend == Backend::Cuda { left_out(advice) } else { missing(advice) }).is_none()
 }
 
 /// Each backend that has a device here, with the shapes to try on it.
@@ -135,11 +133,4 @@ pub fn path(relative: &str) -> PathBuf {
 
 pub fn read(relative: &str) -> String {
     std::fs::read_to_string(path(relative)).unwrap()
-}
-
-/// `FUSESCOPE_CASES` seeds from `FUSESCOPE_SEED` on.
-pub fn seeds(usual_count: u64) -> std::ops::Range<u64> {
-    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    let first = setting("FUSESCOPE_SEED").unwrap_or(0);
-    first..first + setting("FUSESCOPE_CASES").unwrap_or(usual_count)
 }

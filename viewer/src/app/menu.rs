@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use egui::{Button, ComboBox, MenuBar, Ui};
 use fusescope_analysis::samples;
 use fusescope_analyzer::Target;
+use fusescope_words as words;
 
 use super::command::Command;
 use super::sizes;
@@ -139,7 +140,7 @@ fn function_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
             "@{}, line {}: {}",
             format::elide(&report.name, 32),
             report.line,
-            format::plural(report.nests.len(), "nest")
+            words::counted(report.nests.len(), "nest")
         )
     };
     let mut picked = subject.function;

@@ -2,44 +2,18 @@
 
 use std::borrow::Cow;
 
-fn scaled(mut value: f64, base: f64, units: &[&str]) -> String {
-    let mut unit = 0;
-    while value.abs() >= 999.5 && unit + 1 < units.len() {
-        value /= base;
-        unit += 1;
-    }
-    let decimals = usize::from(unit > 0 && value.abs() < 99.95);
-    let digits = format!("{value:.decimals$}");
-    format!("{}{}", digits.strip_suffix(".0").unwrap_or(&digits), units[unit])
-}
+use fusescope_words as words;
 
-pub fn bytes(count: impl Into<i128>) -> String {
-    scaled(count.into() as f64, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
-}
-
+/// Three digits and a prefix, such as "18.4M".
 pub fn count(count: u64) -> String {
-    scaled(count as f64, 1000.0, &["", "k", "M", "G", "T", "P", "E"])
-}
-
-pub fn milliseconds(time: f64) -> String {
-    if time < 1.0 { format!("{:.1} µs", time * 1e3) } else { format!("{time:.2} ms") }
-}
-
-/// Such as "1 nest" or "2 nests".
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-/// Such as "0–3, 7".
-pub fn runs(ids: &[usize]) -> String {
-    list(ids.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-        [first, _, .., last] => format!("{first}–{last}"),
-        _ => list(run),
-    }))
+    const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
+    let (mut value, mut prefix) = (count as f64, 0);
+    while value >= 999.5 {
+        (value, prefix) = (value / 1000.0, prefix + 1);
+    }
+    let decimals = usize::from(prefix > 0 && value < 99.95);
+    let digits = format!("{value:.decimals$}");
+    format!("{}{}", digits.strip_suffix(".0").unwrap_or(&digits), PREFIXES[prefix])
 }
 
 /// A clause of the report as a sentence. The name of an operation keeps its spelling.
@@ -69,23 +43,16 @@ pub fn elide(text: &str, room: usize) -> Cow<'_, str> {
     }
 }
 
-/// Breaks at spaces into at most `most` lines of at most `room` characters.
+/// At most `most` lines of at most `room` characters. A formula is broken only if no line can hold it.
 pub fn wrap(text: &str, room: usize, most: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut rest = text;
-    while let Some((limit, _)) = rest.char_indices().nth(room.max(1)).filter(|_| lines.len() + 1 < most) {
-        let (line, after) = rest.split_at(best_break(&rest[..limit]).unwrap_or(limit));
-        lines.push(line.to_owned());
-        rest = after.trim_start();
+    let loose = words::wrap(text, room);
+    let mut lines: Vec<String> =
+        loose.lines().flat_map(|line| textwrap::wrap(line, room.max(1))).map(Cow::into_owned).collect();
+    if lines.len() > most {
+        let rest = lines.split_off(most.saturating_sub(1)).join(" ");
+        lines.push(elide(&rest, room).into_owned());
     }
-    lines.push(elide(rest, room).into_owned());
     lines
-}
-
-/// The last space, outside subscripts if there is one.
-fn best_break(line: &str) -> Option<usize> {
-    let outside = |&(at, _): &(usize, &str)| line[..at].rfind('[') <= line[..at].rfind(']');
-    line.rmatch_indices(' ').find(outside).map(|(at, _)| at).or(line.rfind(' ')).filter(|&at| at > 0)
 }
 
 #[cfg(test)]
@@ -94,14 +61,12 @@ mod tests {
 
     #[test]
     fn figures_keep_three_digits() {
-        assert_eq!([bytes(0), bytes(1536), bytes(-2048), bytes(1 << 30)], ["0 B", "1.5 KiB", "-2 KiB", "1 GiB"]);
         assert_eq!([count(999), count(999_999), count(u64::MAX)], ["999", "1M", "18.4E"]);
-        assert_eq!(runs(&[0, 1, 2, 4, 5, 9]), "0–2, 4, 5, 9");
     }
 
     #[test]
     fn wrapping_keeps_subscripts_whole_and_elides_the_rest() {
-        assert_eq!(wrap("%a[%i] = %b[%i + 1] + %é", 17, 3), ["%a[%i] =", "%b[%i + 1] + %é"]);
+        assert_eq!(wrap("reads %b[%i + 1] and %é", 14, 3), ["reads", "%b[%i + 1] and", "%é"]);
         assert_eq!(wrap("ééééééééé", 3, 2), ["ééé", "éé…"]);
     }
 }

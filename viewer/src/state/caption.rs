@@ -2,8 +2,7 @@
 
 use fusescope_analyzer::report;
 use fusescope_ir::{self as ir, Node, Op, Program};
-
-use crate::paint::format;
+use fusescope_words as words;
 
 const MOST_OPERATIONS: usize = 3;
 
@@ -32,7 +31,7 @@ impl Caption {
             (Ok(0), _) if it.step == 1 && !it.upper.contains(' ') => it.upper.clone(),
             _ => "?".to_owned(),
         });
-        let buffers = format::list(nest.reads.iter().chain(&nest.writes));
+        let buffers = words::joined(nest.reads.iter().chain(&nest.writes));
         Self {
             extent: extents.collect::<Vec<_>>().join("×"),
             is_landmark: is_named && nest.loops.iter().any(|it| it.kind == report::LoopKind::Reduction),
@@ -62,8 +61,8 @@ fn arithmetic(head: &ir::Loop) -> String {
     });
     match names.len() {
         0 => if loads { "copy" } else { "fill" }.to_owned(),
-        1..=MOST_OPERATIONS => format::list(names),
-        _ => format::list(&names[..MOST_OPERATIONS]) + "…",
+        1..=MOST_OPERATIONS => words::joined(names),
+        _ => words::joined(&names[..MOST_OPERATIONS]) + "…",
     }
 }
 

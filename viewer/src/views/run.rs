@@ -4,6 +4,7 @@ use egui::{Align2, Button, Pos2, Rect, Stroke, Ui, Vec2, pos2, vec2};
 use fusescope_codegen::Backend;
 use fusescope_interp::Inputs;
 use fusescope_run::{RunOptions, RunReport, Timings};
+use fusescope_words as words;
 
 use super::View;
 use crate::paint::drawing::{Dash, Drawing, Font};
@@ -141,7 +142,7 @@ impl Finished {
             widgets::prose(ui, widgets::weak(error));
         }
         if !self.chosen.is_empty() {
-            let chosen = format::list(self.chosen.iter().map(|(name, value)| format!("{name} = {value}")));
+            let chosen = words::joined(self.chosen.iter().map(|(name, value)| format!("{name} = {value}")));
             widgets::prose(ui, widgets::weak(format!("The run chose {chosen}.")));
         }
     }
@@ -149,8 +150,8 @@ impl Finished {
 
 fn plot(drawing: &mut Drawing, width: f32, report: &RunReport, timings: &Timings, theme: &Theme) {
     let bars = [
-        (format!("Unfused, {}", format::plural(report.unfused_kernels, "kernel")), timings.unfused_ms, theme.faint),
-        (format!("Fused, {}", format::plural(report.kernels, "kernel")), timings.fused_ms, theme.good),
+        (format!("Unfused, {}", words::counted(report.unfused_kernels, "kernel")), timings.unfused_ms, theme.faint),
+        (format!("Fused, {}", words::counted(report.kernels, "kernel")), timings.fused_ms, theme.good),
         ("Memory floor".to_owned(), timings.floor_ms, theme.accent),
     ];
     let (left, longest) = (140.0, bars.iter().map(|bar| bar.1).fold(f64::MIN_POSITIVE, f64::max));
@@ -164,7 +165,7 @@ fn plot(drawing: &mut Drawing, width: f32, report: &RunReport, timings: &Timings
         drawing.text(
             bar.right_center() + beside,
             Align2::LEFT_CENTER,
-            format::milliseconds(time),
+            words::duration(time / 1e3),
             Font::Bold(13.0),
             theme.text,
         );

@@ -1,7 +1,7 @@
 //! An explanation as a compiler would print it.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use fusescope_words::{joined, printable};
+use fusescope_words::{joined, printable, wrap};
 
 use super::{Explanation, Mark, Note, Section};
 use crate::report::Verdict;
@@ -58,34 +58,6 @@ fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text:
 
 fn wrapped(note: &Note) -> String {
     wrap(&note.text, WIDTH - note.topic.len() - 7)
-}
-
-/// Breaks no line inside a formula, or between a number and what it numbers.
-fn wrap(text: &str, width: usize) -> String {
-    const GLUE: &str = "\u{a0}";
-    let is_operator = |word: &str| ["=", "<", "<=", "+", "-", "*", "floordiv", "mod"].contains(&word);
-    let (mut glued, mut previous, mut open) = (String::new(), "", 0);
-    let text = printable(text);
-    for word in text.split(' ') {
-        let is_number = word.starts_with(|it: char| it.is_ascii_digit()) && !previous.ends_with([',', ':']);
-        let holds = open > 0 || is_number || is_operator(word) || is_operator(previous);
-        glued.extend([
-            if glued.is_empty() {
-                ""
-            } else if holds {
-                GLUE
-            } else {
-                " "
-            },
-            word,
-        ]);
-        if open > 0 || word.contains('[') || word.contains("min(") || word.contains("max(") {
-            open = (open + word.matches(['[', '(']).count()).saturating_sub(word.matches([']', ')']).count());
-        }
-        previous = word;
-    }
-    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&glued, options.word_separator(textwrap::WordSeparator::AsciiSpace)).replace(GLUE, " ")
 }
 
 /// The start of an operation, up to its types or its region.

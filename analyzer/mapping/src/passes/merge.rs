@@ -63,10 +63,10 @@ struct Joined {
 impl Joined {
     fn add(&mut self, program: &Program, from: &Statement, instruction: Instruction, values: &[Value]) -> Value {
         let renamed = |value: Value| values[value.0 as usize];
-        let op = match prune::map_operands(instruction.op, renamed) {
+        let op = match instruction.op.map_operands(renamed) {
             Op::Load(access) | Op::Store(access, _) => {
                 let stored = instruction.op.operands().next().map(renamed);
-                let access = prune::map_access(&from.accesses[access], renamed);
+                let access = from.accesses[access].map_operands(renamed);
                 return self.touch(program.storage_class(access.buffer), access, stored, instruction);
             }
             Op::Index(position) => {

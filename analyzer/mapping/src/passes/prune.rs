@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use fusescope_ir::{
-    Access, BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Subscript, Value, accesses, allocations,
-    walk,
-};
+use fusescope_ir::{BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Value, accesses, allocations, walk};
 
 /// The buffers whose final contents the caller may see.
 pub fn outputs(program: &Program) -> BTreeSet<BufferId> {
@@ -82,10 +79,10 @@ pub fn keeping(statement: &Statement, keep: impl Fn(usize) -> bool) -> Statement
     let mut values = vec![Value(0); live.len()];
     for (position, instruction) in statement.body.iter().enumerate().filter(|(position, _)| live[*position]) {
         let renamed = |value: Value| values[value.0 as usize];
-        let mut op = map_operands(instruction.op, renamed);
+        let mut op = instruction.op.map_operands(renamed);
         match &mut op {
             Op::Load(access) | Op::Store(access, _) => {
-                accesses.push(map_access(&statement.accesses[*access], renamed));
+                accesses.push(statement.accesses[*access].map_operands(renamed));
                 *access = accesses.len() - 1;
             }
             Op::Index(index) => {
@@ -98,26 +95,4 @@ pub fn keeping(statement: &Statement, keep: impl Fn(usize) -> bool) -> Statement
         body.push(Instruction { op, ..*instruction });
     }
     Statement { body: body.into(), accesses, indices, instance: statement.instance.clone(), ..*statement }
-}
-
-pub fn map_operands(op: Op, new: impl Fn(Value) -> Value) -> Op {
-    match op {
-        Op::Constant(_) | Op::Undefined | Op::Parameter(_) | Op::Index(_) | Op::Load(_) => op,
-        Op::Store(access, a) => Op::Store(access, new(a)),
-        Op::Unary(op, a) => Op::Unary(op, new(a)),
-        Op::Cast(op, a) => Op::Cast(op, new(a)),
-        Op::Binary(op, a, b) => Op::Binary(op, new(a), new(b)),
-        Op::CompareInt(predicate, a, b) => Op::CompareInt(predicate, new(a), new(b)),
-        Op::CompareFloat(predicate, a, b) => Op::CompareFloat(predicate, new(a), new(b)),
-        Op::Select(a, b, c) => Op::Select(new(a), new(b), new(c)),
-        Op::Fma(a, b, c) => Op::Fma(new(a), new(b), new(c)),
-    }
-}
-
-pub fn map_access(access: &Access, new: impl Fn(Value) -> Value) -> Access {
-    let subscripts = access.subscripts.iter().map(|subscript| match subscript {
-        Subscript::Computed(value) => Subscript::Computed(new(*value)),
-        Subscript::Affine(_) => subscript.clone(),
-    });
-    Access { subscripts: subscripts.collect(), when: access.when.map(&new), ..*access }
 }

@@ -1,11 +1,11 @@
 //! Draws the visible part of a scene, in as much detail as the zoom can show.
 
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, pos2, vec2};
+use fusescope_words as words;
 
 use super::labels;
 use super::scene::{Edge, HEADER, Kind, Node, Scene};
 use crate::paint::drawing::{Dash, Drawing, Font};
-use crate::paint::format;
 use crate::paint::theme::{self, Theme};
 use crate::state::model::Subject;
 use crate::state::pairs::Fate;
@@ -101,9 +101,9 @@ impl Look<'_> {
                 (format!("Nest {only}"), theme.weak, "dropped: never read".to_owned())
             }
             [only] if writes.is_empty() => (format!("Nest {only}"), theme.text, String::new()),
-            [only] => (format!("Nest {only}"), theme.text, format!("writes {}", format::list(writes))),
-            _ if nests.len() > 99 => (format!("▸ {} fused", nests.len()), theme.good, format::runs(nests)),
-            _ => (format!("▸ {} nests fused", nests.len()), theme.good, format::runs(nests)),
+            [only] => (format!("Nest {only}"), theme.text, format!("writes {}", words::joined(writes))),
+            _ if nests.len() > 99 => (format!("▸ {} fused", nests.len()), theme.good, words::runs(nests)),
+            _ => (format!("▸ {} nests fused", nests.len()), theme.good, words::runs(nests)),
         };
         let (width, extent) = (rect.width() - 18.0, &caption(main).extent);
         if TITLE.width(&title) + DETAIL.width(extent) < width {
@@ -170,7 +170,7 @@ impl Look<'_> {
         drawing.text(first, Align2::CENTER_CENTER, font.fit(&edge.buffers, labels::WIDEST), font, theme.text);
         let (word, hue) = theme.fate(edge.fate);
         let sign = word.split(' ').next().filter(|_| edge.fate != Fate::Unrelated).unwrap_or_default();
-        let second = format!("{sign} {}", edge.bytes.map(format::bytes).unwrap_or_default());
+        let second = format!("{sign} {}", edge.bytes.map(words::bytes).unwrap_or_default());
         drawing.text(first + vec2(0.0, 13.0), Align2::CENTER_CENTER, second.trim(), Font::Plain(10.5), hue);
     }
 

@@ -10,12 +10,13 @@ use std::collections::BTreeSet;
 
 use egui::{CursorIcon, Key, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
 use fusescope_analyzer::report::DependenceKind;
+use fusescope_words as words;
 
 use super::View;
 use crate::paint::camera::Camera;
 use crate::paint::drawing::{Dash, Drawing};
 use crate::paint::theme::{self, Theme};
-use crate::paint::{format, widgets};
+use crate::paint::widgets;
 use crate::state::job::{Job, Watch, Work};
 use crate::state::memo::Memo;
 use crate::state::model::Subject;
@@ -94,7 +95,7 @@ impl GraphView {
     fn tools_ui(&mut self, ui: &mut Ui, view: &mut ViewState, subject: &Subject) -> Option<f32> {
         let field = widgets::search_field(ui, &mut self.search, "Find a nest or buffer", 170.0);
         if let Some(found) = matches(&mut self.matches, subject, &self.search) {
-            ui.label(widgets::weak(format::plural(found.len(), "nest")));
+            ui.label(widgets::weak(words::counted(found.len(), "nest")));
             let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
             if !found.is_empty() && (ui.button("Next").clicked() || entered) {
                 let after = view.selection.nests().first().map_or(0, |now| found.partition_point(|nest| nest <= now));
@@ -195,7 +196,7 @@ fn announce(ui: &Ui, scene: &Scene, drawing: &Drawing, to_screen: egui::emath::T
     let nodes = scene.nodes.iter().filter(|node| drawing.shows(node.rect)).map(|node| {
         let name = match &node.kind {
             Kind::Nest(nest) | Kind::Around(nest) => format!("Box of nest {nest}"),
-            Kind::Group { nests, .. } => format!("Group of nests {}", format::runs(nests)),
+            Kind::Group { nests, .. } => format!("Group of nests {}", words::runs(nests)),
         };
         (node.rect.with_max_y(node.rect.top() + scene::HEADER), name)
     });

@@ -1,6 +1,7 @@
 //! What hovering over the graph tells.
 
 use egui::Ui;
+use fusescope_words as words;
 
 use super::draw::Hit;
 use super::scene::{Edge, Kind, Scene};
@@ -39,7 +40,7 @@ fn edge_ui(ui: &mut Ui, subject: &Subject, edge: &Edge) {
             widgets::badge(ui, Theme::of(ui).fate(pair.fate));
         });
         for dependence in pair.dependences.iter().take(MOST_LINES).map(|&it| &subject.report().dependences[it]) {
-            let bytes = dependence.bytes.map(|bytes| format!(", {}", format::bytes(bytes))).unwrap_or_default();
+            let bytes = dependence.bytes.map(|bytes| format!(", {}", words::bytes(bytes))).unwrap_or_default();
             let carried = dependence.carried_by.as_ref().map(|by| format!(", across {by}")).unwrap_or_default();
             let kind = theme::dependence(dependence.kind).0;
             ui.label(widgets::weak(format!("{}: {kind}{bytes}{carried}", dependence.buffer)));

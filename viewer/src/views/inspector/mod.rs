@@ -7,6 +7,7 @@ mod pair;
 use egui::{Button, Frame, Margin, ScrollArea, Ui};
 use fusescope_analyzer::explain::{Explanation, Mark};
 use fusescope_analyzer::report::Verdict;
+use fusescope_words as words;
 
 use crate::paint::theme::Theme;
 use crate::paint::{format, widgets};
@@ -71,7 +72,7 @@ fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: imp
                 ui.label(widgets::strong(format!("{source} → {destination}")));
                 widgets::badge(ui, theme.fate(pair.fate));
                 if let Some(bytes) = pair.bytes.filter(|&bytes| bytes > 0) {
-                    let size = widgets::weak(format!("hands on {}", format::bytes(bytes))).small();
+                    let size = widgets::weak(format!("hands on {}", words::bytes(bytes))).small();
                     let meaning = "The size of the data that the earlier nest writes and the later one reads. The \
                                    traffic that fusion saves also counts how often it moves.";
                     widgets::right_aligned(ui, |ui| _ = widgets::one_line(ui, size).on_hover_text(meaning));

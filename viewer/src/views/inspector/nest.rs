@@ -1,6 +1,7 @@
 //! One nest.
 
 use egui::{RichText, Ui};
+use fusescope_words as words;
 
 use super::{line_ui, pairs_ui};
 use crate::paint::theme::Theme;
@@ -20,7 +21,7 @@ pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize) -> Op
         }
         [] => "The plan gives it a loop of its own.".to_owned(),
         [other] => format!("The plan fuses it with nest {other}."),
-        _ => format!("The plan fuses it with nests {}.", format::elide(&format::runs(&others), 120)),
+        _ => format!("The plan fuses it with nests {}.", format::elide(&words::runs(&others), 120)),
     });
     widgets::section(ui, "LOOPS");
     for it in &nest.loops {
@@ -36,7 +37,7 @@ pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize) -> Op
     for (title, buffers) in [("READS", &nest.reads), ("WRITES", &nest.writes)] {
         if !buffers.is_empty() {
             widgets::section(ui, title);
-            widgets::prose(ui, RichText::new(format::list(buffers)).monospace());
+            widgets::prose(ui, RichText::new(words::joined(buffers)).monospace());
         }
     }
     let mut pairs: Vec<_> = subject.pairs().of_nest(id).collect();

@@ -3,6 +3,7 @@
 use egui::{Rect, RichText, Sense, Ui, vec2};
 use fusescope_analyzer::report::{self, Severity};
 use fusescope_analyzer::{Choice, Target};
+use fusescope_words as words;
 
 use super::{MOST_LISTED, line_ui, pairs_ui};
 use crate::paint::theme::Theme;
@@ -32,8 +33,8 @@ fn summary_ui(ui: &mut Ui, report: &report::Function) {
     let (plan, theme) = (&report.plan, Theme::of(ui));
     let outer = report.nests.iter().filter(|nest| nest.parent.is_none()).count();
     let change = |nests: usize, noun: &str, loops: usize| match nests == loops {
-        true => format!("{}, none fused", format::plural(nests, noun)),
-        false => format!("{} → {}", format::plural(nests, noun), format::plural(loops, "loop")),
+        true => format!("{}, none fused", words::counted(nests, noun)),
+        false => format!("{} → {}", words::counted(nests, noun), words::counted(loops, "loop")),
     };
     let inner = report.nests.len() - outer;
     if outer != plan.groups.len() || inner == plan.inner.len() {
@@ -57,7 +58,7 @@ fn summary_ui(ui: &mut Ui, report: &report::Function) {
             let size = vec2((ui.available_width() - 76.0).max(8.0), 10.0);
             let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
             ui.painter().rect_filled(Rect::from_min_size(rect.min, size * vec2(bytes as f32 / most, 1.0)), 3.0, hue);
-            ui.label(format::bytes(bytes));
+            ui.label(words::bytes(bytes));
         });
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use fusescope_analysis::loops::LoopKinds;
 use fusescope_analyzer::report::{Candidate, LoopKind};
-use fusescope_dependence::carried;
 use fusescope_ir::{self as ir, BufferKind, Loop, LoopOrigin, Node, Program};
-use fusescope_poly::Solver;
+use fusescope_words as words;
 
 use super::pseudocode;
-use crate::paint::format;
 
 /// What a colour stands for. The theme is applied only when drawing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +49,7 @@ impl Block {
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
     pub program: &'a Program,
-    pub solver: &'a Solver,
+    pub kinds: &'a LoopKinds,
     /// For each statement, the innermost nest around it.
     pub owners: &'a [Option<usize>],
     /// The statements to colour.
@@ -127,7 +126,7 @@ impl Builder<'_> {
         let cut = cuts.pop_front_if(|(variable, _)| **variable == name && it.origin != LoopOrigin::Lanes);
         Block::Frame {
             title: self.title(it, &name, cut.map(|(_, bounds)| bounds)),
-            kind: cut.is_none().then(|| carried::kind(self.program, it, self.solver)),
+            kind: self.kinds.get(&it.var).copied().filter(|_| cut.is_none()),
             tone: if cut.is_some() { Tone::Source } else { Tone::Plain },
             inside: self.cut_blocks(&it.body, cuts),
         }
@@ -172,7 +171,7 @@ impl Builder<'_> {
             true => buffer.element.to_string(),
             false => {
                 let extents = buffer.shape.iter().map(|extent| self.program.index_text(extent));
-                format!("{}[{}]", buffer.element, format::list(extents))
+                format!("{}[{}]", buffer.element, words::joined(extents))
             }
         };
         let was = buffer.replaces.map(|old| shape(&self.program.buffers[old])).filter(|old| *old != shape(buffer));

@@ -1,12 +1,5 @@
 //! What the columns hold for each kind of selection.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-
-use fusescope_dependence::carried::classify;
-use fusescope_ir::{self as ir, Node, Program};
-use fusescope_poly::Solver;
-
 use super::blocks::{Block, Builder, Tone};
 use crate::state::model::Subject;
 use crate::state::view::Selection;
@@ -20,10 +13,10 @@ pub struct Column {
 /// With `planned`, a pair's last column shows what the plan makes of it, in place of the slice.
 pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Column> {
     let (program, nests) = (subject.program(), selection.nests());
-    let (owners, solver) = (subject.owners(), &Solver::new(subject.analysis().options.budget));
+    let (owners, kinds) = (subject.owners(), &subject.analysis().written_loops(subject.function, &nests));
     let tones: Vec<_> =
         nests.iter().map(|&nest| subject.statements(nest)).zip([Tone::Source, Tone::Destination]).collect();
-    let (builder, heads) = (Builder { program, solver, owners: &owners, tones: &tones }, program.nest_loops());
+    let (builder, heads) = (Builder { program, kinds, owners: &owners, tones: &tones }, program.nest_loops());
     let written = nests.iter().zip(&tones).map(|(&nest, &(_, tone))| Column {
         title: format!("Nest {nest}, line {}", subject.report().nests[nest].line),
         tone,
@@ -45,8 +38,9 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
             }
         }
         None => {
-            let fused = fused_part(subject, &tones, solver);
-            let mut blocks = Builder { program: &fused, ..builder }.blocks(&fused.body);
+            let statements: Vec<_> = tones.iter().map(|(ids, _)| ids.clone()).collect();
+            let (fused, kinds) = subject.analysis().planned_loops(subject.function, &statements);
+            let mut blocks = Builder { program: &fused, kinds: &kinds, ..builder }.blocks(&fused.body);
             if blocks.is_empty() {
                 blocks.push(Block::note("nothing is left to run".into(), Tone::Quiet));
             }
@@ -54,28 +48,4 @@ pub fn columns(subject: &Subject, selection: Selection, planned: bool) -> Vec<Co
         }
     });
     columns
-}
-
-/// The loops of the fused program that hold these statements, or all if there are none, with their modes.
-fn fused_part(subject: &Subject, statements: &[(Range<u32>, Tone)], solver: &Solver) -> Program {
-    let mut fused = Program::clone(&subject.plan().fused);
-    if !statements.is_empty() {
-        let (mut kept, mut buffers) = (Vec::new(), BTreeSet::new());
-        for node in &fused.body {
-            let (mut is_wanted, mut touched) = (false, Vec::new());
-            ir::walk(std::slice::from_ref(node), &mut |node| {
-                let Node::Statement(statement) = node else { return };
-                is_wanted |= statements.iter().any(|(ids, _)| ids.contains(&statement.id.0));
-                touched.extend(statement.accesses.iter().map(|access| access.buffer));
-            });
-            kept.push(is_wanted);
-            buffers.extend(touched.into_iter().filter(|_| is_wanted));
-        }
-        let mut kept = kept.into_iter();
-        fused
-            .body
-            .retain(|node| kept.next() == Some(true) || matches!(node, Node::Allocate(it) if buffers.contains(it)));
-    }
-    classify(&mut fused, solver);
-    fused
 }

@@ -3,8 +3,7 @@
 use fusescope_ir::{
     Access, BinaryOp, FloatPredicate, IntPredicate, Op, Program, ScalarType, Statement, Subscript, UnaryOp, Value,
 };
-
-use crate::paint::format;
+use fusescope_words as words;
 
 /// An expression that grows beyond this is given a name, which also keeps the work linear.
 const LONGEST: usize = 240;
@@ -67,7 +66,7 @@ impl Writer<'_> {
         let atom = |text| (text, Binding::Atom);
         let call = |name: &str| {
             let operands = op.operands().map(|operand| self.operand(operand, Binding::Choice));
-            atom(format!("{}({})", name.to_lowercase(), format::list(operands)))
+            atom(format!("{}({})", name.to_lowercase(), words::joined(operands)))
         };
         match op {
             Op::Constant(bits) => atom(constant(bits, ty)),
@@ -123,7 +122,7 @@ impl Writer<'_> {
             Subscript::Affine(index) => self.program.index_text(index),
             Subscript::Computed(value) => self.operand(*value, Binding::Choice),
         });
-        if access.subscripts.is_empty() { name.clone() } else { format!("{name}[{}]", format::list(subscripts)) }
+        if access.subscripts.is_empty() { name.clone() } else { format!("{name}[{}]", words::joined(subscripts)) }
     }
 
     fn guarded(&self, access: usize, text: String) -> (String, Binding) {

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use fusescope_codegen::{Backend, Error, Tuning};
 use fusescope_ir::{self as ir, Node};
-use fusescope_poly::Solver;
 use fusescope_raise as raise;
+use fusescope_words as words;
 
-use crate::paint::format;
 use crate::state::model::Subject;
 use crate::state::text::Text;
 
@@ -78,7 +77,7 @@ impl Listing {
     }
 
     pub fn kernels(subject: &Subject, backend: Backend) -> Result<Self, String> {
-        let (plan, solver) = (subject.gpu_plan().0, Solver::new(subject.analysis().options.budget));
+        let (plan, solver) = (subject.gpu_plan().0, subject.analysis().solver());
         let bundle = fusescope_emit::check(subject.program(), &solver).and_then(|()| {
             fusescope_emit::emit(&plan.fused, &fusescope_mapping::Target::new(backend, Tuning::CARD), None, &solver)
         });
@@ -92,7 +91,7 @@ impl Listing {
             parts.push(Part { lines, nests: outermost(subject, nests) });
         }
         let first_line = parts.first().map_or(0, |part| part.lines.start);
-        Ok(Self { text, parts, summary: format::plural(kernels.len(), "kernel"), first_line })
+        Ok(Self { text, parts, summary: words::counted(kernels.len(), "kernel"), first_line })
     }
 }
 

@@ -3,6 +3,7 @@
 use egui::Ui;
 use fusescope_analyzer::explain::Mark;
 use fusescope_analyzer::report::{Diagnostic, Severity};
+use fusescope_words as words;
 
 use crate::code::{Band, CodePane, Content, Decorations, Language, Remark};
 use crate::paint::theme::Theme;
@@ -92,7 +93,7 @@ impl SourcePane {
             return;
         };
         let (word, hue) = Theme::of(ui).severity(first.severity);
-        let count = format::plural(diagnostics.iter().filter(|it| it.severity == first.severity).count(), word);
+        let count = words::counted(diagnostics.iter().filter(|it| it.severity == first.severity).count(), word);
         widgets::badge(ui, (&count, hue));
         let text = egui::RichText::new(format::placed(first.line, &first.message)).color(hue).small();
         if ui.add(egui::Button::new(text).frame(false).truncate()).on_hover_text(&first.message).clicked() {

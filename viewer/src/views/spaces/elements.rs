@@ -2,6 +2,7 @@
 
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, vec2};
 use fusescope_analysis::space::{Spaces, Touched};
+use fusescope_words as words;
 
 use crate::paint::drawing::{Dash, Drawing, Font};
 use crate::paint::format;
@@ -47,15 +48,15 @@ impl Elements {
             Patch { accesses: accesses.to_vec(), extents }
         };
         Self {
-            title: format!("Nest {} at {}", nests[side], format::list(values)),
-            related: format!("{} {} in this window", ["feeds", "needs"][side], format::plural(others, "point")),
+            title: format!("Nest {} at {}", nests[side], words::joined(values)),
+            related: format!("{} {} in this window", ["feeds", "needs"][side], words::counted(others, "point")),
             buffers: touched.chunk_by(|a, b| a.buffer == b.buffer).map(patch).collect(),
         }
     }
 
     /// For screen readers.
     pub fn summary(&self) -> String {
-        let accesses = format::list(self.buffers.iter().flat_map(Patch::lines));
+        let accesses = words::joined(self.buffers.iter().flat_map(Patch::lines));
         format!("{} {}, {accesses}", self.title, self.related)
     }
 
@@ -76,7 +77,7 @@ impl Elements {
             let height = lines.len() as f32 * LINE + patch.size()[0] as f32 * CELL;
             let is_last = position + 1 == self.buffers.len();
             if at.y + height + if is_last { 6.0 } else { 2.0 * LINE } > room.bottom() {
-                let rest = format!("and {}", format::plural(self.buffers.len() - position, "more buffer"));
+                let rest = format!("and {}", words::counted(self.buffers.len() - position, "more buffer"));
                 return line(drawing, &mut at, &rest, Font::Plain(11.5), theme.weak);
             }
             lines.iter().for_each(|text| line(drawing, &mut at, text, CODE, theme.text));

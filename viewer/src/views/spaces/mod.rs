@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use egui::{Color32, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
 use fusescope_analysis::space::{Repaired, Spaces, Window};
+use fusescope_words as words;
 
 use super::{View, depth};
 use crate::paint::drawing::{Dash, Drawing};
@@ -151,7 +152,7 @@ impl SpacesView {
             widgets::form_button(ui, "Axes and window", |ui| window::ui(ui, spaces, *nests, windows));
             if !spaces.values.is_empty() {
                 let values = spaces.values.iter().map(|(name, value)| format!("{name} = {value}"));
-                widgets::one_line(ui, widgets::weak(format!("at {}", format::list(values))));
+                widgets::one_line(ui, widgets::weak(format!("at {}", words::joined(values))));
             }
         });
     }
@@ -201,7 +202,7 @@ fn verdict_ui(ui: &mut Ui, spaces: &Spaces, repaired: bool) {
             (format!("✓ {how}, each point computes what it needs again, just before it runs."), theme.good)
         }
         0 => (format!("✓ {how}, every arrow here points forward in time."), theme.good),
-        _ => (format!("✗ {how}, {} here would point backward in time.", format::plural(backward, "arrow")), theme.bad),
+        _ => (format!("✗ {how}, {} here would point backward in time.", words::counted(backward, "arrow")), theme.bad),
     };
     let frame = egui::Frame::new().inner_margin(egui::Margin { left: 12, right: 12, top: 6, bottom: 0 });
     frame.show(ui, |ui| widgets::one_line(ui, widgets::strong(text).color(hue)));

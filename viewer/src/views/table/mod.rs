@@ -4,11 +4,12 @@ mod rows;
 
 use egui::{Align, Align2, Button, Color32, Layout, Pos2, Rect, RichText, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 use egui_extras::{Column, TableBuilder, TableRow};
+use fusescope_words as words;
 
 use super::View;
 use crate::paint::drawing::{Drawing, Font};
 use crate::paint::theme::Theme;
-use crate::paint::{format, widgets};
+use crate::paint::widgets;
 use crate::state::job::{Job, Watch, Work};
 use crate::state::memo::Memo;
 use crate::state::model::Subject;
@@ -40,7 +41,7 @@ impl View for TableView {
         let shown = self.shown.get(key, || rows::arrange(rows, &view.filter, self.order));
         widgets::toolbar(ui, "table tools", theme.canvas, |ui| {
             widgets::search_field(ui, &mut view.filter, "Filter: apart, illegal, shift, %t, 12 …", 260.0);
-            ui.label(widgets::weak(format!("{} of {}", shown.len(), format::plural(rows.len(), "candidate"))));
+            ui.label(widgets::weak(format!("{} of {}", shown.len(), words::counted(rows.len(), "candidate"))));
         });
         if rows.is_empty() {
             return widgets::placeholder(ui, "No candidates", "No two nests of this function touch the same data.");

@@ -1,6 +1,7 @@
 //! The table's rows, and their order.
 
 use fusescope_analyzer::report::{Candidate, Verdict};
+use fusescope_words as words;
 
 use crate::paint::format;
 use crate::state::job::Watch;
@@ -83,8 +84,8 @@ impl Row {
             candidate.depth.to_string(),
             candidate.verdict.to_string(),
             fate.map_or("", |fate| if fate == Fate::Fused { "fused" } else { "apart" }).to_owned(),
-            format::list(strategies.into_iter().flatten()),
-            saved.map(format::bytes).unwrap_or_default(),
+            words::joined(strategies.into_iter().flatten()),
+            saved.map(words::bytes).unwrap_or_default(),
             extra.map(|count| format!("{} ops", format::count(count))).unwrap_or_default(),
             why,
         ];
