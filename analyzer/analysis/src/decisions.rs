@@ -38,7 +38,7 @@ fn refusal(decision: fusion::Decision, assessor: &Assessor) -> Option<(String, O
         return None;
     }
     let candidate =
-        assessor.siblings(source, destination).and_then(|pair| assessor.candidates_of(pair).into_iter().next());
+        assessor.engine.siblings(source, destination).and_then(|pair| assessor.candidates_of(pair).into_iter().next());
     Some(match candidate {
         None => ("they do not stand side by side in one loop body, or one of them does nothing".to_owned(), None),
         Some(it) if !it.verdict.is_possible() => (it.reason.unwrap_or_default(), it.witness),

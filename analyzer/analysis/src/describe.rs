@@ -69,7 +69,8 @@ fn assumptions(program: &Program, options: &Options, assessor: &Assessor) -> Vec
     let classes: BTreeSet<BufferId> = memrefs.map(|(id, _)| program.storage_class(id)).collect();
     let distinct = (!options.may_alias && classes.len() > 1)
         .then(|| "distinct memref arguments do not overlap (--may-alias withdraws this)".to_owned());
-    let cut_off: BTreeSet<BufferId> = assessor.graphs.iter().flat_map(|graph| graph.cut_off.iter().copied()).collect();
+    let cut_off: BTreeSet<BufferId> =
+        assessor.engine.graphs().flat_map(|graph| graph.cut_off.iter().copied()).collect();
     let horizon = (!cut_off.is_empty()).then(|| {
         let buffers = listed(cut_off.iter().map(|&buffer| &program.buffers[buffer].name));
         format!("a dependence on {buffers} that passes more than {HORIZON} writers is kept, but not listed")
@@ -81,7 +82,7 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
     let described = program.nests.iter().zip(program.nest_loops()).zip(fusion::fingerprints(program));
     let described = described.map(|(((id, nest), head), fingerprint)| {
         let buffers = |written: bool| {
-            let buffers = assessor.units.of(id).map(|unit| unit.buffers(written)).unwrap_or_default();
+            let buffers = assessor.engine.units.of(id).map(|unit| unit.buffers(written)).unwrap_or_default();
             buffers.into_iter().map(|buffer| program.buffers[buffer].name.clone()).collect()
         };
         let mut loops = Vec::new();
@@ -105,13 +106,13 @@ fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nes
 }
 
 fn own_loops(assessor: &Assessor, head: &ir::Loop, loops: &mut Vec<Loop>) {
-    let program = assessor.units.program;
+    let program = assessor.engine.units.program;
     loops.push(Loop {
         variable: program.variables[head.var].name.clone(),
         lower: program.index_text(&head.lower),
         upper: program.index_text(&head.upper),
         step: head.step,
-        kind: carried::kind(program, head, &assessor.solver),
+        kind: carried::kind(program, head, assessor.engine.solver),
     });
     let mut open: Vec<&Node> = head.body.iter().collect();
     while let Some(node) = open.pop() {
@@ -127,10 +128,12 @@ fn own_loops(assessor: &Assessor, head: &ir::Loop, loops: &mut Vec<Loop>) {
 
 fn dependences(assessor: &Assessor, intervals: &Intervals) -> Vec<Dependence> {
     let mut all = Vec::new();
-    for (graph, units) in assessor.graphs.iter().zip(&assessor.units.blocks) {
+    for (graph, units) in assessor.engine.graphs().zip(&assessor.engine.units.blocks) {
         for (&(first, second), found) in &graph.dependences {
             let pair = [&units[first], &units[second]];
-            all.extend(found.iter().filter_map(|found| dependence(assessor.units.program, pair, found, intervals)));
+            all.extend(
+                found.iter().filter_map(|found| dependence(assessor.engine.units.program, pair, found, intervals)),
+            );
         }
     }
     all.sort_by(|a, b| (a.source, a.destination, &a.buffer, a.kind).cmp(&(b.source, b.destination, &b.buffer, b.kind)));

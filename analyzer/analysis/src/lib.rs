@@ -128,7 +128,7 @@ pub(crate) fn with_assessor<'a, T>(
     budget: u64,
     ask: impl FnOnce(&Assessor) -> T,
 ) -> T {
-    let sites = PolyStatements::new(&document.functions[position].program);
-    let units = Units::new(&sites);
-    ask(&Assessor::new(&document.tree, &units, || plan(), budget))
+    let stmts = PolyStatements::new(&document.functions[position].program);
+    let units = Units::new(&stmts);
+    ask(&Assessor::new(&document.tree, &units, || plan(), &Solver::new(budget)))
 }

@@ -2,6 +2,7 @@
 
 pub mod bounds;
 pub mod carried;
+pub mod cover;
 pub mod distance;
 pub mod graph;
 mod kinds;

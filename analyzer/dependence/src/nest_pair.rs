@@ -10,12 +10,12 @@ use super::unit::{AccessId, Unit};
 use crate::DependenceKind;
 
 /// The least that a pair of accesses counts for against the budget.
-const LINK_COST: u64 = 50;
+const PAIR_COST: u64 = 50;
 
 /// What a pair of accesses with so many loops in all counts for against the budget. A question is asked for each depth
 /// and each loop, and elimination is quadratic in the loops.
 pub fn pair_cost(loops: usize) -> u64 {
-    LINK_COST.max(cost_of_variables(loops))
+    PAIR_COST.max(cost_of_variables(loops))
 }
 
 /// An access of the first unit and one of the second that may touch one element.

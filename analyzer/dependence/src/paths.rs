@@ -1,7 +1,5 @@
 //! The units that must run after one unit and before another.
 
-use std::collections::BTreeSet;
-
 use petgraph::Direction;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
@@ -47,15 +45,18 @@ impl Followers<'_> {
         })
     }
 
-    /// The units on a path from the source to `destination`, in order. Past `limit`, only the last of them.
-    pub fn between(&self, destination: usize, certain: bool, limit: usize) -> Vec<usize> {
-        let mut found = Vec::new();
-        let mut open = BTreeSet::from([destination]);
-        while let Some(unit) = open.pop_last().filter(|&unit| unit != self.source && found.len() <= limit) {
-            found.extend((unit != destination).then_some(unit));
-            open.extend(self.ties_into(unit, certain).map(|(earlier, _)| earlier));
+    pub fn contains(&self, unit: usize) -> bool {
+        self.reached[unit - self.source].is_some()
+    }
+
+    /// The units on a path from the source to `destination`, in order.
+    pub fn between(&self, destination: usize, certain: bool) -> Vec<usize> {
+        let mut leads_there = vec![false; destination - self.source + 1];
+        for unit in (self.source + 1..=destination).rev() {
+            if unit == destination || leads_there[unit - self.source] {
+                self.ties_into(unit, certain).for_each(|(earlier, _)| leads_there[earlier - self.source] = true);
+            }
         }
-        found.reverse();
-        found
+        (self.source + 1..destination).filter(|unit| leads_there[unit - self.source]).collect()
     }
 }

@@ -6,7 +6,7 @@
 use std::hash::Hash;
 use std::rc::Rc;
 
-use fusescope_ir::{Atom, BufferId, Condition, Index, Loop, LoopMode, Node, Program, VarId, VariableKind};
+use fusescope_ir::{Atom, BufferId, Condition, Index, Loop, Node, Program, VarId, VariableKind};
 use rustc_hash::FxHashMap;
 
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
@@ -69,6 +69,23 @@ impl<T> PairCache<T> {
     }
 }
 
+/// Equal for two lists of units only if every question about them has the same answer.
+#[derive(PartialEq, Eq, Hash)]
+pub struct GroupShape(Vec<i64>);
+
+impl GroupShape {
+    /// With numbers for the variables that mean the same in every group of this shape.
+    pub fn of<'a>(shapes: impl Iterator<Item = &'a Shape>) -> (Self, Slots<VarId>) {
+        let (mut words, mut vars, mut buffers) = (Vec::new(), Slots::default(), Slots::default());
+        for shape in shapes {
+            words.push(shape.id as i64);
+            words.extend(shape.vars.names.iter().map(|&var| vars.enter(var)));
+            words.extend(shape.buffers.names.iter().map(|&buffer| buffers.enter(buffer)));
+        }
+        (Self(words), vars)
+    }
+}
+
 /// Issues the ids of shapes.
 #[derive(Default)]
 pub struct Shapes(FxHashMap<Vec<i64>, usize>);
@@ -112,7 +129,7 @@ impl Spelling<'_> {
         self.var(inner.var);
         self.index(&inner.lower);
         self.index(&inner.upper);
-        self.words.extend([inner.step, (inner.mode == LoopMode::Parallel).into()]);
+        self.words.push(inner.step);
     }
 
     fn access(&mut self, relation: &AccessRelation) {

@@ -76,6 +76,12 @@ impl<'p> Unit<'p> {
         all
     }
 
+    /// Whether a variable changes while it runs.
+    pub fn binds(&self, var: VarId) -> bool {
+        let is_defined = |&(symbol, depth): &(VarId, usize)| symbol == var && depth > self.level;
+        self.stmts.iter().any(|stmt| stmt.vars[self.level..].contains(&var) || stmt.varying.iter().any(is_defined))
+    }
+
     /// The buffers that it touches in one way, without repeats.
     pub fn buffers(&self, written: bool) -> Vec<BufferId> {
         let accesses =

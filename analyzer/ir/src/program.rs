@@ -100,6 +100,8 @@ pub enum LoopOrigin {
     Lanes,
     /// Made by fusion.
     Fused,
+    /// While a plan is made: it and all that it holds must stay as they are.
+    Held,
 }
 
 /// What has been proved of a loop's iterations.

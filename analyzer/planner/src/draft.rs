@@ -2,16 +2,15 @@
 
 use std::cell::Cell;
 
-use fusescope_ir::{
-    Buffer, BufferId, BufferKind, Condition, Loop, NestId, Node, Program, StatementId, VarId, VariableKind, find,
-};
+use fusescope_ir::{BufferId, Condition, Loop, NestId, Node, Program, StatementId, VarId, find};
 use fusescope_poly::Solver;
-use rustc_hash::FxHashMap;
+use fusescope_transform::copy::renew;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost::Machine;
 use super::estimate::Sizes;
 use super::ledger::Ledger;
-use super::{Choice, Settings, Target, groups};
+use super::{Choice, Decision, Settings, Target, groups};
 
 pub(super) struct Draft<'a> {
     /// The tables of the fused program. Its body is passed around while it changes.
@@ -26,6 +25,19 @@ pub(super) struct Draft<'a> {
     pub nests: FxHashMap<VarId, Vec<NestId>>,
     /// The outermost loop of each nest that was cut into overlapped tiles, and the bytes that a tile holds.
     pub tiled: FxHashMap<VarId, f64>,
+    /// The loops that a pin's repair has put in their order.
+    pub ordered: FxHashSet<VarId>,
+    pub decisions: Vec<(Decision, Standing)>,
+}
+
+/// What is left to do about a decision.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    Open,
+    /// A pin's nests share their loops. Only its depth still binds.
+    Applied,
+    /// The verdict on a pin's nests rules it out.
+    Refused,
 }
 
 /// What is known around a block.
@@ -40,19 +52,19 @@ pub(super) struct Scope<'a> {
     /// How many of those executions can run at once. It is worked out only for a GPU.
     pub threads: f64,
     /// The divisions and choices in the bounds and guards around it.
-    tangles: usize,
+    divisions_and_extrema: usize,
 }
 
 impl<'a> Scope<'a> {
     pub fn top(settings: &'a Settings, assumed: &'a Cell<bool>) -> Self {
         let sizes = Sizes::new(&settings.sizes, assumed);
-        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0, tangles: 0 }
+        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0, divisions_and_extrema: 0 }
     }
 
     pub fn given(&self, condition: Condition) -> Self {
-        let mut tangles = self.tangles;
-        condition.for_each_index(&mut |index| tangles += index.divisions_and_extrema());
-        Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), tangles, ..*self }
+        let mut divisions_and_extrema = self.divisions_and_extrema;
+        condition.for_each_index(&mut |index| divisions_and_extrema += index.divisions_and_extrema());
+        Self { context: self.context.clone().and(condition), sizes: self.sizes.clone(), divisions_and_extrema, ..*self }
     }
 
     pub fn inside(&self, outer: &Loop, is_parallel: bool) -> Self {
@@ -61,7 +73,9 @@ impl<'a> Scope<'a> {
             context: self.context.clone().and(outer.domain()),
             sizes: self.sizes.inside(outer.var, &outer.lower, &outer.upper),
             level: self.level + 1,
-            tangles: self.tangles + outer.lower.divisions_and_extrema() + outer.upper.divisions_and_extrema(),
+            divisions_and_extrema: self.divisions_and_extrema
+                + outer.lower.divisions_and_extrema()
+                + outer.upper.divisions_and_extrema(),
             executions: self.executions * trips,
             threads: if is_parallel { self.threads * trips } else { self.threads },
         }
@@ -85,32 +99,38 @@ impl<'a> Draft<'a> {
             is_plain,
             machine: Machine::of(settings.target),
             tiled: FxHashMap::default(),
+            ordered: FxHashSet::default(),
+            decisions: settings.decisions.iter().map(|&decision| (decision, Standing::Open)).collect(),
         }
     }
 
     /// Whether a fusion here may bring new divisions and choices into loop bounds.
-    pub fn may_tangle(&self, scope: &Scope) -> bool {
+    pub fn may_divide(&self, scope: &Scope) -> bool {
         /// Past this many around a block, the bounds cost more to prove and to run than a deeper fusion saves.
         const MOST: usize = 1;
-        !self.is_plain && scope.tangles <= MOST
+        !self.is_plain && scope.divisions_and_extrema <= MOST
     }
 
     pub fn is_gpu(&self) -> bool {
         self.settings.target == Target::Gpu
     }
 
-    /// A new loop variable, named after an old one.
-    pub fn variable_like(&mut self, old: VarId) -> VarId {
-        let name = self.program.variables[old].name.clone();
-        self.program.new_variable(name, VariableKind::Loop)
+    /// Gives a copy of some code its own loops, and its own of these buffers and of those that it allocates. Returns
+    /// the new buffer of each.
+    pub fn make_private(&mut self, part: &mut Vec<Node>, buffers: &[BufferId]) -> FxHashMap<BufferId, BufferId> {
+        part.splice(0..0, buffers.iter().map(|&buffer| Node::Allocate(buffer)));
+        let renewed = renew(&mut self.program, part);
+        renewed.vars.iter().for_each(|(&old, &new)| self.inherit(new, old));
+        renewed.buffers
     }
 
-    /// A new buffer that stands in for an old one.
-    pub fn buffer_like(&mut self, old: BufferId) -> BufferId {
-        let buffer = &self.program.buffers[old];
-        let replaces = buffer.replaces.or(Some(old));
-        let kind = if buffer.is_allocated() { buffer.kind.clone() } else { BufferKind::Local };
-        self.program.buffers.push(Buffer { replaces, kind, live_out: false, fixed: false, ..buffer.clone() })
+    /// Notes that the loop `to` has taken the place of others.
+    pub fn merge(&mut self, to: VarId, from: &[VarId]) {
+        for var in from {
+            let nests = self.nests.remove(var).unwrap_or_default();
+            self.nests.entry(to).or_default().extend(nests);
+            self.ordered.extend(self.ordered.contains(var).then_some(to));
+        }
     }
 
     /// Notes that the loop `to` stands for the nests that `from` stood for.
@@ -129,7 +149,7 @@ impl<'a> Draft<'a> {
     /// below its depth.
     pub fn decided(&self, nodes: &[&Node], level: usize) -> Vec<(usize, usize, bool)> {
         let mut pairs = Vec::new();
-        for decision in &self.settings.decisions {
+        for (decision, standing) in self.decisions.iter().filter(|it| it.1 != Standing::Refused) {
             let Some(source) = self.program.nests.get(decision.source) else { continue };
             if self.program.nests.get(decision.destination).is_none() {
                 continue;
@@ -138,6 +158,9 @@ impl<'a> Draft<'a> {
                 Choice::Pin { depth } => depth.is_none_or(|depth| level < source.level + depth),
                 Choice::Forbid => false,
             };
+            if is_pin && *standing == Standing::Applied {
+                continue;
+            }
             let holders = |nest| (0..nodes.len()).filter(move |&position| self.holds(nodes[position], nest));
             for a in holders(decision.source) {
                 pairs.extend(holders(decision.destination).filter(|&b| b != a).map(|b| (a.min(b), a.max(b), is_pin)));

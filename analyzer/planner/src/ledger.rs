@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fusescope_ir::{NestId, Program, StatementId};
+use fusescope_legality::LoopChoice;
 
 use super::{Figures, Outcome, Refusal, Strategy};
 
@@ -80,4 +81,18 @@ impl Ledger {
         };
         self.entries.into_values().map(finish).collect()
     }
+}
+
+/// In the user's words, how two nests lie against each other in the fused loop at `depth` of their own.
+pub(super) fn strategies([first, second]: [&LoopChoice; 2], depth: usize, is_dependence: bool) -> Vec<Strategy> {
+    let is_plain = (first.scale, first.strip) == (second.scale, second.strip);
+    let found = [
+        (true, Strategy::Align),
+        (is_plain && first.offset != second.offset, Strategy::Shift),
+        (first.position != depth || second.position != depth, Strategy::Interchange),
+        (first.is_reversed() != second.is_reversed(), Strategy::Reverse),
+        ((first.scale.abs(), first.strip) != (second.scale.abs(), second.strip), Strategy::Tile),
+        (!is_dependence, Strategy::Sibling),
+    ];
+    found.into_iter().filter_map(|(applies, strategy)| applies.then_some(strategy)).collect()
 }

@@ -3,7 +3,6 @@
 mod align;
 mod block;
 mod cost;
-mod cover;
 mod dead;
 mod draft;
 mod estimate;
@@ -12,6 +11,7 @@ mod groups;
 mod ledger;
 mod normalize;
 mod outcome;
+mod pins;
 mod recompute;
 mod restore;
 mod retreat;
@@ -106,11 +106,12 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Re
     let assumed = Cell::new(false);
     let mut tables = program.clone();
     let mut body = std::mem::take(&mut tables.body);
-    retreat.wrap(&mut body);
+    retreat.hold(&mut body);
     let mut draft = Draft::new(tables, program, solver, settings, retreat.is_plain);
     for node in body.iter().filter(|node| !tree::is_frozen(node)) {
         scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
     }
+    let body = pins::apply(&mut draft, program, body);
     let mut body = normalize::normalize(&mut draft, body);
     if draft.is_gpu() {
         // Scratch that iterations merely take turns at would make their loop look sequential.
@@ -128,7 +129,7 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Re
     storage::shrink(&mut draft, &mut body, &|var| changed_loops.contains(&var));
     dead::remove_allocations(&draft.program, &mut body);
 
-    retreat.unwrap(&mut body);
+    retreat.release(program, &mut body);
 
     let mut outcomes = draft.ledger.outcomes();
     retreat.explain(program, &mut outcomes);

@@ -1,6 +1,7 @@
 //! Gives every loop that may move a unit step, and removes loops of one iteration or none.
 
-use fusescope_ir::{Index, Loop, Node, replace};
+use fusescope_ir::{Loop, Node};
+use fusescope_transform::normalize::{self, count_from_zero};
 
 use super::draft::Draft;
 use super::{Choice, tree};
@@ -19,8 +20,9 @@ pub(super) fn normalize(draft: &mut Draft, block: Vec<Node>) -> Vec<Node> {
         let is_free = tree::anchor(&node).is_none();
         if let Node::Loop(inner) = &mut node
             && is_free
+            && hides_its_pace(inner)
         {
-            unit_step(inner);
+            count_from_zero(&mut draft.program, inner);
         }
         let had_body = !node.blocks()[0].is_empty();
         for inside in node.blocks_mut() {
@@ -38,16 +40,11 @@ pub(super) fn normalize(draft: &mut Draft, block: Vec<Node>) -> Vec<Node> {
     done
 }
 
-/// Counts a strided loop, or one over the points of a tile, from zero. Its subscripts then say how fast the loops
-/// move through memory. A start that is a choice would tangle every subscript, so such a loop stays as it is.
-fn unit_step(inner: &mut Loop) {
+/// Whether a loop is strided, or runs over the points of a tile. A start that is a choice would get into every
+/// subscript, so such a loop stays as it is.
+fn hides_its_pace(inner: &Loop) -> bool {
     let starts_a_tile = inner.lower.terms().iter().any(|term| term.1.unsigned_abs() > 1);
-    if (inner.step > 1 || starts_a_tile) && inner.lower.is_linear() {
-        let value = Index::from(inner.var) * inner.step + &inner.lower;
-        replace(&mut inner.body, inner.var, &value);
-        let ends = inner.upper.min_choices().into_iter().map(|end| (end - &inner.lower).ceil_div(inner.step));
-        (inner.upper, inner.lower, inner.step) = (Index::min_of(ends), 0.into(), 1);
-    }
+    (inner.step > 1 || starts_a_tile) && inner.lower.is_linear()
 }
 
 /// A nest stays one loop.
@@ -56,12 +53,11 @@ fn is_removable(inner: &Loop) -> bool {
 }
 
 fn dissolve(draft: &mut Draft, mut outer: Loop) -> Vec<Node> {
-    replace(&mut outer.body, outer.var, &outer.lower);
     if let [Node::Loop(inner)] = &mut outer.body[..]
         && outer.nest.is_some()
     {
         inner.nest = outer.nest;
         draft.inherit(inner.var, outer.var);
     }
-    outer.body
+    normalize::dissolve(&mut draft.program, outer)
 }

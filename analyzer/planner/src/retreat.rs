@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fusescope_check::Failure;
-use fusescope_ir::{Call, Node, Program, find};
+use fusescope_ir::{LoopOrigin, Node, Program, find, walk, walk_mut};
+use rustc_hash::FxHashMap;
 
 use super::{Outcome, Refusal};
 
@@ -31,23 +32,29 @@ impl Retreat {
         !nodes.is_empty()
     }
 
-    /// To the planner, a held nest is a call without a name: exactly known, and not to be touched.
-    pub fn wrap(&self, body: &mut [Node]) {
+    /// Marks the loops of the held nodes, which the planner then leaves whole.
+    pub fn hold(&self, body: &mut [Node]) {
         for &position in &self.held {
-            let at = body[position].at();
-            body[position] = Node::Call(Call { callee: String::new(), body: vec![body[position].clone()], at });
+            walk_mut(&mut body[position..=position], &mut |node| {
+                if let Node::Loop(it) = node {
+                    it.origin = LoopOrigin::Held;
+                }
+            });
         }
     }
 
-    pub fn unwrap(&self, body: &mut [Node]) {
-        for node in body {
-            if let Node::Call(call) = node
-                && call.callee.is_empty()
-                && let Some(held) = call.body.pop()
-            {
-                *node = held;
-            }
+    pub fn release(&self, original: &Program, body: &mut [Node]) {
+        let mut origins = FxHashMap::default();
+        for &position in &self.held {
+            walk(&original.body[position..=position], &mut |node| {
+                origins.extend(node.as_loop().map(|it| (it.var, it.origin)))
+            });
         }
+        walk_mut(body, &mut |node| {
+            if let Node::Loop(it) = node {
+                it.origin = origins.get(&it.var).copied().unwrap_or(it.origin);
+            }
+        });
     }
 
     /// Gives the true reason for the pairs that a held nest is in.

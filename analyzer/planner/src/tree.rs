@@ -1,17 +1,23 @@
 //! Small edits of and questions about loop trees.
 
-use fusescope_ir::{Condition, Index, Loop, Node, contraction, find};
-use fusescope_poly::Solver;
+use fusescope_ir::{Loop, LoopOrigin, Node, contraction, find};
 
-/// The first call, opaque operation or definition in `node`. The loops around one keep their iterations.
+/// The first call, opaque operation, definition or held loop in `node`. The loops around one keep their iterations.
 pub(super) fn anchor(node: &Node) -> Option<&Node> {
-    find(std::slice::from_ref(node), &|node| matches!(node, Node::Call(_) | Node::Opaque(_) | Node::Define(_)))
+    find(std::slice::from_ref(node), &|node| {
+        matches!(
+            node,
+            Node::Call(_) | Node::Opaque(_) | Node::Define(_) | Node::Loop(Loop { origin: LoopOrigin::Held, .. })
+        )
+    })
 }
 
-/// Whether nothing inside `node` may change: it is a call, or its bounds change with the data as it runs.
+/// Whether nothing inside `node` may change: it is a call or is held, or its bounds change with the data as it runs.
 pub(super) fn is_frozen(node: &Node) -> bool {
     match node {
-        Node::Loop(inner) => find(&inner.body, &|node| matches!(node, Node::Define(_))).is_some(),
+        Node::Loop(inner) => {
+            inner.origin == LoopOrigin::Held || find(&inner.body, &|node| matches!(node, Node::Define(_))).is_some()
+        }
         _ => matches!(node, Node::Call(_)),
     }
 }
@@ -46,33 +52,6 @@ pub(super) fn unwrap_band(outer: Loop, count: usize) -> (Vec<Loop>, Vec<Node>) {
 
 pub(super) fn wrap_band(headers: Vec<Loop>, body: Vec<Node>) -> Vec<Node> {
     headers.into_iter().rev().fold(body, |body, header| vec![Node::Loop(Loop { body, ..header })])
-}
-
-/// Removes the divisions, choices and guards that the loops around them decide.
-pub(super) fn simplify(block: &mut Vec<Node>, context: &Condition, solver: &Solver) {
-    let simpler = |index: &Index| solver.simplify(index, context);
-    for mut node in std::mem::take(block) {
-        match &mut node {
-            Node::Statement(statement) => statement.map_indices(&simpler),
-            Node::Loop(inner) => {
-                (inner.lower, inner.upper) = (simpler(&inner.lower), simpler(&inner.upper));
-                let inside = context.clone().and(inner.domain());
-                simplify(&mut inner.body, &inside, solver);
-            }
-            Node::If(branch) => {
-                let condition = branch.condition.map_indices(&simpler);
-                branch.condition = solver.gist(&condition, context).unwrap_or(condition);
-                simplify(&mut branch.then, &context.clone().and(branch.condition.clone()), solver);
-                if branch.condition.is_true() {
-                    block.append(&mut branch.then);
-                    continue;
-                }
-                simplify(&mut branch.otherwise, &context.clone().and(branch.condition.negated()), solver);
-            }
-            _ => {}
-        }
-        block.push(node);
-    }
 }
 
 /// Removes the nodes that fail a test, and the loops and branches that this leaves empty. Calls and the loops

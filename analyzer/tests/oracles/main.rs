@@ -9,5 +9,6 @@ mod llvm;
 mod lowering;
 mod original;
 mod parity;
+mod pinning;
 mod ranges;
 mod support;

@@ -5,6 +5,7 @@ pub mod accumulator;
 mod band;
 pub mod bound;
 pub mod copy;
+pub mod fuse;
 pub mod normalize;
 pub mod peel;
 mod rewriter;

@@ -1,6 +1,7 @@
-//! Loops that count from 0 in steps of 1.
+//! Loops in their plainest form: counted from 0 in steps of 1, and without what their context decides.
 
-use fusescope_ir::{Branch, Index, Loop, Node, Program, map_indices};
+use fusescope_ir::{Branch, Condition, Index, Loop, Node, Program, map_indices};
+use fusescope_poly::Solver;
 
 use crate::copy::reindex;
 use crate::{Axis, Rewriter, bound};
@@ -71,4 +72,38 @@ fn simplified(rewriter: &Rewriter, mut header: Node, body: Vec<Node>) -> Node {
     map_indices(std::slice::from_mut(&mut header), &|index| rewriter.simplify(index));
     header.blocks_mut().zip([body]).for_each(|(block, body)| *block = body);
     header
+}
+
+/// Removes the divisions, choices and guards that the loops around them decide.
+pub fn simplify(block: &mut Vec<Node>, context: &Condition, solver: &Solver) {
+    let simpler = |index: &Index| solver.simplify(index, context);
+    for mut node in std::mem::take(block) {
+        match &mut node {
+            Node::Statement(statement) => statement.map_indices(&simpler),
+            Node::Loop(inner) => {
+                (inner.lower, inner.upper) = (simpler(&inner.lower), simpler(&inner.upper));
+                let inside = context.clone().and(inner.domain());
+                simplify(&mut inner.body, &inside, solver);
+            }
+            Node::If(branch) => {
+                let condition = branch.condition.map_indices(&simpler);
+                branch.condition = solver.gist(&condition, context).unwrap_or(condition);
+                simplify(&mut branch.then, &context.clone().and(branch.condition.clone()), solver);
+                if branch.condition.is_true() {
+                    block.append(&mut branch.then);
+                    continue;
+                }
+                simplify(&mut branch.otherwise, &context.clone().and(branch.condition.negated()), solver);
+            }
+            _ => {}
+        }
+        block.push(node);
+    }
+}
+
+/// Leaves a loop only its iterations with `lower <= var < upper`.
+pub fn restrict(it: &mut Loop, lower: &Index, upper: &Index) {
+    let start = Index::max_of([it.lower.clone(), lower.clone()]);
+    it.lower = it.lower.plus_scaled(&(start - &it.lower).ceil_div(it.step), it.step);
+    it.upper = Index::min_of([it.upper.clone(), upper.clone()]);
 }

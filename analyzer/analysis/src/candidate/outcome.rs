@@ -1,9 +1,12 @@
 //! What a plan did with a pair of nests.
 
-use fusescope_ir::{NestId, Node, Program, StatementId, VarId};
+use fusescope_dependence::unit::Unit;
+use fusescope_ir::{NestId, Node, Program, Statement, VarId};
+use fusescope_legality::Schedule;
 use fusescope_planner::{self as fusion, Plan, Refusal};
 use rustc_hash::FxHashMap;
 
+use super::applied;
 use crate::report::{Outcome, Verdict};
 
 /// How many statement copies of each nest are compared to see how deeply they are fused.
@@ -13,8 +16,14 @@ pub struct Outcomes<'p> {
     program: &'p Program,
     plan: &'p Plan,
     groups: FxHashMap<NestId, Vec<usize>>,
-    /// The loops around each statement copy of the fused program, sorted.
-    copies: Vec<(StatementId, Vec<VarId>)>,
+    /// Sorted by their originals.
+    copies: Vec<Copy<'p>>,
+}
+
+/// A statement of the fused program, and the loops around it.
+pub struct Copy<'p> {
+    pub statement: &'p Statement,
+    loops: Vec<VarId>,
 }
 
 impl<'p> Outcomes<'p> {
@@ -25,7 +34,7 @@ impl<'p> Outcomes<'p> {
         }
         let mut copies = Vec::new();
         list_copies(&plan.fused.body, &mut Vec::new(), &mut copies);
-        copies.sort();
+        copies.sort_by_key(|copy| copy.statement.id);
         Self { program, plan, groups, copies }
     }
 
@@ -49,19 +58,13 @@ impl<'p> Outcomes<'p> {
         let level = self.program.nests[source].level;
         let recorded = self.recorded(source, destination);
         let figures = recorded.map(|it| it.figures.without_overflow()).unwrap_or_default();
-        let fused = |depth: usize, strategies| Outcome {
-            fused: true,
-            depth: depth.max(level + 1),
-            strategies,
-            figures,
-            refusal: None,
-        };
+        let fused = |depth: usize, strategies| Outcome { fused: true, depth, strategies, figures, refusal: None };
         let apart =
             |strategies, refusal| Outcome { fused: false, depth: 0, strategies, figures, refusal: Some(refusal) };
         match recorded.map(|it| (it, &it.refusal)) {
             Some((it, None)) => Some(fused(level + it.depth, it.strategies.clone())),
             _ if self.share_a_loop(source, destination) => {
-                Some(fused(self.shared_loops(source, destination), Vec::new()))
+                Some(fused(self.shared_loops(source, destination).len(), Vec::new()))
             }
             Some((it, Some(refusal))) => Some(apart(it.strategies.clone(), refusal_text(refusal, verdict))),
             None => {
@@ -71,17 +74,35 @@ impl<'p> Outcomes<'p> {
         }
     }
 
-    fn shared_loops(&self, source: NestId, destination: NestId) -> usize {
-        let copies = |nest: NestId| {
-            let statements = &self.program.nests[nest].statements;
-            let position = |id: u32| self.copies.partition_point(|copy| copy.0.0 < id);
-            self.copies[position(statements.start)..position(statements.end)].iter().rev().take(COMPARED_COPIES)
+    fn copies_of(&self, nest: NestId) -> impl Iterator<Item = &Copy<'p>> {
+        let statements = &self.program.nests[nest].statements;
+        let position = |id: u32| self.copies.partition_point(|copy| copy.statement.id.0 < id);
+        self.copies[position(statements.start)..position(statements.end)].iter().rev().take(COMPARED_COPIES)
+    }
+
+    /// The most loops that stand around a statement of each nest.
+    fn shared_loops(&self, source: NestId, destination: NestId) -> &[VarId] {
+        let pairs = self.copies_of(source).flat_map(|ours| self.copies_of(destination).map(move |it| (ours, it)));
+        pairs.map(|(ours, theirs)| ours.shared(&theirs.loops)).max_by_key(|shared| shared.len()).unwrap_or_default()
+    }
+
+    /// How some nests run in the loops that the first and the last share.
+    pub fn schedule(&self, units: &[&Unit]) -> Schedule {
+        let read = || {
+            let shared = self.shared_loops(units[0].nest()?, units[units.len() - 1].nest()?);
+            let deepest = |&unit| {
+                let copies = self.copies_of(Unit::nest(unit)?);
+                Some((unit, copies.max_by_key(|it| (it.shared(shared).len(), it.statement.instance.len()))?))
+            };
+            Some(applied::schedule(&self.plan.fused, &units.iter().map(deepest).collect::<Option<Vec<_>>>()?, shared))
         };
-        let shared = |ours: &[VarId], theirs: &[VarId]| ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
-        copies(source)
-            .flat_map(|ours| copies(destination).map(move |theirs| shared(&ours.1, &theirs.1)))
-            .max()
-            .unwrap_or(0)
+        read().unwrap_or_default()
+    }
+}
+
+impl Copy<'_> {
+    fn shared(&self, other: &[VarId]) -> &[VarId] {
+        &self.loops[..self.loops.iter().zip(other).take_while(|(a, b)| a == b).count()]
     }
 }
 
@@ -98,10 +119,10 @@ fn refusal_text(refusal: &Refusal, verdict: Verdict) -> String {
     }
 }
 
-fn list_copies(block: &[Node], around: &mut Vec<VarId>, copies: &mut Vec<(StatementId, Vec<VarId>)>) {
+fn list_copies<'p>(block: &'p [Node], around: &mut Vec<VarId>, copies: &mut Vec<Copy<'p>>) {
     for node in block {
         match node {
-            Node::Statement(statement) => copies.push((statement.id, around.clone())),
+            Node::Statement(statement) => copies.push(Copy { statement, loops: around.clone() }),
             Node::Loop(inner) => {
                 around.push(inner.var);
                 list_copies(&inner.body, around, copies);

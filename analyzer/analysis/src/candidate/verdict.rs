@@ -1,66 +1,123 @@
-//! Puts a pair's judgement, what stands between its nests and the plan's word into the report's terms.
+//! Puts the engine's verdicts on a pair, and the plan's word on it, into the report's terms.
 
 use fusescope_dependence::unit::AccessId;
 use fusescope_ir::{Index, LoopOrigin, NestId, VarId};
+use fusescope_legality::between::Between;
+use fusescope_legality::frame::{DESTINATION, SOURCE, runs_once};
+use fusescope_legality::judge::{AtDepth, Doubt, Judgement, Ruling};
+use fusescope_legality::slice::Slice;
+use fusescope_legality::{Dependences, Legality, Schedule, Siblings};
 
-use super::between::{Between, Standing};
-use super::frame::{DESTINATION, Level, SOURCE};
-use super::judge::{AtDepth, Doubt, Judgement, Ruling};
-use super::slice::Slice;
 use super::wording::{self, Names};
-use super::{Assessor, Siblings};
-use crate::report::{Candidate, Details, Outcome, Repair, Verdict};
+use super::{Assessor, witness};
+use crate::report::{Candidate, Details, Outcome, Repair, Strategy, Verdict};
 
 /// The candidates of a pair, before the plan has had its word.
 pub struct Unplanned {
     all: Vec<Candidate>,
-    nests: [NestId; 2],
-    level: usize,
-    repeating: [Vec<usize>; 2],
+    pair: Siblings,
+    /// The source, the units between and the destination.
+    group: Vec<usize>,
 }
 
 pub fn unplanned(assessor: &Assessor, pair: Siblings, between: Option<Between>) -> Unplanned {
-    let judgement = assessor.judge(pair);
-    let names = Names::new(assessor, pair, &judgement);
+    let (engine, judgement) = (&assessor.engine, assessor.engine.judge(pair));
+    let names = Names::new(engine, pair, &judgement);
+    let group = between.as_ref().map_or_else(|| vec![pair.source, pair.destination], |it| it.group(false));
+    let repeating = repeating_loops(&names, &judgement);
+    let mut obstacles = [None, None];
     let mut all: Vec<Candidate> = Vec::new();
-    for (depth, at) in (1..).zip(&judgement.depths) {
+    for (at, verdict) in judgement.depths.iter().zip(engine.verdicts(pair, between.as_ref())) {
         let mut candidate = by_themselves(&names, &judgement, at);
         candidate.details.has_gap = pair.destination > pair.source + 1;
-        if let Some(between) = &between {
-            weigh_between(&mut candidate, assessor, &names, between, at, depth);
+        candidate.details.is_trivial = repeating.iter().all(|loops| loops.first().is_none_or(|&it| it > all.len()));
+        if let Some(between) = between.as_ref().filter(|_| verdict.is_for_group) {
+            let certain = !matches!(verdict.ruling, Ruling::Unknown(_)) && !between.along(true).is_empty();
+            let obstacle =
+                obstacles[usize::from(certain)].get_or_insert_with(|| assessor.obstacle(pair, between, certain));
+            if candidate.witness.as_ref().is_none_or(|witness| !witness.certain) {
+                candidate.witness = obstacle.before_destination.clone().or_else(|| obstacle.after_source.clone());
+                candidate.details.witness_is_tie = true;
+            }
+            candidate.obstacle = Some(obstacle.clone());
+        }
+        match verdict.ruling {
+            Ruling::Legal => {}
+            Ruling::Rearrange(it) => set_repair(&mut candidate, names.rearrangement(&group, &it), it.of_ends()),
+            Ruling::Recompute(_) => {
+                set_repair(&mut candidate, names.recomputation(Strategy::Recompute), Schedule::default())
+            }
+            // A tie through a size alone has no element to show.
+            Ruling::Illegal if candidate.witness.is_some() => set_refusal(&mut candidate, Verdict::Illegal),
+            Ruling::Illegal | Ruling::Unknown(Doubt::Between) => set_refusal(&mut candidate, Verdict::Unknown),
+            Ruling::Unknown(doubt) => {
+                (candidate.verdict, candidate.reason) = (Verdict::Unknown, Some(names.doubt(doubt)))
+            }
         }
         all.push(candidate);
     }
-    let repeating = [SOURCE, DESTINATION].map(|side| repeating_loops(&names, side, &judgement.spines[side]));
-    for (position, candidate) in all.iter_mut().enumerate() {
-        candidate.details.is_trivial =
-            repeating.iter().all(|loops| loops.first().is_none_or(|&first| first > position));
-    }
-    Unplanned { all, nests: names.ids.map(|id| NestId(id as u32)), level: names.units[SOURCE].level, repeating }
+    Unplanned { all, pair, group }
 }
 
-pub fn planned(assessor: &Assessor, unplanned: Unplanned) -> Vec<Candidate> {
-    let Unplanned { mut all, nests: [source, destination], level, repeating } = unplanned;
+/// Adds what the plan did. A verdict stays as it is, and a repair becomes the one that the plan applied.
+pub fn planned(assessor: &Assessor, Unplanned { mut all, pair, group }: Unplanned) -> Vec<Candidate> {
+    let judgement = assessor.engine.judge(pair);
+    let names = Names::new(&assessor.engine, pair, &judgement);
+    let ([source, destination], level) = (names.ids.map(|id| NestId(id as u32)), names.units[SOURCE].level);
     let mut outcome = assessor.outcomes.of(source, destination, Candidate::foremost(&all).verdict);
     if let Some(outcome) = outcome.as_mut().filter(|outcome| outcome.fused) {
         // The planner does not count loops of one iteration, and candidates do.
-        let counted = repeating.iter().filter_map(|loops| loops.get(outcome.depth - level - 1)).min();
-        outcome.depth = counted.map_or(outcome.depth, |position| level + position + 1);
-    }
-    for candidate in &mut all {
-        if let Some(outcome) = outcome.as_ref().filter(|outcome| candidate.depth <= outcome.depth) {
-            follow_plan(candidate, outcome);
+        let repeating = repeating_loops(&names, &judgement);
+        let counted = repeating.iter().filter_map(|loops| loops.get(outcome.depth.checked_sub(level + 1)?)).min();
+        outcome.depth = counted.map_or(outcome.depth.max(level + 1), |position| level + position + 1);
+        if all.iter().any(|it| it.repair.is_some() && it.depth <= outcome.depth) {
+            show_applied(assessor, &names, pair, &group, &mut all, outcome);
         }
-        candidate.plan.clone_from(&outcome);
     }
+    all.iter_mut().for_each(|candidate| candidate.plan.clone_from(&outcome));
     all
 }
 
-/// The positions in a spine of the loops that may run more than once.
-fn repeating_loops(names: &Names, side: usize, spine: &[usize]) -> Vec<usize> {
-    let loops = names.units[side].loops();
-    let runs_once = |var| loops.iter().any(|(it, _)| it.var == var && it.trip_count().as_constant() == Some(1));
-    (0..spine.len()).filter(|&position| !runs_once(names.variable(spine[position]))).collect()
+fn show_applied(
+    assessor: &Assessor,
+    names: &Names,
+    pair: Siblings,
+    group: &[usize],
+    all: &mut [Candidate],
+    outcome: &mut Outcome,
+) {
+    let engine = &assessor.engine;
+    let again = outcome.strategies.iter().copied().find(|it| matches!(it, Strategy::Recompute | Strategy::Inline));
+    let units: Vec<_> = group.iter().map(|&unit| &engine.units.blocks[pair.block][unit]).collect();
+    let applied = if again.is_some() { Schedule::default() } else { assessor.outcomes.schedule(&units) };
+    for (depth, candidate) in (1..).zip(all).filter(|(_, it)| it.repair.is_some() && it.depth <= outcome.depth) {
+        if let Some(strategy) = again {
+            set_repair(candidate, names.recomputation(strategy), Schedule::default());
+        } else if depth <= applied.depth() {
+            let schedule = applied.prefix(depth);
+            let (repair, ends) = (names.rearrangement(group, &schedule), schedule.of_ends());
+            let is_shown =
+                |side: usize| ends.of(side).all(|it| candidate.details.spines[side].get(it.position) == Some(&it.var));
+            // Where the plan also runs some instances twice, a schedule does not tell all.
+            let is_legal = || Dependences::of_pair(engine.frame(pair)).check(&ends, engine.solver) == Legality::Legal;
+            if candidate.repair.as_ref() != Some(&repair) {
+                if !(is_shown(SOURCE) && is_shown(DESTINATION) && is_legal()) {
+                    continue;
+                }
+                set_repair(candidate, repair, ends);
+            }
+            outcome.strategies = candidate.repair.iter().flat_map(|it| it.strategies.clone()).collect();
+        }
+    }
+}
+
+/// The positions in each spine of the loops that may run more than once.
+fn repeating_loops(names: &Names, judgement: &Judgement) -> [Vec<usize>; 2] {
+    [SOURCE, DESTINATION].map(|side| {
+        let (loops, spine) = (names.units[side].loops(), &judgement.spines[side]);
+        let is_single = |var| loops.iter().any(|(it, _)| it.var == var && runs_once(it));
+        (0..spine.len()).filter(|&position| !is_single(names.variable(spine[position]))).collect()
+    })
 }
 
 fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidate {
@@ -80,7 +137,7 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
         tight: true,
         verdict: Verdict::Legal,
         reason: None,
-        witness: at.violation.as_ref().map(|violation| violation.witness(names.program, first, second)),
+        witness: at.violation.as_ref().map(|violation| witness::of(violation, names.program, first, second)),
         repair: None,
         obstacle: None,
         source_loops: Vec::new(),
@@ -96,13 +153,6 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
         },
     };
     set_slice(&mut candidate, names, &at.slice);
-    match &at.ruling {
-        Ruling::Legal => {}
-        Ruling::Rearrange(levels) => set_repair(&mut candidate, names.rearrangement(levels), levels),
-        Ruling::Recompute => set_repair(&mut candidate, names.recomputation(), &[]),
-        Ruling::Illegal => set_refusal(&mut candidate, Verdict::Illegal),
-        Ruling::Unknown(doubt) => (candidate.verdict, candidate.reason) = (Verdict::Unknown, Some(names.doubt(*doubt))),
-    }
     candidate
 }
 
@@ -125,8 +175,8 @@ fn set_slice(candidate: &mut Candidate, names: &Names, slice: &Slice) {
 
 /// Gives a candidate the slice of the pair taken the other way round, at `depth` from 0.
 pub fn turn_slice(assessor: &Assessor, turned: Siblings, depth: usize, candidate: &mut Candidate) {
-    let judgement = assessor.judge(turned);
-    let names = Names::new(assessor, turned, &judgement);
+    let judgement = assessor.engine.judge(turned);
+    let names = Names::new(&assessor.engine, turned, &judgement);
     set_slice(candidate, &names, &judgement.depths[depth].slice);
     let host = names.variable(judgement.spines[DESTINATION][depth]);
     let loops = names.units[DESTINATION].loops();
@@ -135,56 +185,14 @@ pub fn turn_slice(assessor: &Assessor, turned: Siblings, depth: usize, candidate
     candidate.insert_point[1] = body.map_or(1, |body| body.operations.len().saturating_sub(1));
 }
 
-fn set_repair(candidate: &mut Candidate, repair: Repair, levels: &[Level]) {
-    candidate.details.levels = levels.to_vec();
+fn set_repair(candidate: &mut Candidate, repair: Repair, schedule: Schedule) {
+    candidate.details.schedule = schedule;
     candidate.verdict = Verdict::Repairable;
     candidate.reason = Some(format!("{}; to repair that, {}", wording::problem(candidate), repair.text));
     candidate.repair = Some(repair);
 }
 
 fn set_refusal(candidate: &mut Candidate, verdict: Verdict) {
-    (candidate.verdict, candidate.repair) = (verdict, None);
-    candidate.details.levels.clear();
+    candidate.verdict = verdict;
     candidate.reason = Some(wording::problem(candidate));
-}
-
-fn weigh_between(
-    candidate: &mut Candidate,
-    assessor: &Assessor,
-    names: &Names,
-    between: &Between,
-    at: &AtDepth,
-    depth: usize,
-) {
-    if at.ruling == Ruling::Illegal {
-        return;
-    }
-    let standing = between.standing(assessor, depth);
-    let is_unknown = candidate.verdict == Verdict::Unknown;
-    if is_unknown && !matches!(standing, Standing::Blocks) {
-        return;
-    }
-    let obstacle = between.obstacle(assessor, !matches!(standing, Standing::MayBlock) && between.is_certain());
-    if candidate.witness.as_ref().is_none_or(|witness| !witness.certain) {
-        candidate.witness = obstacle.before_destination.clone().or_else(|| obstacle.after_source.clone());
-        candidate.details.witness_is_tie = true;
-    }
-    candidate.obstacle = Some(obstacle);
-    match standing {
-        // A tie through a size alone has no element to show.
-        _ if candidate.witness.is_none() => set_refusal(candidate, Verdict::Unknown),
-        Standing::Joins(group) => set_repair(candidate, names.group(assessor, &group), &group.levels),
-        _ if at.can_recompute && !between.disturbs_source(assessor) => {
-            set_repair(candidate, names.recomputation(), &[])
-        }
-        Standing::Blocks => set_refusal(candidate, Verdict::Illegal),
-        Standing::MayBlock => set_refusal(candidate, Verdict::Unknown),
-    }
-}
-
-/// The planner weighs whole groups, and so finds ways that a pair alone does not show. Its plan has passed the checker.
-fn follow_plan(candidate: &mut Candidate, outcome: &Outcome) {
-    if !candidate.verdict.is_possible() && candidate.witness.is_some() {
-        set_repair(candidate, wording::as_planned(outcome, candidate), &[]);
-    }
 }

@@ -2,15 +2,15 @@
 
 use fusescope_dependence::nest_pair::variable_in;
 use fusescope_dependence::unit::{AccessId, Unit};
-use fusescope_ir::{Node, Program, VarId};
+use fusescope_ir::{Index, Node, Program, VarId};
+use fusescope_legality::frame::{DESTINATION, SOURCE, ends};
+use fusescope_legality::judge::{Doubt, Judgement};
+use fusescope_legality::{Engine, LoopChoice, Schedule, Siblings};
 use fusescope_poly::Unknown;
-use fusescope_words::{joined, listed, runs};
+use fusescope_words::{listed, runs};
+use num_integer::gcd;
 
-use super::between::Group;
-use super::frame::{DESTINATION, Level, SOURCE};
-use super::judge::{Doubt, Judgement};
-use super::{Assessor, Siblings};
-use crate::report::{Candidate, Obstacle, Outcome, Repair, Shift, Strategy, Verdict};
+use crate::report::{Candidate, Obstacle, Repair, Shift, Strategy, Verdict};
 
 /// The most nests between two whose own changes a repair spells out.
 const MOST_SPELLED: usize = 3;
@@ -20,14 +20,21 @@ pub struct Names<'a> {
     pub program: &'a Program,
     pub units: [&'a Unit<'a>; 2],
     pub ids: [usize; 2],
+    block: &'a [Unit<'a>],
     spines: &'a [Vec<usize>; 2],
 }
 
 impl<'a> Names<'a> {
-    pub fn new(assessor: &'a Assessor<'_>, pair: Siblings, judgement: &'a Judgement) -> Self {
-        let units = assessor.units_of(pair);
-        let ids = units.map(|unit| unit.nest().expect("only nests are candidates").0 as usize);
-        Self { program: assessor.units.program, units, ids, spines: &judgement.spines }
+    pub fn new(engine: &'a Engine<'_>, pair: Siblings, judgement: &'a Judgement) -> Self {
+        let units = engine.units_of(pair);
+        let ids = units.map(id);
+        Self {
+            program: engine.units.program,
+            units,
+            ids,
+            block: &engine.units.blocks[pair.block],
+            spines: &judgement.spines,
+        }
     }
 
     pub fn variable(&self, slot: usize) -> VarId {
@@ -35,80 +42,104 @@ impl<'a> Names<'a> {
     }
 
     pub fn of_slot(&self, slot: usize) -> &str {
-        &self.program.variables[self.variable(slot)].name
+        self.of_var(self.variable(slot))
     }
 
     pub fn of_loop(&self, side: usize, position: usize) -> &str {
         self.of_slot(self.spines[side][position])
     }
 
-    pub fn rearrangement(&self, levels: &[Level]) -> Repair {
-        self.repair(self.steps(levels), levels)
-    }
-
-    /// What each nest must undergo to run in these fused loops.
-    fn steps(&self, levels: &[Level]) -> Vec<(Strategy, String)> {
-        let mut steps = Vec::new();
-        let name = |side: usize, level: &Level| self.of_loop(side, level.paces[side].position);
-        for side in [SOURCE, DESTINATION] {
-            let id = self.ids[side];
-            if levels.iter().enumerate().any(|(depth, level)| level.paces[side].position != depth) {
-                let order = levels.iter().map(|level| name(side, level)).collect::<Vec<_>>().join(", then ");
-                steps.push((Strategy::Interchange, format!("interchange nest {id} to start with {order}")));
-            }
-            let reversed = levels.iter().filter(|level| level.paces[side].reversed);
-            steps.extend(
-                reversed.map(|it| (Strategy::Reverse, format!("reverse loop {} of nest {id}", name(side, it)))),
-            );
-        }
-        let [source, destination] = self.ids;
-        for level in levels.iter().filter(|level| level.rate > 1) {
-            let (slow, fast, rate) = (name(DESTINATION, level), name(SOURCE, level), level.rate);
-            let text = format!(
-                "run loop {fast} of nest {source} at {rate} times the pace of loop {slow} of nest {destination}"
-            );
-            steps.push((Strategy::Tile, text));
-        }
-        let shifted = || levels.iter().filter(|level| level.shift != 0);
-        if shifted().next().is_some() {
-            let amounts = shifted().map(|level| format!("by {} along {}", level.shift, name(DESTINATION, level)));
-            steps.push((Strategy::Shift, format!("shift nest {destination} {}", listed(amounts))));
-        }
-        steps
-    }
-
-    fn repair(&self, steps: Vec<(Strategy, String)>, levels: &[Level]) -> Repair {
-        let shifted = (self.units[SOURCE].level + 1..).zip(levels).filter(|(_, level)| level.shift != 0);
+    /// `group` has the position in their block of each of the schedule's nests.
+    pub fn rearrangement(&self, group: &[usize], schedule: &Schedule) -> Repair {
+        let (last, unit) = (group.len() - 1, |nest: usize| &self.block[group[nest]]);
+        let of_member =
+            |nest| [self.reordering(unit(nest), schedule, nest), self.timing(unit(nest), schedule, nest)].concat();
+        let changes: Vec<_> = (1..last).map(of_member).filter(|it| !it.is_empty()).take(MOST_SPELLED + 1).collect();
+        let is_spelled = changes.len() <= MOST_SPELLED;
+        let mut steps = if is_spelled { changes.concat() } else { Vec::new() };
+        steps.extend(self.reordering(unit(0), schedule, 0).into_iter().chain(of_member(last)));
         let mut strategies: Vec<Strategy> = steps.iter().map(|step| step.0).collect();
         strategies.sort_unstable();
         strategies.dedup();
-        Repair {
-            strategies,
-            text: listed(steps.into_iter().map(|step| step.1)),
-            shifts: shifted.map(|(depth, level)| Shift { depth, by: level.shift }).collect(),
-            along_with: Vec::new(),
+        strategies.extend(strategies.is_empty().then_some(Strategy::Align));
+        let (mut text, along_with) = (listed(steps.into_iter().map(|step| step.1)), (1..last).map(unit).map(id));
+        let along_with: Vec<usize> = along_with.collect();
+        if !along_with.is_empty() {
+            let aside = if is_spelled { "" } else { ", rearranged to match" };
+            let colon = if text.is_empty() { "" } else { ": " };
+            text = format!("fuse {} along with them{aside}{colon}{text}", nests(&along_with));
         }
+        let lags = (unit(0).level + 1..).zip(self.lags(unit(last), schedule, last));
+        let shifts =
+            lags.filter_map(|(depth, (_, lag))| Some(Shift { depth, by: lag.as_constant().filter(|&by| by != 0)? }));
+        Repair { strategies, text, shifts: shifts.collect(), along_with }
     }
 
-    pub fn recomputation(&self) -> Repair {
+    fn of_var(&self, var: VarId) -> &str {
+        &self.program.variables[var].name
+    }
+
+    /// The interchange and the reversals of one nest.
+    fn reordering(&self, unit: &Unit, schedule: &Schedule, nest: usize) -> Vec<(Strategy, String)> {
+        let (mut steps, id) = (Vec::new(), id(unit));
+        if schedule.of(nest).enumerate().any(|(depth, it)| it.position != depth) {
+            let order = schedule.of(nest).map(|it| self.of_var(it.var)).collect::<Vec<_>>().join(", then ");
+            steps.push((Strategy::Interchange, format!("interchange nest {id} to start with {order}")));
+        }
+        let reversed = schedule.of(nest).filter(|it| it.is_reversed());
+        steps.extend(
+            reversed.map(|it| (Strategy::Reverse, format!("reverse loop {} of nest {id}", self.of_var(it.var)))),
+        );
+        steps
+    }
+
+    /// The pace and the shifts of a later nest, against the source's.
+    fn timing(&self, unit: &Unit, schedule: &Schedule, nest: usize) -> Vec<(Strategy, String)> {
+        let mut steps = Vec::new();
+        for (first, second) in schedule.dimensions.iter().filter_map(|it| it[0].as_ref().zip(it[nest].as_ref())) {
+            let pace = |it: &LoopChoice, other: &LoopChoice, id| (it.strip * other.scale.abs(), it.var, id);
+            let mut paces = [pace(first, second, self.ids[SOURCE]), pace(second, first, id(unit))];
+            paces.sort_unstable();
+            let [(under, slow, slow_id), (over, fast, fast_id)] = paces;
+            let [over, under] = [over, under].map(|it| it / gcd(over, under));
+            let rate = if under == 1 { over.to_string() } else { format!("{over}/{under}") };
+            let (fast, slow) = (self.of_var(fast), self.of_var(slow));
+            let text = || {
+                format!("run loop {fast} of nest {fast_id} at {rate} times the pace of loop {slow} of nest {slow_id}")
+            };
+            steps.extend((over != under).then(|| (Strategy::Tile, text())));
+        }
+        let lags = self.lags(unit, schedule, nest).into_iter().filter(|(_, lag)| lag.as_constant() != Some(0));
+        let name = |var| self.of_var(var).to_owned();
+        let amounts = listed(lags.map(|(var, lag)| format!("by {} along {}", lag.text(&name), name(var))));
+        steps.extend((!amounts.is_empty()).then(|| (Strategy::Shift, format!("shift nest {} {amounts}", id(unit)))));
+        steps
+    }
+
+    /// For each loop that a later nest gives: how far it runs behind the source's, in that one's values. A reversed
+    /// loop that is not shifted runs over its own values.
+    fn lags(&self, unit: &Unit, schedule: &Schedule, nest: usize) -> Vec<(VarId, Index)> {
+        let start = |unit: &Unit, choice: &LoopChoice| {
+            let reversed = choice.is_reversed().then(|| unit.loops().into_iter().find(|it| it.0.var == choice.var));
+            let [first, last] = reversed.flatten().map(|it| ends(it.0)).unwrap_or_default();
+            choice.offset.plus_scaled(&(first + last), choice.scale)
+        };
+        let lag = |(first, second): (&LoopChoice, &LoopChoice)| {
+            let gap = start(unit, second) * first.strip - start(self.units[SOURCE], first) * second.strip;
+            (second.var, gap.ceil_div(first.scale.abs() * second.strip))
+        };
+        schedule.dimensions.iter().filter_map(|it| it[0].as_ref().zip(it[nest].as_ref())).map(lag).collect()
+    }
+
+    pub fn recomputation(&self, strategy: Strategy) -> Repair {
         let [source, destination] = self.ids;
-        let text =
-            format!("recompute, in each iteration of nest {destination}, the slice of nest {source} that it needs");
-        Repair { strategies: vec![Strategy::Recompute], text, ..Repair::default() }
-    }
-
-    pub fn group(&self, assessor: &Assessor, group: &Group) -> Repair {
-        let of_member =
-            |(pair, levels): &(Siblings, Vec<Level>)| Names::new(assessor, *pair, &assessor.judge(*pair)).steps(levels);
-        let is_spelled = group.changes.len() <= MOST_SPELLED;
-        let members = group.changes.iter().filter(|_| is_spelled).flat_map(of_member);
-        let mut repair = self.repair(members.chain(self.steps(&group.levels)).collect(), &group.levels);
-        let aside = if is_spelled { "" } else { ", rearranged as their own pairs say" };
-        let link = if repair.text.is_empty() { "" } else { ": " };
-        repair.text = format!("fuse {} along with them{aside}{link}{}", nests(&group.members), repair.text);
-        repair.strategies.extend(repair.strategies.is_empty().then_some(Strategy::Align));
-        repair.along_with.clone_from(&group.members);
-        repair
+        let text = match strategy {
+            Strategy::Inline => format!("compute each value of nest {source} where nest {destination} uses it"),
+            _ => {
+                format!("recompute, in each iteration of nest {destination}, the slice of nest {source} that it needs")
+            }
+        };
+        Repair { strategies: vec![strategy], text, ..Repair::default() }
     }
 
     pub fn doubt(&self, doubt: Doubt) -> String {
@@ -120,6 +151,7 @@ impl<'a> Names<'a> {
                 let opaque = listed(opaque.map(|op| format!("{} on line {}", op.name, op.at.line)));
                 format!("{opaque} are not modelled, so they must keep their order")
             }
+            Doubt::Between => "something may have to run between them".to_owned(),
             Doubt::Accesses(access_ids) => self.doubtful_access(access_ids),
         }
     }
@@ -160,6 +192,10 @@ fn inexact_access(program: &Program, unit: &Unit, access_id: AccessId) -> String
     }
 }
 
+fn id(unit: &Unit) -> usize {
+    unit.nest().expect("only nests share loops").0 as usize
+}
+
 fn nests(ids: &[usize]) -> String {
     format!("nest{} {}", if ids.len() == 1 { "" } else { "s" }, runs(ids))
 }
@@ -187,14 +223,4 @@ pub fn problem(candidate: &Candidate) -> String {
         }
         _ => String::new(),
     }
-}
-
-pub fn as_planned(outcome: &Outcome, candidate: &Candidate) -> Repair {
-    let changes: Vec<_> =
-        outcome.strategies.iter().filter(|it| !matches!(it, Strategy::Align | Strategy::Sibling)).collect();
-    let how = if changes.is_empty() { String::new() } else { format!(" ({})", joined(changes)) };
-    let whom = if candidate.obstacle.is_some() { "them and the nests between" } else { "them" };
-    let text = format!("fuse {whom} as the plan does{how}");
-    let along_with = candidate.obstacle.iter().filter_map(|obstacle| obstacle.nest).collect();
-    Repair { strategies: outcome.strategies.clone(), text, shifts: Vec::new(), along_with }
 }

@@ -161,7 +161,7 @@ impl Analysis {
             analyzed.position,
             || &analyzed.plan,
             self.options.budget,
-            |assessor| match assessor.siblings(NestId::new(source), NestId::new(destination)) {
+            |assessor| match assessor.engine.siblings(NestId::new(source), NestId::new(destination)) {
                 Some(pair) if source < destination => assessor.candidates_of(pair),
                 Some(pair) => assessor.forward_candidates_of(pair),
                 None => Vec::new(),

@@ -2,11 +2,11 @@
 
 use fusescope_ir::source::Location;
 use fusescope_ir::{AccessKind, VarId};
+use fusescope_legality::Schedule;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{DependenceKind, Figures, Strategy, Symbols};
-use crate::candidate::frame::Level;
 
 /// The fusion of two related nests at one depth.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -76,7 +76,7 @@ pub(crate) struct Details {
     /// The loops that each nest can share, outermost first.
     pub spines: [Vec<VarId>; 2],
     /// The fused loops after the repair, if it rearranges the two nests.
-    pub levels: Vec<Level>,
+    pub schedule: Schedule,
 }
 
 /// Whether a fused program would be the same program.

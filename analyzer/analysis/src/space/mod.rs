@@ -11,10 +11,10 @@ use fusescope_dependence::nest_pair::NestPair;
 use fusescope_dependence::unit::{PolyStatements, Units};
 use fusescope_interp::symbol_values;
 use fusescope_ir::{Condition, Id, Index, NestId};
+use fusescope_legality::frame::Frame;
 use fusescope_poly::{Range, Solver};
 
 use crate::Analysis;
-use crate::candidate::judge;
 use crate::report::{Candidate, DependenceKind, Witness};
 use projection::Projection;
 
@@ -142,13 +142,13 @@ impl Analysis {
         let [source, destination] = [candidate.source, candidate.destination].map(|id| units.of(NestId::new(id)));
         let (source, destination) = source.zip(destination).ok_or("one of the nests does nothing")?;
         let solver = Solver::new(budget);
-        let (frame, linked) = judge::frame(NestPair::new(program, source, destination), &solver, budget);
+        let frame = Frame::new(NestPair::new(program, source, destination), &solver);
         let sizes = symbol_values(program, &self.options.params);
         let draw = || {
             let setting = setting::choose(&frame, candidate, &sizes, &solver)?;
             sketch::sketch(&Projection::new(&frame, &setting.values, &solver), candidate, &setting, windows, budget)
         };
-        linked.and_then(|()| draw()).map_err(|why| why.to_string())
+        frame.is_complete.and_then(|()| draw()).map_err(|why| why.to_string())
     }
 }
 

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 
 use fusescope_ir::polyhedral::{PolyStatement, primed, unprimed};
 use fusescope_ir::{Condition, Index, VarId};
+use fusescope_legality::Standing;
+use fusescope_legality::frame::{Frame, SOURCE, ends};
 use fusescope_poly::{Answer, Range, Solver};
 
 use super::{Axis, Window};
-use crate::candidate::frame::{Frame, Place, SOURCE};
 
-pub struct Projection<'f, 'a, 'p> {
-    pub frame: &'f Frame<'a, 'p>,
+pub struct Projection<'f, 'p> {
+    pub frame: &'f Frame<'p>,
     pub solver: &'f Solver,
     values: &'f BTreeMap<VarId, i64>,
 }
 
-/// The row (0) or the column (1) of a point of one grid. Links use only copies 0 and 1 of a variable.
+/// The row (0) or the column (1) of a point of one grid. Access pairs use only copies 0 and 1 of a variable.
 fn coordinate(side: usize, axis: usize) -> VarId {
     primed(VarId(2 * side as u32 + axis as u32), 2)
 }
@@ -38,8 +39,8 @@ pub fn holds(condition: &Condition, side: usize, at: [i64; 2]) -> bool {
     condition.evaluate(&|var| coordinate_value(var, side, at)) == Some(true)
 }
 
-impl<'f, 'a, 'p> Projection<'f, 'a, 'p> {
-    pub fn new(frame: &'f Frame<'a, 'p>, values: &'f BTreeMap<VarId, i64>, solver: &'f Solver) -> Self {
+impl<'f, 'p> Projection<'f, 'p> {
+    pub fn new(frame: &'f Frame<'p>, values: &'f BTreeMap<VarId, i64>, solver: &'f Solver) -> Self {
         Self { frame, solver, values }
     }
 
@@ -51,7 +52,7 @@ impl<'f, 'a, 'p> Projection<'f, 'a, 'p> {
         condition.map_indices(&|index| self.fix(index))
     }
 
-    /// In the variables that links use for it.
+    /// In the variables that access pairs use for it.
     pub fn stmt(&self, side: usize, stmt: usize) -> PolyStatement<'p> {
         self.frame.unit(side).stmts[stmt].primed(u32::from(side != SOURCE))
     }
@@ -75,14 +76,14 @@ impl<'f, 'a, 'p> Projection<'f, 'a, 'p> {
     pub fn position(&self, side: usize, stmt: usize, window: &Window) -> [Index; 2] {
         [window.rows, Some(window.columns)].map(|axis| {
             let Some(position) = axis else { return Index::default() };
-            let [first, last] = self.frame.ends(side, position);
-            self.fix(&match self.frame.place(side, stmt, position) {
-                Place::Inside => {
-                    self.frame.localize(side, position, &self.frame.spines[side].loops[position].var.into())
-                }
-                Place::Before => first,
-                Place::After => last,
-            })
+            let spine = &self.frame.spines[side];
+            let [first, last] = ends(spine.loops[position]);
+            let value = match Standing::of(self.frame.unit(side), stmt, &spine.choice(position)) {
+                Standing::Inside => spine.loops[position].var.into(),
+                Standing::Before => first,
+                Standing::After => last,
+            };
+            self.fix(&self.frame.localize(side, position, &value))
         })
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use fusescope_dependence::nest_pair::AccessPair;
 use fusescope_ir::{Condition, VarId, VariableKind};
+use fusescope_legality::ViolatedDependence;
+use fusescope_legality::frame::{Frame, SOURCE};
 use fusescope_poly::{Answer, Solver};
 
-use crate::candidate::frame::{Frame, Level, SOURCE};
-use crate::candidate::violation::ViolatedDependence;
+use crate::candidate::witness;
 use crate::report::{Candidate, Witness};
 
 /// The value of a symbol that has none: large enough to show a pattern, small enough to show all of it.
@@ -30,7 +31,7 @@ pub fn choose(frame: &Frame, candidate: &Candidate, sizes: &BTreeMap<VarId, i64>
     let symbols = source.shape.vars.names.iter().chain(&destination.shape.vars.names).filter(is_symbol);
     let mut values: BTreeMap<VarId, i64> =
         symbols.map(|&var| (var, sizes.get(&var).copied().unwrap_or(SHOWN_SIZE))).collect();
-    let aligned = Level::aligned(candidate.depth - source.level);
+    let aligned = frame.aligned(candidate.depth - source.level);
     let least = |given: Condition| {
         let wanted = |access_pair: &AccessPair| frame.flipped(access_pair, &aligned).and(given.clone());
         ViolatedDependence::least(&frame.nest_pair, frame.dependences(), wanted, solver)
@@ -41,7 +42,7 @@ pub fn choose(frame: &Frame, candidate: &Candidate, sizes: &BTreeMap<VarId, i64>
         values.extend(violation.iter().flat_map(|violation| violation.symbols(source, destination)));
     }
     let violation = violation.map(|violation| {
-        let witness = violation.witness(program, source, destination);
+        let witness = witness::of(&violation, program, source, destination);
         (violation, witness)
     });
     let around = &source.stmts[0].vars[..source.level];

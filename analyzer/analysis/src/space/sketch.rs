@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use fusescope_dependence::nest_pair::AccessPair;
 use fusescope_ir::{BufferId, Condition, Index};
+use fusescope_legality::frame::{DESTINATION, SOURCE};
+use fusescope_legality::{LoopChoice, Schedule};
 use fusescope_poly::Answer;
+use num_integer::lcm;
 
 use super::projection::{Projection, at_point, holds};
 use super::setting::Setting;
 use super::{Arrow, Axis, Grid, LARGEST_WINDOW, Point, Reach, Repaired, Spaces, Touched, Window};
-use crate::candidate::frame::{DESTINATION, Level, SOURCE};
 use crate::report::{Candidate, DependenceKind, Strategy};
 
 /// The rows and columns of a window that nobody has sized.
@@ -22,7 +24,7 @@ pub fn sketch(
     windows: Option<[Window; 2]>,
     budget: u64,
 ) -> Answer<Spaces> {
-    let (program, levels) = (projection.frame.nest_pair.program, &candidate.details.levels[..]);
+    let (program, schedule) = (projection.frame.nest_pair.program, &candidate.details.schedule);
     let depth = candidate.depth - projection.frame.nest_pair.first.level;
     let place = |side: usize| -> Answer<(Grid, Option<usize>)> {
         let loops = projection.axes(side)?;
@@ -31,22 +33,24 @@ pub fn sketch(
             Some(windows) => within(windows[side], &loops),
             None => around(usual_window(&loops, depth), &loops, witness),
         };
-        let grid = grid(projection, side, loops, window, levels)?;
+        let grid = grid(projection, side, loops, window, schedule)?;
         let marked = witness(&window).and_then(|at| grid.points.iter().position(|point| point.at == at));
         Ok((grid, marked))
     };
     let ((source, from), (destination, to)) = (place(SOURCE)?, place(DESTINATION)?);
     let grids = [source, destination];
     let repaired = match &candidate.repair {
-        Some(_) if !levels.is_empty() => Repaired::Moved,
-        Some(repair) if repair.strategies.contains(&Strategy::Recompute) => Repaired::Recomputed,
+        Some(_) if schedule.depth() > 0 => Repaired::Moved,
+        Some(repair) if matches!(repair.strategies[..], [Strategy::Recompute | Strategy::Inline]) => {
+            Repaired::Recomputed
+        }
         _ => Repaired::Unchanged,
     };
-    let aligned = Level::aligned(depth);
+    let aligned = projection.frame.aligned(depth);
     let after = match repaired {
         Repaired::Unchanged => &aligned,
-        Repaired::Moved => levels,
-        Repaired::Recomputed => &[],
+        Repaired::Moved => schedule,
+        Repaired::Recomputed => &Schedule::default(),
     };
     let (arrows, buffers) = arrows(projection, &grids, [&aligned, after])?;
     Ok(Spaces {
@@ -116,7 +120,7 @@ fn witness_at(projection: &Projection, setting: &Setting, side: usize, window: &
     Some([row?, column?])
 }
 
-fn grid(projection: &Projection, side: usize, loops: Vec<Axis>, window: Window, levels: &[Level]) -> Answer<Grid> {
+fn grid(projection: &Projection, side: usize, loops: Vec<Axis>, window: Window, schedule: &Schedule) -> Answer<Grid> {
     let (program, unit) = (projection.frame.nest_pair.program, projection.frame.unit(side));
     let (mut runs, mut accesses) = (Vec::new(), Vec::new());
     for position in 0..unit.stmts.len() {
@@ -134,11 +138,10 @@ fn grid(projection: &Projection, side: usize, loops: Vec<Axis>, window: Window, 
     }
     let runs = Condition::any(runs);
     let axes = [window.rows, Some(window.columns)];
-    let rank = |axis: Option<usize>| levels.iter().position(|level| Some(level.paces[side].position) == axis);
-    let outermost = |axis: Option<usize>| (rank(axis).unwrap_or(levels.len()), axis);
+    let rank = |axis: Option<usize>| schedule.of(side).position(|choice| Some(choice.position) == axis);
+    let outermost = |axis: Option<usize>| (rank(axis).unwrap_or(schedule.depth()), axis);
     let is_transposed = window.rows.is_some() && (outermost(axes[1]) < outermost(axes[0])) != (axes[1] < axes[0]);
-    let times: [Option<Index>; 2] =
-        axes.map(|axis| Some(projection.fix(&projection.frame.time(side, &levels[rank(axis)?]))));
+    let times: [Option<Index>; 2] = axes.map(|axis| Some(projection.fix(&drawn_time(schedule, rank(axis)?, side)?)));
     let point = |at: [i64; 2]| {
         let time = |axis: usize| times[axis].as_ref().and_then(|time| time.evaluate(&|_| Some(at[axis])));
         let after = if is_transposed { [1, 0] } else { [0, 1] }.map(|axis| time(axis).unwrap_or(at[axis]));
@@ -149,18 +152,25 @@ fn grid(projection: &Projection, side: usize, loops: Vec<Axis>, window: Window, 
     Ok(Grid { loops, window, points, is_transposed, accesses })
 }
 
-/// Where links of one kind on one buffer meet, are flipped by fusion, and are flipped after the repair.
+/// When a loop's iteration runs, in steps so fine that those of one strip stay apart. The destination's come last.
+fn drawn_time(schedule: &Schedule, depth: usize, side: usize) -> Option<Index> {
+    let (own, other) = (schedule.of(side).nth(depth)?, schedule.of(1 - side).nth(depth)?);
+    let steps = lcm(own.strip, other.strip) / own.strip;
+    Some(LoopChoice { strip: 1, ..own.clone() }.time() * steps + if side == SOURCE { 0 } else { steps - 1 })
+}
+
+/// Where access pairs of one kind on one buffer meet, are flipped by fusion, and are flipped after the repair.
 type Bundles = BTreeMap<(BufferId, Option<DependenceKind>, bool), [Vec<Condition>; 3]>;
 
-fn bundles(projection: &Projection, grids: &[Grid; 2], orders: [&[Level]; 2]) -> Answer<Bundles> {
+fn bundles(projection: &Projection, grids: &[Grid; 2], orders: [&Schedule; 2]) -> Answer<Bundles> {
     let frame = projection.frame;
     let mut bundles = Bundles::new();
     for access_pair in &frame.access_pairs {
         let ends = [(SOURCE, access_pair.from.stmt), (DESTINATION, access_pair.to.stmt)];
         let drawn = ends.map(|(side, stmt)| projection.drawn_at(side, stmt, &grids[side].window));
         let meets = Condition::all(drawn).and(access_pair.overlap.clone());
-        let flipped = |access_pair: &AccessPair, levels| {
-            if access_pair.kind.is_some() { frame.flipped(access_pair, levels) } else { Condition::FALSE }
+        let flipped = |access_pair: &AccessPair, schedule| {
+            if access_pair.kind.is_some() { frame.flipped(access_pair, schedule) } else { Condition::FALSE }
         };
         let bundle = bundles
             .entry((frame.nest_pair.first.access(access_pair.from).buffer, access_pair.kind, access_pair.exact))
@@ -174,7 +184,7 @@ fn bundles(projection: &Projection, grids: &[Grid; 2], orders: [&[Level]; 2]) ->
     Ok(bundles)
 }
 
-fn arrows(projection: &Projection, grids: &[Grid; 2], orders: [&[Level]; 2]) -> Answer<(Vec<Arrow>, Vec<BufferId>)> {
+fn arrows(projection: &Projection, grids: &[Grid; 2], orders: [&Schedule; 2]) -> Answer<(Vec<Arrow>, Vec<BufferId>)> {
     let (mut arrows, mut buffers) = (Vec::new(), Vec::new());
     for ((buffer, kind, exact), conditions) in bundles(projection, grids, orders)? {
         buffers.extend((buffers.last() != Some(&buffer)).then_some(buffer));

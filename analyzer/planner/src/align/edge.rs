@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fusescope_dependence::pair::StatementPair;
+use fusescope_dependence::unit::AccessId;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{BufferId, BufferKind, Condition, Node, StatementId, for_each_buffer, for_each_index};
 use rustc_hash::FxHashMap;
@@ -22,16 +23,13 @@ pub(super) struct Edge {
     /// Traffic that fusing the two saves, in bytes.
     pub gain: f64,
     /// The accesses that may meet, those with a write first.
-    pub meetings: Vec<Meeting>,
+    pub access_pairs: Vec<AccessPair>,
 }
 
-/// A statement of a member, and an access of that statement.
-pub(super) type Place = (usize, usize);
-
 #[derive(Clone, Copy)]
-pub(super) struct Meeting {
-    pub first: Place,
-    pub second: Place,
+pub(super) struct AccessPair {
+    pub first: AccessId,
+    pub second: AccessId,
     pub has_write: bool,
 }
 
@@ -40,27 +38,36 @@ const SIBLINGS_AHEAD: usize = 3;
 
 impl Edge {
     fn new(from: usize, to: usize) -> Self {
-        Self { from, to, is_dependence: false, is_pinned: false, carries_temporary: false, gain: 0.0, meetings: vec![] }
+        Self {
+            from,
+            to,
+            is_dependence: false,
+            is_pinned: false,
+            carries_temporary: false,
+            gain: 0.0,
+            access_pairs: vec![],
+        }
     }
 }
 
 impl<'a> Survey<'a> {
-    pub fn access(&self, item: usize, (stmt, relation): Place) -> (&PolyStatement<'a>, &AccessRelation) {
+    pub fn access(&self, item: usize, AccessId { stmt, access }: AccessId) -> (&PolyStatement<'a>, &AccessRelation) {
         let stmt = &self.members[item].stmts[stmt];
-        (stmt, &stmt.accesses[relation])
+        (stmt, &stmt.accesses[access])
     }
 
     /// `{ from[i], to[j] }`: the iterations in which the two accesses are at one element.
-    pub fn overlap(&self, edge: &Edge, meeting: Meeting) -> Condition {
-        let ((first, a), (second, b)) = (self.access(edge.from, meeting.first), self.access(edge.to, meeting.second));
+    pub fn overlap(&self, edge: &Edge, access_pair: AccessPair) -> Condition {
+        let ((first, a), (second, b)) =
+            (self.access(edge.from, access_pair.first), self.access(edge.to, access_pair.second));
         let around = [&self.scope.context, self.members[edge.from].guard, self.members[edge.to].guard];
         Condition::all([StatementPair::new(first, second).overlap(a, b)].into_iter().chain(around.into_iter().cloned()))
     }
 
     pub fn statements(&self, edge: &Edge) -> Vec<(StatementId, StatementId)> {
         let id = |item: usize, stmt: usize| self.members[item].stmts.get(stmt)?.statement().map(|one| one.id);
-        let stmts = edge.meetings.iter().map(|meeting| (meeting.first.0, meeting.second.0));
-        let stmts = stmts.chain(edge.meetings.is_empty().then_some((0, 0)));
+        let stmts = edge.access_pairs.iter().map(|access_pair| (access_pair.first.stmt, access_pair.second.stmt));
+        let stmts = stmts.chain(edge.access_pairs.is_empty().then_some((0, 0)));
         let mut pairs: Vec<_> = stmts.filter_map(|(a, b)| id(edge.from, a).zip(id(edge.to, b))).collect();
         pairs.dedup();
         pairs
@@ -71,13 +78,12 @@ impl<'a> Survey<'a> {
         let mut edges: BTreeMap<(usize, usize), Edge> = BTreeMap::new();
         for users in self.users().values() {
             for (position, (from, first)) in users.iter().enumerate() {
-                let writes =
-                    |item: usize, places: &[Place]| places.iter().any(|&at| self.access(item, at).1.is_write());
+                let writes = |item: usize, ids: &[AccessId]| ids.iter().any(|&at| self.access(item, at).1.is_write());
                 let first_writes = writes(*from, first);
                 for (ahead, (to, second)) in users[position + 1..].iter().enumerate() {
                     if first_writes || ahead < SIBLINGS_AHEAD || writes(*to, second) {
                         let edge = edges.entry((*from, *to)).or_insert_with(|| Edge::new(*from, *to));
-                        self.add_meetings(edge, first, second);
+                        self.add_access_pairs(edge, first, second);
                     }
                 }
             }
@@ -89,14 +95,14 @@ impl<'a> Survey<'a> {
             edges.entry((from, to)).or_insert_with(|| Edge::new(from, to)).is_pinned = true;
         }
         let mut edges: Vec<Edge> = edges.into_values().collect();
-        edges.retain(|edge| edge.is_dependence || edge.is_pinned || !edge.meetings.is_empty());
-        edges.iter_mut().for_each(|edge| edge.meetings.sort_by_key(|meeting| !meeting.has_write));
+        edges.retain(|edge| edge.is_dependence || edge.is_pinned || !edge.access_pairs.is_empty());
+        edges.iter_mut().for_each(|edge| edge.access_pairs.sort_by_key(|access_pair| !access_pair.has_write));
         edges
     }
 
     /// For each class of buffers, the items that touch it, each with its distinct accesses.
-    fn users(&self) -> BTreeMap<BufferId, Vec<(usize, Vec<Place>)>> {
-        let mut users: BTreeMap<BufferId, Vec<(usize, Vec<Place>)>> = BTreeMap::new();
+    fn users(&self) -> BTreeMap<BufferId, Vec<(usize, Vec<AccessId>)>> {
+        let mut users: BTreeMap<BufferId, Vec<(usize, Vec<AccessId>)>> = BTreeMap::new();
         for (item, member) in self.members.iter().enumerate() {
             for (position, stmt) in member.stmts.iter().enumerate() {
                 for relation in stmt.accesses.iter().filter(|relation| relation.scope == 0) {
@@ -109,8 +115,10 @@ impl<'a> Survey<'a> {
                     }
                     let of_class = users.entry(relation.class).or_default();
                     match of_class.last_mut() {
-                        Some((last, places)) if *last == item => places.push((position, relation.position)),
-                        _ => of_class.push((item, vec![(position, relation.position)])),
+                        Some((last, ids)) if *last == item => {
+                            ids.push(AccessId { stmt: position, access: relation.position })
+                        }
+                        _ => of_class.push((item, vec![AccessId { stmt: position, access: relation.position }])),
                     }
                 }
             }
@@ -118,35 +126,35 @@ impl<'a> Survey<'a> {
         users
     }
 
-    fn add_meetings(&self, edge: &mut Edge, firsts: &[Place], seconds: &[Place]) {
+    fn add_access_pairs(&self, edge: &mut Edge, firsts: &[AccessId], seconds: &[AccessId]) {
         let program = &self.draft.program;
         let both_loops = [edge.from, edge.to].iter().all(|&item| self.items[item].node.as_loop().is_some());
         let mut gain: f64 = 0.0;
         for (&first, &second) in firsts.iter().flat_map(|first| seconds.iter().map(move |second| (first, second))) {
             let ((first_stmt, a), (second_stmt, b)) = (self.access(edge.from, first), self.access(edge.to, second));
-            let meeting = Meeting { first, second, has_write: a.is_write() || b.is_write() };
+            let access_pair = AccessPair { first, second, has_write: a.is_write() || b.is_write() };
             let buffer = &program.buffers[a.buffer];
             let shares_memory = a.buffer == b.buffer && !matches!(buffer.kind, BufferKind::Register);
-            if !(meeting.has_write || both_loops && shares_memory)
+            if !(access_pair.has_write || both_loops && shares_memory)
                 || StatementPair::new(first_stmt, second_stmt).same_element(a, b).is_false()
             {
                 continue;
             }
-            if meeting.has_write && !edge.is_dependence {
-                if self.draft.solver.is_satisfiable(&self.overlap(edge, meeting)) == Ok(false) {
+            if access_pair.has_write && !edge.is_dependence {
+                if self.draft.solver.is_satisfiable(&self.overlap(edge, access_pair)) == Ok(false) {
                     continue;
                 }
                 edge.is_dependence = true;
             }
-            let bytes = |item: usize, place: Place, relation| {
-                self.members[item].extents[place.0].bytes(relation, None, program)
+            let bytes = |item: usize, id: AccessId, relation| {
+                self.members[item].extents[id.stmt].bytes(relation, None, program)
             };
             // A temporary is spared its write as well as its read.
             let is_temporary = a.is_write() && !b.is_write() && buffer.is_temporary();
             let passes = if is_temporary { 2.0 } else { 1.0 };
             gain = gain.max(passes * bytes(edge.from, first, a).min(bytes(edge.to, second, b)));
             edge.carries_temporary |= is_temporary;
-            edge.meetings.push(meeting);
+            edge.access_pairs.push(access_pair);
         }
         edge.gain += gain * self.scope.executions;
     }

@@ -6,7 +6,9 @@ use fusescope_dependence::carried::{is_update, stays_apart};
 use fusescope_dependence::pair::StatementPair;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Condition, Index, Loop, VarId};
+use fusescope_legality::join::Span;
 use fusescope_poly::Solver;
+use fusescope_transform::fuse;
 
 use crate::block::Item;
 use crate::draft::{Draft, Scope};
@@ -26,7 +28,7 @@ pub(super) struct Member<'a> {
     pub extents: Vec<Extents<'a>>,
     /// The item's guard.
     pub guard: &'a Condition,
-    /// Its perfectly nested outer loops; only the first of a host, and none if it may not fuse.
+    /// Its perfectly nested outer loops; only the first of a host or of a repair, and none if it may not fuse.
     pub band: Vec<&'a Loop>,
     pub is_host: bool,
     pub work: f64,
@@ -39,8 +41,7 @@ pub(super) struct Axis {
     pub level: usize,
     pub var: VarId,
     /// Bounds over all values of the loops that it passes.
-    pub lower: Index,
-    pub upper: Index,
+    pub span: Span,
     pub order: Order,
     pub is_host: bool,
     /// Traffic that the change of the innermost loop adds; negative if it helps.
@@ -57,7 +58,7 @@ impl<'a> Member<'a> {
         let extents: Vec<_> = stmts.iter().map(|stmt| scope.sizes.extents(stmt)).collect();
         let is_host = item.is_host(draft);
         let band = match item.node.as_loop() {
-            Some(outer) if is_host => vec![outer],
+            Some(outer) if is_host || (item.is_free() && draft.ordered.contains(&outer.var)) => vec![outer],
             Some(outer) if item.is_free() => tree::band(outer),
             _ => Vec::new(),
         };
@@ -96,16 +97,14 @@ impl<'a> Member<'a> {
     fn axis(&self, level: usize, draft: &Draft, scope: &Scope, context: &Condition) -> Option<Axis> {
         let header = self.band[level];
         let passed: Vec<VarId> = self.band[..level].iter().map(|outer| outer.var).collect();
-        let (lower, upper) = if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
+        if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
             let domain = Condition::all(self.band[..=level].iter().map(|one| one.domain()));
             let is_triangular = |part: &Condition| matches!(part, Condition::AtLeastZero(row) if row.is_linear() && row.terms().iter().all(|term| term.1.unsigned_abs() == 1));
-            if !draft.may_tangle(scope) || !domain.conjuncts().iter().all(is_triangular) {
+            if !draft.may_divide(scope) || !domain.conjuncts().iter().all(is_triangular) {
                 return None;
             }
-            draft.solver.bounds(&domain, header.var, &passed, context).ok()??
-        } else {
-            (header.lower.clone(), header.upper.clone())
-        };
+        }
+        let span = fuse::values(&self.band[..=level], draft.solver, context)?;
         let order = if self.is_host { Order::Sequential } else { order_of(&self.stmts, level, context, draft.solver)? };
         let (mut strided, mut reused) = (0.0, Footprint::default());
         for (stmt, extents) in self.stmts.iter().zip(&self.extents) {
@@ -124,7 +123,7 @@ impl<'a> Member<'a> {
             }
         }
         let reused = reused.bytes(&draft.program);
-        Some(Axis { level, var: header.var, lower, upper, order, is_host: self.is_host, strided, reused })
+        Some(Axis { level, var: header.var, span, order, is_host: self.is_host, strided, reused })
     }
 }
 

@@ -1,10 +1,10 @@
 //! Fusion without recomputation: merges the nests of one block along one loop each.
 
+mod build;
 mod edge;
 mod group;
 mod layout;
 mod member;
-mod weave;
 
 pub(super) use layout::Summary;
 pub(super) use member::{Order, order_of, step_bytes};
@@ -47,7 +47,7 @@ pub(super) fn align(draft: &mut Draft, items: &mut Vec<Item>, scope: &Scope, all
     let mut old: Vec<Option<Item>> = std::mem::take(items).into_iter().map(Some).collect();
     for group in groups {
         let members = group.members.iter().filter_map(|member| old[member.item].take()).collect();
-        items.extend(weave::weave(draft, members, &group, scope));
+        items.extend(build::fused_loop(draft, members, &group, scope));
     }
     Aligned { changed, has_waiting_siblings }
 }

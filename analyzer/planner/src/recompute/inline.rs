@@ -2,6 +2,7 @@
 
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, guarded, has_loop, map_indices, walk};
+use fusescope_transform::normalize::simplify;
 use rustc_hash::FxHashMap;
 
 use super::Offer;
@@ -105,7 +106,7 @@ impl<'a> Inliner<'a> {
                         let Some(iteration) = self.iteration(read) else { continue };
                         let buffers = computed.entry(iteration).or_insert_with_key(|iteration| {
                             let mut part = self.part(draft, iteration, context);
-                            let buffers = self.producer.make_private(draft, &mut part);
+                            let buffers = draft.make_private(&mut part, &self.producer.outputs);
                             block.append(&mut part);
                             buffers
                         });
@@ -127,7 +128,7 @@ impl<'a> Inliner<'a> {
         let domain = Condition::all(self.headers.iter().map(|header| header.domain()));
         let mut part = guarded(self.producer.guard.clone().and(domain), self.body().to_vec());
         map_indices(&mut part, &|index| self.at(iteration, index));
-        tree::simplify(&mut part, context, draft.solver);
+        simplify(&mut part, context, draft.solver);
         part
     }
 }

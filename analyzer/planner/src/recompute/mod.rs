@@ -8,12 +8,12 @@ mod users;
 
 use std::collections::BTreeSet;
 
+use fusescope_dependence::cover::is_covered;
 use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{BufferId, Condition, Loop, Node, StatementId, for_each_statement, guarded};
 use rustc_hash::FxHashSet;
 
 use super::block::{Block, Item};
-use super::cover::is_covered;
 use super::draft::{Draft, Scope};
 use super::ledger::Entry;
 use super::{Figures, Refusal, Strategy, estimate, tree};
@@ -184,7 +184,7 @@ impl Pass<'_> {
             }
             best.as_ref().is_some_and(|best| is_good(&best.0))
         };
-        if consider(None) || !draft.may_tangle(&scope) || !(is_pinned || slice::is_plain(draft, producer, nest)) {
+        if consider(None) || !draft.may_divide(&scope) || !(is_pinned || slice::is_plain(draft, producer, nest)) {
             return best;
         }
         if draft.is_gpu() && !is_pinned {

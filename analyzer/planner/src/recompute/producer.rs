@@ -1,10 +1,7 @@
 //! A nest that can run again, in part, with the same result.
 
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{
-    Access, BufferId, Condition, Index, Loop, Node, VarId, find, for_each_statement_mut, map_indices, walk_mut,
-};
-use rustc_hash::FxHashMap;
+use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, find};
 
 use crate::block::Item;
 use crate::draft::{Draft, Scope};
@@ -75,36 +72,6 @@ impl Producer {
         let gap = read.subscripts[*dimension].as_affine()? - written;
         Some(Index::from(tie.var).plus_scaled(&gap, written.coefficient(tie.var)))
     }
-
-    /// Gives a part of the producer its own loops and buffers. Returns the new buffer of each output.
-    pub fn make_private(&self, draft: &mut Draft, part: &mut Vec<Node>) -> FxHashMap<BufferId, BufferId> {
-        part.splice(0..0, self.outputs.iter().map(|&output| Node::Allocate(output)));
-        let (mut buffers, mut vars) = (FxHashMap::default(), FxHashMap::default());
-        walk_mut(part, &mut |node| match node {
-            Node::Allocate(buffer) => {
-                let copy = draft.buffer_like(*buffer);
-                buffers.insert(std::mem::replace(buffer, copy), copy);
-            }
-            Node::Loop(inner) => {
-                let copy = draft.variable_like(inner.var);
-                draft.inherit(copy, inner.var);
-                vars.insert(std::mem::replace(&mut inner.var, copy), copy);
-                inner.nest = None;
-            }
-            _ => {}
-        });
-        map_indices(part, &|index| index.rename(&|var| vars.get(&var).copied().unwrap_or(var)));
-        redirect(part, &buffers);
-        buffers
-    }
-}
-
-pub(super) fn redirect(block: &mut [Node], buffers: &FxHashMap<BufferId, BufferId>) {
-    for_each_statement_mut(block, &mut |statement| {
-        for access in &mut statement.accesses {
-            access.buffer = buffers.get(&access.buffer).copied().unwrap_or(access.buffer);
-        }
-    });
 }
 
 impl Tie {

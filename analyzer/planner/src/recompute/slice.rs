@@ -2,9 +2,11 @@
 
 use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Condition, Index, Loop, LoopOrigin, Node, guarded, replace};
+use fusescope_transform::copy::redirect;
+use fusescope_transform::normalize::{restrict, simplify};
 
 use super::Offer;
-use super::producer::{Producer, Tie, redirect};
+use super::producer::{Producer, Tie};
 use crate::draft::{Draft, Scope};
 use crate::estimate::{self, Footprint};
 use crate::{Strategy, tree};
@@ -21,7 +23,7 @@ pub(super) fn path<'a>(producer: &Producer, consumer: &'a Loop) -> Vec<&'a Loop>
 /// Whether the bounds of a slice would be simple enough to prove and to run.
 pub(super) fn is_plain(draft: &Draft, producer: &Producer, consumer: &Loop) -> bool {
     /// Each division or choice multiplies the cases of every bound.
-    const MOST_TANGLES: usize = 1;
+    const MOST: usize = 1;
     let of_stmt = |stmt: &PolyStatement| {
         let subscripts = stmt.accesses.iter().flat_map(|relation| relation.element.iter().flatten());
         let mut count: usize = subscripts.map(Index::divisions_and_extrema).sum();
@@ -30,10 +32,7 @@ pub(super) fn is_plain(draft: &Draft, producer: &Producer, consumer: &Loop) -> b
     };
     let mut readers = PolyStatement::under(&draft.program, consumer);
     readers.retain(|stmt| producer.is_read_in(stmt.node));
-    readers
-        .iter()
-        .chain(&PolyStatement::under(&draft.program, &producer.nest))
-        .all(|stmt| of_stmt(stmt) <= MOST_TANGLES)
+    readers.iter().chain(&PolyStatement::under(&draft.program, &producer.nest)).all(|stmt| of_stmt(stmt) <= MOST)
 }
 
 /// The slice for the last loop of `path`, and what it costs.
@@ -48,8 +47,7 @@ pub(super) fn offer(draft: &Draft, producer: &Producer, path: &[&Loop], scope: &
         if let Some((lower, upper)) = needed {
             origins
                 .extend(lower.max_choices().into_iter().rfind(|x| x.as_constant().is_none()).map(|x| (header.var, x)));
-            header.lower = Index::max_of([lower, header.lower.clone()]);
-            header.upper = Index::min_of([upper, header.upper.clone()]);
+            restrict(header, &lower, &upper);
         }
     }
     // Each loop counts from the corner of the box, as the threads of a work-group do.
@@ -62,7 +60,7 @@ pub(super) fn offer(draft: &Draft, producer: &Producer, path: &[&Loop], scope: &
         body = vec![Node::Loop(Loop { body, origin: LoopOrigin::Fused, ..header })];
     }
     let mut part = guarded(producer.guard.clone(), body);
-    tree::simplify(&mut part, &inside.context, draft.solver);
+    simplify(&mut part, &inside.context, draft.solver);
     let part = without_single_iterations(part);
 
     let stmts = PolyStatement::within(&draft.program, &part);
@@ -128,7 +126,7 @@ pub(super) fn insert(draft: &mut Draft, producer: &Producer, consumer: &mut Loop
     match &mut consumer.body[first] {
         Node::Loop(inner) if depth > 1 => insert(draft, producer, inner, depth - 1, part),
         _ => {
-            let buffers = producer.make_private(draft, &mut part);
+            let buffers = draft.make_private(&mut part, &producer.outputs);
             redirect(&mut consumer.body, &buffers);
             consumer.body.splice(first..first, part);
         }

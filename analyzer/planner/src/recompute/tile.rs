@@ -2,6 +2,7 @@
 
 use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Index, Loop, LoopOrigin, Node, VarId, replace};
+use fusescope_transform::copy::variable_like;
 
 use super::producer::Producer;
 use crate::align::{Order, order_of};
@@ -38,7 +39,14 @@ pub(super) fn tile(draft: &mut Draft, producer: &Producer, nest: &Loop, levels: 
     let (mut tiles, mut points) = (Vec::new(), Vec::new());
     for (header, size) in headers.into_iter().zip(sizes) {
         let mut fresh = |upper: Index| {
-            Loop::new(draft.variable_like(header.var), 0.into(), upper, Vec::new(), header.at, LoopOrigin::Fused)
+            Loop::new(
+                variable_like(&mut draft.program, header.var),
+                0.into(),
+                upper,
+                Vec::new(),
+                header.at,
+                LoopOrigin::Fused,
+            )
         };
         let tile = fresh(header.trip_count().ceil_div(size));
         let mut value = Index::from(tile.var) * size;

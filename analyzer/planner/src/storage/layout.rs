@@ -1,10 +1,9 @@
 //! How much of each dimension of a temporary is live at once.
 
+use fusescope_dependence::cover::Use;
 use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Atom, Condition, Index, VarId};
 use fusescope_poly::{Answer, Range, Solver};
-
-use crate::cover::Use;
 
 /// From this length on, an innermost loop is worth a window whose remainder is a mask.
 const LONG_LOOP: i64 = 128;

@@ -4,11 +4,12 @@ mod layout;
 
 use std::collections::BTreeMap;
 
+use fusescope_dependence::cover::{Use, is_covered};
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{BufferId, Condition, Node, Subscript, VarId, for_each_buffer, walk_mut};
+use fusescope_ir::{BufferId, Condition, LoopOrigin, Node, Subscript, VarId, for_each_buffer, walk_mut};
+use fusescope_transform::copy::buffer_like;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cover::{Use, is_covered};
 use super::draft::Draft;
 use super::tree;
 use layout::Dimension;
@@ -29,7 +30,9 @@ pub(super) fn shrink(draft: &mut Draft, body: &mut Vec<Node>, may_change: &impl 
             uses.entry(relation.buffer).or_default().push((stmt, relation));
         }
     }
-    let frozen: Vec<VarId> = stmts.iter().filter(|stmt| !stmt.varying.is_empty()).map(|stmt| stmt.vars[0]).collect();
+    let is_held = |stmt: &PolyStatement| stmt.loops.first().is_some_and(|it| it.origin == LoopOrigin::Held);
+    let frozen: Vec<VarId> =
+        stmts.iter().filter(|stmt| !stmt.varying.is_empty() || is_held(stmt)).map(|stmt| stmt.vars[0]).collect();
     let is_open = |uses: &[Use]| {
         let is_plain = |(stmt, relation): &Use| stmt.call.is_none() && relation.element.iter().all(Option::is_some);
         uses[0].0.vars.first().is_some_and(|var| may_change(*var) && !frozen.contains(var))
@@ -41,7 +44,7 @@ pub(super) fn shrink(draft: &mut Draft, body: &mut Vec<Node>, may_change: &impl 
     let mut moved = FxHashMap::default();
     let mut arrivals: FxHashMap<VarId, Vec<BufferId>> = FxHashMap::default();
     for (buffer, home) in homes {
-        let new = draft.buffer_like(buffer);
+        let new = buffer_like(&mut draft.program, buffer);
         let old_shape = std::mem::take(&mut draft.program.buffers[new].shape);
         let extents = home.dimensions.iter().zip(old_shape);
         draft.program.buffers[new].shape = extents.filter_map(|(dimension, old)| dimension.extent(old)).collect();

@@ -36,7 +36,7 @@ fn brute_force<'a>(run: &'a Run, report: &Function) -> BTreeMap<Key<'a>, (bool, 
     let events: Vec<_> = report.nests.iter().map(|nest| run.of(nest.id)).collect();
     let pairs = report.nests.iter().flat_map(|first| report.nests.iter().map(move |second| (first, second)));
     for (first, second) in pairs.filter(|(a, b)| a.id != b.id && (a.parent, a.level) == (b.parent, b.level)) {
-        for [a, b] in run.meetings(&events[first.id], &events[second.id]).into_iter().filter(|[a, b]| a < b) {
+        for [a, b] in run.event_pairs(&events[first.id], &events[second.id]).into_iter().filter(|[a, b]| a < b) {
             let Some(kind) = run.kind([a, b]) else { continue };
             let distances: Vec<i64> = run.iteration(a).iter().zip(run.iteration(b)).map(|(a, b)| b - a).collect();
             let carrier = (0..first.level).find(|&level| distances[level] != 0);

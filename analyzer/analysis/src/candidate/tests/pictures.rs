@@ -5,26 +5,26 @@ use std::collections::BTreeMap;
 use super::run::Run;
 use super::verdicts::Fusion;
 use super::{Tally, count};
-use crate::candidate::frame::Level;
 use crate::report::Candidate;
 use crate::space::{Repaired, Spaces};
 
 pub fn check(run: &Run, candidate: &Candidate, spaces: &Spaces, tally: &mut Tally) {
     let run = run.with(&spaces.values.iter().cloned().collect());
     let (source, destination, level) = (candidate.source, candidate.destination, run.level(candidate.source));
-    let mut links =
-        if candidate.sibling { run.links(source, destination) } else { run.dependences(source, destination) };
-    links.retain(|&[a, _]| {
+    let mut overlaps =
+        if candidate.sibling { run.overlaps(source, destination) } else { run.dependences(source, destination) };
+    overlaps.retain(|&[a, _]| {
         run.loops(a)[..level].iter().zip(run.iteration(a)).all(|(it, value)| run.sizes[run.name(it.var)] == *value)
     });
-    let (fusion, aligned) = (Fusion::new(&run, candidate), Level::aligned(candidate.depth - level));
+    let fusion = Fusion::new(&run, candidate);
+    let aligned = fusion.aligned(candidate.depth - level);
     let position = |side: usize, event: usize| {
         let (grid, window) = (&spaces.grids[side], spaces.grids[side].window);
         let value = |axis: usize| run.value(event, &grid.loops[axis].name);
         Some([window.rows.map_or(Some(0), value)?, value(window.columns)?])
     };
     let mut expected = BTreeMap::new();
-    for [a, b] in links {
+    for [a, b] in overlaps {
         // An access outside a shown loop is drawn at one end of it, which is a matter of taste.
         let Some((from, to)) = position(0, a).zip(position(1, b)) else { return };
         let point = |side: usize, at| spaces.grids[side].points.iter().position(|point| point.at == at);

@@ -16,7 +16,7 @@ pub struct Run<'p> {
 }
 
 /// Two events, by their position in the run.
-pub type Meeting = [usize; 2];
+pub type EventPair = [usize; 2];
 
 impl<'p> Run<'p> {
     pub fn new(program: &'p Program, sizes: &Symbols) -> Self {
@@ -86,7 +86,7 @@ impl<'p> Run<'p> {
     }
 
     /// Every pair of one of `first` and one of `second` that may touch one element.
-    pub fn meetings(&self, first: &[usize], second: &[usize]) -> Vec<Meeting> {
+    pub fn event_pairs(&self, first: &[usize], second: &[usize]) -> Vec<EventPair> {
         let (mut cells, mut anywhere) = (BTreeMap::<_, Vec<usize>>::new(), Vec::new());
         let cell = |event: usize| {
             let event = &self.events[event];
@@ -106,20 +106,20 @@ impl<'p> Run<'p> {
         all
     }
 
-    /// The meetings of two nests within one iteration of the loops around them.
-    pub fn links(&self, source: usize, destination: usize) -> Vec<Meeting> {
+    /// The event_pairs of two nests within one iteration of the loops around them.
+    pub fn overlaps(&self, source: usize, destination: usize) -> Vec<EventPair> {
         let level = self.level(source);
-        let mut all = self.meetings(&self.of(source), &self.of(destination));
+        let mut all = self.event_pairs(&self.of(source), &self.of(destination));
         all.retain(|&[a, b]| self.iteration(a)[..level] == self.iteration(b)[..level]);
         all
     }
 
-    pub fn dependences(&self, source: usize, destination: usize) -> Vec<Meeting> {
-        self.links(source, destination).into_iter().filter(|&meeting| self.kind(meeting).is_some()).collect()
+    pub fn dependences(&self, source: usize, destination: usize) -> Vec<EventPair> {
+        self.overlaps(source, destination).into_iter().filter(|&event_pair| self.kind(event_pair).is_some()).collect()
     }
 
-    pub fn kind(&self, meeting: Meeting) -> Option<DependenceKind> {
-        match meeting.map(|event| self.events[event].access.is_write()) {
+    pub fn kind(&self, event_pair: EventPair) -> Option<DependenceKind> {
+        match event_pair.map(|event| self.events[event].access.is_write()) {
             [true, false] => Some(DependenceKind::Flow),
             [false, true] => Some(DependenceKind::Anti),
             [true, true] => Some(DependenceKind::Output),
@@ -127,8 +127,8 @@ impl<'p> Run<'p> {
         }
     }
 
-    pub fn is_exact(&self, meeting: Meeting) -> bool {
-        meeting.iter().all(|&event| self.events[event].access.is_exact())
+    pub fn is_exact(&self, event_pair: EventPair) -> bool {
+        event_pair.iter().all(|&event| self.events[event].access.is_exact())
     }
 
     pub fn buffer(&self, event: usize) -> &str {

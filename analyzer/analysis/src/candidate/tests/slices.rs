@@ -9,13 +9,14 @@ use crate::report::{Candidate, Strategy};
 
 pub fn check(run: &Run, candidate: &Candidate, tally: &mut Tally) {
     let (source, destination) = (candidate.source, candidate.destination);
-    let links = if candidate.sibling { run.links(source, destination) } else { run.dependences(source, destination) };
+    let overlaps =
+        if candidate.sibling { run.overlaps(source, destination) } else { run.dependences(source, destination) };
     let source_loops = run.loops_of(source);
     assert!(source_loops.iter().map(|it| run.name(it.var)).eq(&candidate.source_loops));
     let mut needs = BTreeMap::<Vec<i64>, Vec<usize>>::new();
     // A destination access that stands outside the shared loops belongs to no one iteration of them.
     let mut has_strays = false;
-    for [a, b] in links {
+    for [a, b] in overlaps {
         match candidate.destination_loops.iter().map(|name| run.value(b, name)).collect() {
             Some(fixed) => needs.entry(fixed).or_default().push(a),
             None => has_strays = true,
@@ -59,8 +60,8 @@ fn assert_stands_alone(run: &Run, candidate: &Candidate, holds: &dyn Fn(usize) -
     let (reads, writes): (Vec<usize>, Vec<usize>) =
         run.of(candidate.source).into_iter().partition(|&event| !run.events[event].access.is_write());
     let reads: Vec<usize> = reads.into_iter().filter(|&event| holds(event)).collect();
-    for meetings in run.meetings(&reads, &writes).chunk_by(|a, b| a[0] == b[0]) {
-        let last = meetings.iter().filter(|[read, write]| write < read).map(|[_, write]| *write).max();
-        assert!(last.is_some_and(holds), "{:?} reads from outside its slice", run.iteration(meetings[0][0]));
+    for event_pairs in run.event_pairs(&reads, &writes).chunk_by(|a, b| a[0] == b[0]) {
+        let last = event_pairs.iter().filter(|[read, write]| write < read).map(|[_, write]| *write).max();
+        assert!(last.is_some_and(holds), "{:?} reads from outside its slice", run.iteration(event_pairs[0][0]));
     }
 }

@@ -6,13 +6,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use fusescope_ir::{Node, StatementId};
+use fusescope_legality::LoopChoice;
 use rustc_hash::FxHashSet;
 
 use super::Survey;
 use super::edge::Edge;
-use super::layout::{Combination, Crossing, Joint, Layout, Placement, Summary};
+use super::layout::{Combination, Crossing, Joint, Layout, Summary};
 use super::member::{Axis, Order};
-use crate::ledger::Entry;
+use crate::ledger::{Entry, strategies};
 use crate::{Figures, Refusal, tree};
 
 /// A group keeps several layouts, so that its loop is chosen only when all its partners are known.
@@ -49,7 +50,7 @@ pub(super) type Weighed = (Vec<(StatementId, StatementId)>, Entry);
 pub(super) struct Placed {
     pub item: usize,
     /// `None` for an item that stays as it is.
-    pub along: Option<(Placement, Axis)>,
+    pub along: Option<(LoopChoice, Axis)>,
 }
 
 pub(super) struct Grouping<'a> {
@@ -197,7 +198,7 @@ impl<'a> Grouping<'a> {
         }
         let member = &survey.members[id];
         let axes = member.axes(survey.draft, survey.scope);
-        group.layouts = axes.iter().enumerate().map(|(position, axis)| Layout::alone(position, axis, survey)).collect();
+        group.layouts = axes.iter().map(|axis| Layout::alone(axis, survey)).collect();
         (group.work, group.is_leaf) = (member.work, member.is_leaf());
         let parallel = axes.iter().filter(|axis| axis.order == Order::Parallel).count();
         group.has_reduction = member.stmts.iter().any(|stmt| stmt.loops.len() > parallel);
@@ -303,12 +304,12 @@ impl<'a> Grouping<'a> {
             let of_edge =
                 Figures { bytes_saved: Some(edge.gain as i64), extra_work: Some(0), capacity, ..Figures::default() };
             if home == other {
-                let placements = &self.groups[home].layouts[0].placements;
+                let choices = &self.groups[home].layouts[0].choices;
                 if entry.refusal.take().is_some() || entry.strategies.is_empty() {
                     // It came along with another edge's merge.
                     entry.figures = of_edge;
                 }
-                entry.strategies = survey.strategies(edge, [&placements[first], &placements[second]]);
+                entry.strategies = strategies([&choices[first], &choices[second]], 0, edge.is_dependence);
             } else if entry.refusal.is_none() {
                 continue;
             } else if entry.strategies.is_empty() {
@@ -340,9 +341,11 @@ impl<'a> Grouping<'a> {
         let (survey, group) = (self.survey, &self.groups[id]);
         let layout = group.layouts.first();
         let place = |(slot, &item): (usize, &usize)| {
-            let placement = layout.map(|layout| layout.placements[slot].clone());
-            let axes = || survey.members[item].axes(survey.draft, survey.scope);
-            Placed { item, along: placement.map(|placement| (placement.clone(), axes()[placement.axis].clone())) }
+            let along = layout.and_then(|layout| {
+                let (choice, axes) = (&layout.choices[slot], survey.members[item].axes(survey.draft, survey.scope));
+                Some((choice.clone(), axes.iter().find(|axis| axis.var == choice.var)?.clone()))
+            });
+            Placed { item, along }
         };
         let mut members: Vec<Placed> = group.items.iter().enumerate().map(place).collect();
         // Every dependence between items follows the text, so the text's order serves inside an iteration too.

@@ -1,27 +1,26 @@
 //! One concrete pair of iterations out of a relation: the makings of a witness.
 
+use fusescope_dependence::DependenceKind;
 use fusescope_dependence::nest_pair::{AccessPair, NestPair, variable_in};
 use fusescope_dependence::unit::{AccessId, Unit};
-use fusescope_ir::{BufferKind, Condition, Index, Program, VarId};
+use fusescope_ir::{Condition, Index, VarId};
 use fusescope_poly::{Answer, Solver, Unknown};
-
-use crate::report::{DependenceKind, Witness, WitnessEnd};
 
 /// Held by position, so that it serves every pair of one shape. The least is the one to show.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ViolatedDependence {
     symbol_values: Vec<i64>,
-    iterations: [Vec<i64>; 2],
-    element: Vec<i64>,
+    pub iterations: [Vec<i64>; 2],
+    pub element: Vec<i64>,
     pub access_ids: [AccessId; 2],
-    kind: DependenceKind,
+    pub kind: DependenceKind,
     symbol_slots: Vec<usize>,
     pub certain: bool,
 }
 
 impl ViolatedDependence {
-    /// The lexicographically least pair of any access pair that meets `wanted`: by symbols, then the first unit's iteration,
-    /// then the second's. A pair that surely touches one element is preferred to one that only may.
+    /// The lexicographically least pair of iterations that meets `wanted`: by symbols, then the first unit's
+    /// iteration, then the second's. A pair that surely touches one element is preferred to one that only may.
     pub fn least<'l>(
         nest_pair: &NestPair,
         access_pairs: impl Iterator<Item = &'l AccessPair> + Clone,
@@ -76,30 +75,5 @@ impl ViolatedDependence {
     /// The symbols that matter, with their values, in one pair of its shape.
     pub fn symbols(&self, first: &Unit, second: &Unit) -> impl Iterator<Item = (VarId, i64)> {
         self.symbol_slots.iter().map(|&slot| variable_in(slot, first, second)).zip(self.symbol_values.iter().copied())
-    }
-
-    /// In the names of one pair of its shape.
-    pub fn witness(&self, program: &Program, first: &Unit, second: &Unit) -> Witness {
-        let accesses = [first.access(self.access_ids[0]), second.access(self.access_ids[1])];
-        let end = |unit: &Unit, access_id: AccessId| WitnessEnd {
-            loops: unit.loops_of(access_id.stmt).iter().map(|it| program.variables[it.var].name.clone()).collect(),
-            at: unit.access(access_id).at,
-            exact: unit.access(access_id).exact && accesses[0].buffer == accesses[1].buffer,
-            callee: unit.stmts[access_id.stmt].call.map(|call| call.callee.clone()),
-        };
-        let named = |(var, value): (VarId, i64)| (program.variables[var].name.clone(), value);
-        Witness {
-            buffer: program.buffers[accesses[0].buffer].name.clone(),
-            element: self.element.clone(),
-            source: self.iterations[0].clone(),
-            destination: self.iterations[1].clone(),
-            kind: self.kind,
-            certain: self.certain,
-            source_line: accesses[0].at.line,
-            destination_line: accesses[1].at.line,
-            symbols: self.symbols(first, second).map(named).collect(),
-            is_value: matches!(program.buffers[accesses[0].buffer].kind, BufferKind::Register),
-            ends: [end(first, self.access_ids[0]), end(second, self.access_ids[1])],
-        }
     }
 }

@@ -1,14 +1,15 @@
 //! Whether a read always finds its element written.
 
-use fusescope_dependence::pair::StatementPair;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Condition, Index};
 use fusescope_poly::{Answer, Solver};
 
-pub(super) type Use<'a, 'p> = (&'a PolyStatement<'p>, &'a AccessRelation);
+use crate::pair::StatementPair;
+
+pub type Use<'a, 'p> = (&'a PolyStatement<'p>, &'a AccessRelation);
 
 /// Whether one of `writes` has surely written the element, in the same iteration of the first `depth` loops.
-pub(super) fn is_covered(read: Use, writes: &[Use], depth: usize, context: &Condition, solver: &Solver) -> bool {
+pub fn is_covered(read: Use, writes: &[Use], depth: usize, context: &Condition, solver: &Solver) -> bool {
     let constant = |subscript: &Option<Index>| subscript.as_ref()?.as_constant();
     let may_meet = |write: &AccessRelation| {
         let mut pairs = write.element.iter().zip(&read.1.element).filter_map(|(a, b)| constant(a).zip(constant(b)));
@@ -20,7 +21,7 @@ pub(super) fn is_covered(read: Use, writes: &[Use], depth: usize, context: &Cond
 }
 
 /// The same subscripts, earlier in the same iteration, under no further condition.
-fn plainly_covers((writer, write): Use, (reader, read): Use, depth: usize) -> bool {
+pub fn plainly_covers((writer, write): Use, (reader, read): Use, depth: usize) -> bool {
     writer.vars.len() >= depth
         && reader.vars.starts_with(&writer.vars)
         && (writer.order, write.position) < (reader.order, read.position)

@@ -5,7 +5,7 @@ use fusescope_ir::polyhedral::{primed, unprimed};
 use fusescope_ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
 use fusescope_poly::{Answer, Solver, Unknown};
 
-use super::frame::{DESTINATION, Frame};
+use crate::frame::{DESTINATION, Frame};
 
 /// A box around `{ destination[d0, d1, …] -> source[i] }`.
 #[derive(Debug)]
@@ -30,7 +30,7 @@ pub struct Bounds {
 impl Slice {
     /// One for each depth of the destination's own loops, from 1. Once the solver has failed to narrow a loop, or if
     /// the access pairs are not known, the other loops keep their own bounds.
-    pub fn all(frame: &Frame, solver: &Solver, is_linked: bool) -> Vec<Self> {
+    pub(crate) fn all(frame: &Frame, solver: &Solver) -> Vec<Self> {
         let (source, level) = (frame.nest_pair.first, frame.nest_pair.first.level);
         let around = source.loops_of(0)[..level].iter().chain(&frame.spines[DESTINATION].loops[..frame.depth()]);
         let fixed: Vec<VarId> = around.map(|it| primed(it.var, 1)).collect();
@@ -40,7 +40,7 @@ impl Slice {
         let cutter =
             |at| Cutter { frame, solver, fixed: &fixed[..=level + at], context: frame.domain(DESTINATION, at) };
         let cutters: Vec<_> = (0..frame.depth()).map(cutter).collect();
-        let mut has_failed = !is_linked;
+        let mut has_failed = frame.is_complete.is_err();
         for (it, own_level) in source.loops() {
             // What a shallower depth needs is a projection of what the next one does, which is the smaller question.
             let mut pieces =
@@ -77,8 +77,8 @@ impl Slice {
     }
 }
 
-struct Cutter<'f, 'a, 'p> {
-    frame: &'f Frame<'a, 'p>,
+struct Cutter<'f, 'p> {
+    frame: &'f Frame<'p>,
     solver: &'f Solver,
     /// The variables of the destination's loops, down to one depth.
     fixed: &'f [VarId],
@@ -92,8 +92,8 @@ struct Cut {
     is_tight: bool,
 }
 
-impl Cutter<'_, '_, '_> {
-    /// `None` if no linked access stands in the loop.
+impl Cutter<'_, '_> {
+    /// `None` if the destination needs no access in the loop.
     fn narrow(&self, it: &Loop, needed: &Condition) -> Answer<Option<Cut>> {
         if needed.is_false() {
             return Ok(None);
