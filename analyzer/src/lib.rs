@@ -29,13 +29,15 @@ pub mod explain {
 /// The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 pub mod report {
     pub use fusescope_analysis::report::{
-        Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind, Distance, FORMAT,
-        Figures, Function, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Plan, Repair, Report, Severity, Shift,
-        Strategy, Symbols, Verdict, Witness,
+        Bound, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind, Distance,
+        FORMAT, Figures, Function, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Plan, Repair, Report,
+        Severity, Shift, Strategy, Symbols, Verdict, Witness,
     };
 }
 
 pub use fusescope_analysis::api::{Fused, analyze, explain, fuse};
 pub use fusescope_analysis::{Decision, NestName, Options};
+pub use fusescope_cost::Machine;
 pub use fusescope_planner::{Choice, Target};
+pub use fusescope_poly::SolverKind;
 pub use report::Report;

@@ -3,11 +3,13 @@
 use std::io;
 use std::path::Path;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use fusescope_analysis::selects;
 use fusescope_analysis::session::{self, Session};
 use fusescope_analyzer::report::Diagnostic;
-use fusescope_analyzer::{Choice, Decision, NestName, Options, Target};
+use fusescope_analyzer::{Choice, Decision, Machine, NestName, Options, SolverKind, Target};
+use fusescope_cost::Hardware;
 use fusescope_interp::{RunError, RunErrorKind};
 use fusescope_lower::document::{Document, Function};
 use fusescope_words::printable;
@@ -58,6 +60,9 @@ pub struct SolverFlags {
     may_alias: bool,
     #[arg(long, value_name = "OPERATIONS", value_parser = clap::value_parser!(u64).range(1..), help = budget_help())]
     budget: Option<u64>,
+    /// With `isl`, no question takes the fast path [default: fast]
+    #[arg(long, value_parser = solvers())]
+    solver: Option<SolverKind>,
 }
 
 #[derive(Args, Default)]
@@ -69,14 +74,18 @@ pub struct DecisionFlags {
     /// Keep these nests in different loops
     #[arg(long, value_name = "SRC,DST", value_parser = parse_forbid)]
     forbid: Vec<Decision>,
+    /// The machine to price for: cpu, h100, a100, rtx4090, mi300x, or a file from `devices --measure -o FILE`
+    /// [default: cpu for loops, h100 for kernels; `run` measures its device]
+    #[arg(long, value_name = "NAME|FILE", value_parser = parse_machine)]
+    pub machine: Option<Machine>,
 }
 
-/// The kind of machine to plan for.
+/// What a plan is made of.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Machine {
-    /// Prefer rolling windows, unit strides and loops that vectorise
+pub enum Form {
+    /// Loops for one core, with rolling windows and unit strides
     Cpu,
-    /// Never give up the parallelism that fills a device
+    /// Kernels, which keep the parallelism that fills a device
     Gpu,
 }
 
@@ -148,14 +157,14 @@ impl Input {
 }
 
 impl Flags {
-    pub fn open(&self, path: &Path, machine: Option<Machine>) -> Result<Input> {
-        let input = self.load(path, machine).map_err(|error| Failure::at(Path::new(&name_of(path)), error))?;
+    pub fn open(&self, path: &Path, form: Option<Form>) -> Result<Input> {
+        let input = self.load(path, form).map_err(|error| Failure::at(Path::new(&name_of(path)), error))?;
         console::tell(&input.notice());
         Ok(input)
     }
 
     /// As [`Flags::open`], but silent.
-    pub fn load(&self, path: &Path, machine: Option<Machine>) -> std::result::Result<Input, session::Error> {
+    pub fn load(&self, path: &Path, form: Option<Form>) -> std::result::Result<Input, session::Error> {
         let mut session = if is_standard_input(path) {
             Session::new(None, session::read_source_from(io::stdin().lock())?, Options::default())
         } else {
@@ -164,16 +173,19 @@ impl Flags {
         if let Some(saved) = session.superseded.take_if(|_| self.selection.saved_source) {
             session.source = saved;
         }
-        self.apply(&mut session.options, machine);
+        self.apply(&mut session.options, form);
         Ok(Input { name: name_of(session.path.as_deref().unwrap_or(path)), session })
     }
 
-    fn apply(&self, options: &mut Options, machine: Option<Machine>) {
-        match machine {
-            Some(Machine::Cpu) => options.target = Target::Cpu,
-            Some(Machine::Gpu) => options.target = Target::Gpu,
-            None => {}
-        }
+    fn apply(&self, options: &mut Options, form: Option<Form>) {
+        let of_machine = |machine| if Hardware::of(machine).is_cpu { options.target } else { Target::Gpu };
+        options.target = match form {
+            Some(Form::Cpu) => Target::Cpu,
+            Some(Form::Gpu) => Target::Gpu,
+            None => self.decisions.machine.as_ref().map_or(options.target, of_machine),
+        };
+        options.machine = self.decisions.machine.clone().or(options.machine.take());
+        options.solver = self.solver.solver.unwrap_or(options.solver);
         options.function = self.selection.function.clone().or(options.function.take());
         options.chunk = self.selection.chunk.or(options.chunk);
         options.params.extend(self.params.values.iter().cloned());
@@ -194,6 +206,20 @@ pub fn name_of(path: &Path) -> String {
 fn budget_help() -> String {
     let default = Options::default().budget;
     format!("The solver's work for one question; past it, the verdict is `unknown` [default: {default}]")
+}
+
+fn solvers() -> impl TypedValueParser<Value = SolverKind> {
+    PossibleValuesParser::new(["fast", "isl"])
+        .map(|name| if name == "isl" { SolverKind::Isl } else { SolverKind::Fast })
+}
+
+fn parse_machine(text: &str) -> std::result::Result<Machine, String> {
+    text.parse().or_else(|unnamed| {
+        let json = session::read_source(Path::new(text));
+        let json = json.map_err(|error| format!("{unnamed}, and cannot be read as a file: {error}"))?;
+        let hardware = serde_json::from_str::<Hardware>(&json);
+        hardware.map(Machine::from).map_err(|error| format!("this is not a file from `devices --measure`: {error}"))
+    })
 }
 
 fn parse_param(text: &str) -> std::result::Result<(String, String), &'static str> {

@@ -1,9 +1,9 @@
 //! The library's entry point: MLIR text in, files out.
 
 use fusescope_analysis::Plans;
-use fusescope_analyzer::{Options, Target};
-
-use fusescope_poly::Solver;
+use fusescope_analyzer::Options;
+use fusescope_cost::Hardware;
+use fusescope_mapping::Target;
 
 use crate::{Backend, Error, File, Tuning};
 
@@ -13,7 +13,7 @@ use crate::{Backend, Error, File, Tuning};
 pub struct EmitOptions {
     /// Keeps the order of reductions and turns off fused multiply-add.
     pub exact: bool,
-    /// The launch shape; [`Tuning::CARD`] if there is none.
+    /// The launch shape. If there is none, that of the analysis's machine, or else [`Tuning::CARD`].
     pub shape: Option<Tuning>,
     /// What the names of files and kernels start with, once made safe; the function's name if there is none.
     pub stem: Option<String>,
@@ -40,9 +40,9 @@ impl Bundle {
 ///
 /// If the text has errors, if `analysis` does not pick exactly one function, or if no kernel can do what it does.
 pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitOptions) -> Result<Bundle, Error> {
-    let mut analysis = analysis.clone();
-    analysis.target = Target::Gpu;
-    let plans = Plans::new(text, &analysis);
+    let shape = options.shape.or(analysis.machine.as_ref().map(|machine| Hardware::of(machine).shape));
+    let target = Target { backend, shape: shape.unwrap_or(Tuning::CARD), exact: options.exact };
+    let plans = Plans::of_kernels(text, analysis, target);
     if let Some(error) = plans.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(Error::Input(error.to_string()));
     }
@@ -50,9 +50,7 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
         let count = plans.functions.len();
         return Err(Error::Input(format!("{count} functions fit the options; `function` and `chunk` must pick one")));
     };
-    let target =
-        fusescope_mapping::Target { backend, shape: options.shape.unwrap_or(Tuning::CARD), exact: options.exact };
-    let solver = Solver::new(analysis.budget);
+    let solver = only.settings.new_solver();
     fusescope_emit::check(&plans.document.functions[only.position].program, &solver)?;
     Ok(Bundle { files: fusescope_emit::emit(&only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
 }

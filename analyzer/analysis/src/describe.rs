@@ -9,15 +9,15 @@ use fusescope_dependence::reach::{self, Reach};
 use fusescope_dependence::unit::Unit;
 use fusescope_interp::symbol_values;
 use fusescope_ir::interval::Intervals;
-use fusescope_ir::{self as ir, BufferId, BufferKind, LoopOrigin, NestId, Node, Program};
+use fusescope_ir::{self as ir, BufferId, BufferKind, LoopOrigin, Node, Program};
 use fusescope_lower::document::{self, Document};
 use fusescope_planner::{self as fusion, Plan};
 use fusescope_words::listed;
 
-use super::decisions;
+use super::{decisions, describe_plan};
 use crate::candidate::Assessor;
 use crate::options::Options;
-use crate::report::{self, Candidate, Dependence, DependenceKind, Distance, Function, Loop, Nest, Opaque};
+use crate::report::{Candidate, Dependence, DependenceKind, Distance, Function, Loop, Nest, Opaque};
 
 pub fn function(
     document: &Document,
@@ -29,7 +29,6 @@ pub fn function(
 ) -> Function {
     let program = &function.program;
     let opaque = |op: &ir::Opaque| Opaque { op: op.name.clone(), line: op.at.line, reason: op.reason.clone() };
-    let ids = |nests: &Vec<NestId>| nests.iter().map(|nest| nest.0 as usize).collect();
     Function {
         name: program.name.clone(),
         chunk: function.chunk,
@@ -39,14 +38,7 @@ pub fn function(
         opaque: opaque_operations(program).into_iter().map(opaque).collect(),
         dependences: dependences(assessor, &reach::intervals(program, &symbol_values(program, &options.params))),
         candidates,
-        plan: report::Plan {
-            groups: plan.groups.iter().map(ids).collect(),
-            inner: plan.inner.iter().map(ids).collect(),
-            bytes_before: plan.bytes_before,
-            bytes_after: plan.bytes_after,
-            removed: ids(&plan.removed),
-            target: options.target,
-        },
+        plan: describe_plan::plan(program, plan, &options.settings(function)),
         decisions: decisions::statuses(&options.resolve(function), options, assessor),
     }
 }

@@ -5,6 +5,7 @@ mod candidate;
 pub mod compare;
 mod decisions;
 mod describe;
+mod describe_plan;
 pub mod explain;
 mod findings;
 pub mod loops;
@@ -29,7 +30,6 @@ use fusescope_ir::Program;
 use fusescope_ir::threads;
 use fusescope_lower::document::Document;
 use fusescope_planner::{self as fusion, Plan};
-use fusescope_poly::Solver;
 
 /// Everything that is known of one input.
 #[derive(Debug)]
@@ -78,7 +78,7 @@ impl Analysis {
         let (mut functions, mut done) = (Vec::new(), 0);
         for position in selected {
             watch(Progress { done, total }).continue_value()?;
-            let solver = Solver::new(options.budget);
+            let solver = options.new_solver();
             classify(&mut document.functions[position].program, &solver);
             let function = &document.functions[position];
             let mut steps = done + nests(&document, position)..;
@@ -90,7 +90,7 @@ impl Analysis {
                 nests(&document, position),
                 || _ = plan(),
                 || {
-                    with_assessor(&document, position, plan, options.budget, |assessor| {
+                    with_assessor(&document, position, plan, options, |assessor| {
                         let candidates = assessor.candidates(&mut step).continue_value()?;
                         Some(describe::function(&document, function, options, plan(), assessor, candidates))
                     })
@@ -125,10 +125,10 @@ pub(crate) fn with_assessor<'a, T>(
     document: &Document,
     position: usize,
     plan: impl Fn() -> &'a Plan,
-    budget: u64,
+    options: &Options,
     ask: impl FnOnce(&Assessor) -> T,
 ) -> T {
     let stmts = PolyStatements::new(&document.functions[position].program);
     let units = Units::new(&stmts);
-    ask(&Assessor::new(&document.tree, &units, || plan(), &Solver::new(budget)))
+    ask(&Assessor::new(&document.tree, &units, || plan(), &options.new_solver()))
 }

@@ -15,7 +15,7 @@ pub type LoopKinds = HashMap<VarId, LoopKind>;
 impl Analysis {
     /// One like that which made the analysis.
     pub fn solver(&self) -> Solver {
-        Solver::new(self.options.budget)
+        self.options.new_solver()
     }
 
     /// The kinds of the loops of these nests of one of `functions`, or of all its loops if there are no nests.

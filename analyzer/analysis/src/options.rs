@@ -3,10 +3,12 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
+use fusescope_cost::Machine;
 use fusescope_interp::symbol_values;
 use fusescope_ir::{Id, NestId};
 use fusescope_lower::document::Function;
 use fusescope_planner::{self as fusion, Choice, Settings, Target};
+use fusescope_poly::{Solver, SolverKind};
 use serde::{Deserialize, Serialize};
 
 use crate::report;
@@ -16,14 +18,18 @@ use crate::report;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
-    /// The kind of machine to plan for.
+    /// Whether to plan loops or kernels.
     pub target: Target,
+    /// The machine to price for. If there is none, `cpu` for loops and `h100` for kernels.
+    pub machine: Option<Machine>,
     /// Values of symbolic sizes, by name. They guide costs only: a fused program is right for every value.
     pub params: BTreeMap<String, String>,
     /// Withdraws the assumption that distinct arguments do not overlap.
     pub may_alias: bool,
     /// The solver's operations for one question. Past it, that answer is unknown.
     pub budget: u64,
+    /// Which questions go to isl.
+    pub solver: SolverKind,
     /// Only functions of this name.
     pub function: Option<String>,
     /// Only this `// -----` chunk, counted from 0.
@@ -36,6 +42,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             target: Target::default(),
+            machine: None,
+            solver: SolverKind::default(),
             params: BTreeMap::new(),
             may_alias: false,
             budget: fusescope_poly::DEFAULT_BUDGET,
@@ -52,10 +60,17 @@ impl Options {
         picks(self.function.as_deref(), self.chunk, name, chunk)
     }
 
+    pub(crate) fn new_solver(&self) -> Solver {
+        Solver::of_kind(self.solver, self.budget)
+    }
+
     /// What the planner is asked for in one function.
     pub(crate) fn settings(&self, function: &Function) -> Settings {
         Settings {
             target: self.target,
+            machine: self.machine.clone(),
+            kernels: None,
+            solver: self.solver,
             sizes: symbol_values(&function.program, &self.params),
             decisions: self.resolve(function).iter().filter_map(Resolved::decision).collect(),
             only_pinned: false,

@@ -2,7 +2,7 @@
 
 use fusescope_interp::{check_params, has_param};
 use fusescope_lower::document::Document;
-use fusescope_planner::{self as fusion, Plan};
+use fusescope_planner::{self as fusion, Plan, Settings, Target};
 use fusescope_words::listed;
 
 use super::{decisions, findings, with_assessor};
@@ -22,30 +22,36 @@ pub struct Planned {
     /// Among the document's functions.
     pub position: usize,
     pub plan: Plan,
+    pub settings: Settings,
 }
 
 impl Plans {
     pub fn new(text: &str, options: &Options) -> Self {
+        Self::priced(text, options, None)
+    }
+
+    /// Plans these kernels, whatever the target of `options` is. Without a machine, their shape picks one.
+    pub fn of_kernels(text: &str, options: &Options, kernels: fusescope_mapping::Target) -> Self {
+        let machine = options.machine.clone().or_else(|| Some(fusescope_cost::default_machine(!kernels.is_serial())));
+        Self::priced(text, &Options { target: Target::Gpu, machine, ..options.clone() }, Some(kernels))
+    }
+
+    fn priced(text: &str, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
         let document = Document::read(text, options.may_alias);
         let (selected, mut diagnostics) = select(&document, options);
         let mut functions = Vec::new();
         for position in selected {
             let function = &document.functions[position];
-            let plan = fusion::plan(&function.program, &options.settings(function));
+            let settings = Settings { kernels, ..options.settings(function) };
+            let plan = fusion::plan(&function.program, &settings);
             let resolved = options.resolve(function);
             let decisions = if resolved.is_empty() {
                 Vec::new()
             } else {
-                with_assessor(
-                    &document,
-                    position,
-                    || &plan,
-                    options.budget,
-                    |it| decisions::statuses(&resolved, options, it),
-                )
+                with_assessor(&document, position, || &plan, options, |it| decisions::statuses(&resolved, options, it))
             };
             diagnostics.extend(findings::of_plan(&function.program, &plan, &decisions));
-            functions.push(Planned { position, plan });
+            functions.push(Planned { position, plan, settings });
         }
         diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
         Self { document, functions, diagnostics }

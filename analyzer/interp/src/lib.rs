@@ -28,7 +28,7 @@ pub use array::type_text;
 pub use inputs::parameter_type;
 pub use inputs::{Argument, Inputs};
 pub use number::{decode_float, encode_float};
-pub use params::{Params, check_params, has_param, symbol_values};
+pub use params::{Params, check_params, has_param, symbol_name, symbol_values};
 pub use progress::Watcher;
 
 use machine::Machine;

@@ -105,6 +105,15 @@ pub(super) fn symbols(program: &Program, bits_of: impl Fn(Setting) -> Option<u64
     program.variables.iter().filter_map(|(var, variable)| Some((var, value(var, variable.kind)?))).collect()
 }
 
+/// The name by which `--param` sets a symbol, or else the source's name for it.
+pub fn symbol_name(program: &Program, var: VarId) -> String {
+    match program.variables[var].kind {
+        VariableKind::Parameter(position) => name(program, Setting::Scalar(position)),
+        VariableKind::Extent(..) => name(program, Setting::Extent(var)),
+        _ => program.variables[var].name.clone(),
+    }
+}
+
 /// The symbols that `params` sets. Values that make no sense set nothing.
 pub fn symbol_values(program: &Program, params: &Params) -> BTreeMap<VarId, i64> {
     let settings: BTreeMap<_, _> = params.iter().filter_map(|(name, text)| parse(program, name, text)?.ok()).collect();

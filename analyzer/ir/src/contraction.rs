@@ -1,6 +1,6 @@
 //! Recognises matrix products and convolutions, however the source spelled them.
 
-use crate::{Access, BinaryOp, BufferId, Loop, Node, Op, Statement, Value, VarId};
+use crate::{Access, BinaryOp, BufferId, Index, Loop, Node, Op, Statement, Value, VarId};
 
 /// A statement `result = kind(result, left · right)`, and the role of each loop around it, outermost first.
 ///
@@ -11,6 +11,9 @@ pub struct Contraction<'a> {
     pub kind: BinaryOp,
     /// The write of the result.
     pub result: &'a Access,
+    pub factors: [Value; 2],
+    /// `None` if the product is converted to another type before it is added.
+    pub multiply: Option<BinaryOp>,
     /// The loads of the left factor.
     pub left: Vec<&'a Access>,
     pub right: Vec<&'a Access>,
@@ -71,63 +74,78 @@ impl<'a> Search<'a> {
     }
 
     fn in_store(&self, statement: &'a Statement, result: &'a Access, value: Value) -> Option<Contraction<'a>> {
-        let (kind, factors) = update(statement, result, value).filter(|_| result.is_exact())?;
-        let [left, right] = factors.map(|factor| loads(statement, factor));
+        let (kind, multiply, factors) = update(statement, result, value).filter(|_| result.is_exact())?;
+        let [left, right] = factors.map(|factor| Inputs::of(statement, factor));
+        let stored = Inputs { accesses: vec![result], indices: Vec::new() };
         let [mut batch, mut rows, mut columns, mut reduced] = [const { Vec::new() }; 4];
         for (depth, var) in self.around.iter().enumerate() {
-            let changes = |access: &&Access| {
-                access.subscripts.iter().any(|subscript| subscript.as_affine().is_none_or(|index| index.uses(*var)))
-                    || self.private.iter().any(|(buffer, loops)| *buffer == access.buffer && depth < *loops)
-            };
-            match (changes(&result), left.iter().any(changes), right.iter().any(changes)) {
+            let is_private = |it: &&Access| self.private.iter().any(|(own, loops)| *own == it.buffer && depth < *loops);
+            let changes = |inputs: &Inputs| inputs.uses(*var) || inputs.accesses.iter().any(is_private);
+            match (changes(&stored), changes(&left), changes(&right)) {
                 (false, ..) => reduced.push(*var),
                 (true, true, false) => rows.push(*var),
                 (true, false, true) => columns.push(*var),
                 (true, ..) => batch.push(*var),
             }
         }
-        Some(Contraction { statement, kind, result, left, right, batch, rows, columns, reduced })
+        let (left, right) = (left.accesses, right.accesses);
+        Some(Contraction { statement, kind, result, factors, multiply, left, right, batch, rows, columns, reduced })
     }
 }
 
-/// How a stored value combines the element's old value with a product, and the product's factors.
-fn update(statement: &Statement, result: &Access, value: Value) -> Option<(BinaryOp, [Value; 2])> {
+/// How a stored value combines the element's old value with a product, and the product's operation and factors.
+fn update(statement: &Statement, result: &Access, value: Value) -> Option<(BinaryOp, Option<BinaryOp>, [Value; 2])> {
     let is_old = |value| {
         let Op::Load(access) = statement.op(value) else { return false };
         let access = &statement.accesses[access];
         access.buffer == result.buffer && access.subscripts == result.subscripts
     };
-    let factors = |mut product| {
+    let term = |kind, term| {
+        let mut product = term;
         while let Op::Cast(_, narrow) = statement.op(product) {
             product = narrow;
         }
         match statement.op(product) {
-            Op::Binary(BinaryOp::MulF | BinaryOp::MulI | BinaryOp::And, left, right) => Some([left, right]),
+            Op::Binary(multiply @ (BinaryOp::MulF | BinaryOp::MulI | BinaryOp::And), left, right) => {
+                Some((kind, (product == term).then_some(multiply), [left, right]))
+            }
             _ => None,
         }
     };
     match statement.op(value) {
-        Op::Fma(left, right, old) if is_old(old) => Some((BinaryOp::AddF, [left, right])),
-        Op::Binary(kind, old, product) if is_old(old) && (kind.is_reduction() || kind == BinaryOp::SubF) => {
-            Some((kind, factors(product)?))
-        }
-        Op::Binary(kind, product, old) if is_old(old) && kind.is_reduction() => Some((kind, factors(product)?)),
+        Op::Fma(left, right, old) if is_old(old) => Some((BinaryOp::AddF, Some(BinaryOp::MulF), [left, right])),
+        Op::Binary(kind, old, new) if is_old(old) && (kind.is_reduction() || kind == BinaryOp::SubF) => term(kind, new),
+        Op::Binary(kind, new, old) if is_old(old) && kind.is_reduction() => term(kind, new),
         _ => None,
     }
 }
 
-/// The loads that a value is computed from.
-fn loads(statement: &Statement, value: Value) -> Vec<&Access> {
-    let mut is_needed = vec![false; value.0 as usize + 1];
-    is_needed[value.0 as usize] = true;
-    let mut loads = Vec::new();
-    for (position, instruction) in statement.body[..is_needed.len()].iter().enumerate().rev() {
-        match instruction.op {
-            _ if !is_needed[position] => {}
-            Op::Load(access) => loads.push(&statement.accesses[access]),
-            op => op.operands().for_each(|operand| is_needed[operand.0 as usize] = true),
+/// The loads and indices that a value is computed from.
+struct Inputs<'a> {
+    accesses: Vec<&'a Access>,
+    indices: Vec<&'a Index>,
+}
+
+impl<'a> Inputs<'a> {
+    fn of(statement: &'a Statement, value: Value) -> Self {
+        let mut is_needed = vec![false; value.0 as usize + 1];
+        is_needed[value.0 as usize] = true;
+        let mut inputs = Self { accesses: Vec::new(), indices: Vec::new() };
+        for (position, instruction) in statement.body[..is_needed.len()].iter().enumerate().rev() {
+            match instruction.op {
+                _ if !is_needed[position] => continue,
+                Op::Load(access) => inputs.accesses.push(&statement.accesses[access]),
+                Op::Index(index) => inputs.indices.push(&statement.indices[index]),
+                _ => {}
+            }
+            statement.operands(instruction.op).for_each(|operand| is_needed[operand.0 as usize] = true);
         }
+        inputs.accesses.reverse();
+        inputs
     }
-    loads.reverse();
-    loads
+
+    fn uses(&self, var: VarId) -> bool {
+        let subscripts = self.accesses.iter().flat_map(|access| &access.subscripts).filter_map(|it| it.as_affine());
+        subscripts.chain(self.indices.iter().copied()).any(|index| index.uses(var))
+    }
 }

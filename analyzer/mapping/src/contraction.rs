@@ -1,8 +1,8 @@
-//! Recognises matrix products and convolutions, however the source spelled them, and tiles them.
+//! Tiles the matrix products and convolutions that a kernel can stage in fast memory.
 
+use fusescope_ir::contraction::sums_of_products;
 use fusescope_ir::{
-    BinaryOp, BufferId, Index, Loop, LoopMode, Node, Op, Reduction, ScalarType, Statement, Value, VarId, allocations,
-    any_node,
+    BinaryOp, BufferId, Index, Loop, LoopMode, Node, ScalarType, Statement, Value, allocations, any_node,
 };
 use fusescope_transform::write::Writer;
 use fusescope_transform::{Axis, Band, Rewriter};
@@ -76,7 +76,15 @@ impl Contraction {
             return None;
         };
         let [total] = &totals[..] else { return None };
-        let (multiply, mut factors) = product(statement, total)?;
+        let nest = band.clone().into_loops(&LoopMode::Parallel);
+        let found = sums_of_products(nest[0].as_loop().filter(|_| band.axes.len() > 1)?);
+        let found = found.into_iter().find(|it| it.statement == statement && it.result.buffer == total.buffer)?;
+        let (multiply, mut factors) = (found.multiply?, found.factors);
+        let is_sum =
+            matches!((found.kind, multiply), (BinaryOp::AddF, BinaryOp::MulF) | (BinaryOp::AddI, BinaryOp::MulI));
+        if !is_sum || statement.accesses.iter().filter(|access| access.is_write()).count() > 1 {
+            return None;
+        }
         let mut inputs = Footprint::of(rewriter, &inner.body);
         inputs.retain(|buffer| buffer != total.buffer);
         let is_ragged = inner.axes.iter().any(|own| band.axes.iter().any(|axis| own.count.uses(axis.var)));
@@ -86,11 +94,7 @@ impl Contraction {
         }
         let mut sides = [Vec::new(), Vec::new(), Vec::new()];
         for axis in &band.axes {
-            let side = match factors.map(|factor| depends_on(statement, factor, axis.var)) {
-                [true, false] => 0,
-                [false, true] => 1,
-                _ => 2,
-            };
+            let side = [&found.rows, &found.columns].iter().position(|it| it.contains(&axis.var)).unwrap_or(2);
             sides[side].push(axis.clone());
         }
         // Vectors run along the columns, so those are the side that is contiguous in the result.
@@ -132,37 +136,9 @@ impl Contraction {
     }
 }
 
-/// The multiplication and its operands, if all that `statement` does is add their product to `total`.
-fn product(statement: &Statement, total: &Reduction) -> Option<(BinaryOp, [Value; 2])> {
-    let mut stores = statement.body.iter().filter_map(|instruction| match instruction.op {
-        Op::Store(access, value) => Some((&statement.accesses[access], value)),
-        _ => None,
-    });
-    let (Some((access, sum)), None) = (stores.next(), stores.next()) else { return None };
-    let is_old = |value| matches!(statement.op(value), Op::Load(it) if statement.accesses[it].buffer == total.buffer);
-    let term = match statement.op(sum) {
-        _ if access.when.is_some() => return None,
-        Op::Fma(a, b, old) if is_old(old) => return Some((BinaryOp::MulF, [a, b])),
-        Op::Binary(BinaryOp::AddF | BinaryOp::AddI, old, term) if is_old(old) => term,
-        Op::Binary(BinaryOp::AddF | BinaryOp::AddI, term, old) if is_old(old) => term,
-        _ => return None,
-    };
-    match statement.op(term) {
-        Op::Binary(multiply @ (BinaryOp::MulF | BinaryOp::MulI), a, b) => Some((multiply, [a, b])),
-        _ => None,
-    }
-}
-
 /// The part of `statement` that computes `value`, followed by a store of it.
 pub fn storing(statement: &Statement, value: Value, buffer: BufferId, element: &[Index]) -> Statement {
     let mut writer = Writer::after(statement, statement.body[value.0 as usize].ty);
     writer.store(buffer, element, value);
     keeping(&writer.finish(), |access| access == statement.accesses.len())
-}
-
-fn depends_on(statement: &Statement, value: Value, var: VarId) -> bool {
-    let mut found = false;
-    let part = Statement { instance: Vec::new(), ..storing(statement, value, BufferId::default(), &[]) };
-    part.for_each_index(&mut |index| found |= index.uses(var));
-    found
 }

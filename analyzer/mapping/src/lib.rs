@@ -31,8 +31,9 @@ use fusescope_transform::Rewriter;
 pub use backend::{Backend, per_backend};
 pub use footprint::Footprint;
 use mapper::Mapper;
-pub use steps::{HostStep, Style, Task, ceil_div, power_of_two};
+pub use steps::{HostStep, Style, Task, ceil_div, chunk_counts, power_of_two};
 pub use target::{NARROW_REACH, Target, WARP, WGSL_GROUPS};
+pub use task::FULL_DEVICE;
 pub use tuning::Tuning;
 
 /// A program as the steps of a host.

@@ -1,7 +1,13 @@
 //! What a program is mapped to.
 
-use fusescope_ir::{BufferId, Condition, Define, StatementId};
+use fusescope_ir::{BufferId, Condition, Define, Index, StatementId};
 use fusescope_transform::{Axis, Band};
+
+use crate::{Target, WGSL_GROUPS};
+
+/// Threads that run at once in a kernel with private buffers in device memory, and the fewest groups for them.
+const SCRATCH_THREADS: i64 = 1 << 17;
+const SCRATCH_GROUPS: i64 = 64;
 
 /// What the host does.
 pub enum HostStep {
@@ -23,6 +29,39 @@ pub struct Task {
     /// Neighbouring iterations that a thread takes as one vector: of the band's last axis if it works alone, and
     /// otherwise of the loops whose arrays the team keeps in registers.
     pub lanes: i64,
+}
+
+impl Task {
+    /// The points of the band that a team takes as one.
+    pub fn point_lanes(&self) -> i64 {
+        if self.team == 1 { self.lanes } else { 1 }
+    }
+
+    /// How many such points lie along each axis.
+    pub fn point_counts(&self) -> Vec<Index> {
+        chunk_counts(&self.band.axes, self.point_lanes())
+    }
+
+    /// The points that each team takes in turn.
+    pub fn rounds(&self, target: &Target) -> i64 {
+        if self.style == Style::Pointwise && self.threads > 1 { target.turns() } else { 1 }
+    }
+
+    pub fn points_per_group(&self, target: &Target) -> i64 {
+        self.threads / self.team * self.rounds(target)
+    }
+
+    /// Each group needs a slot of every private buffer in device memory, so such a kernel loops over its points.
+    pub fn most_groups_with_scratch(&self) -> i64 {
+        if self.threads == 1 { SCRATCH_GROUPS } else { (SCRATCH_THREADS / self.threads).min(WGSL_GROUPS) }
+    }
+}
+
+/// The extents of a box whose last axis goes in chunks of `lanes`.
+pub fn chunk_counts(axes: &[Axis], lanes: i64) -> Vec<Index> {
+    let mut counts: Vec<_> = axes.iter().map(|axis| Index::max_of([axis.count.clone(), 0.into()])).collect();
+    counts.last_mut().into_iter().for_each(|last| *last = last.ceil_div(lanes));
+    counts
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

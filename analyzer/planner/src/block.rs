@@ -83,6 +83,13 @@ pub(super) fn plan(draft: &mut Draft, nodes: Vec<Node>, scope: &Scope) -> Vec<No
     block.into_nodes(&places)
 }
 
+/// The items in as few loops as alignment can make of them, each planned inside.
+pub(super) fn merged(draft: &mut Draft, mut items: Vec<Item>, scope: &Scope) -> Vec<Node> {
+    align::align(draft, &mut items, scope, true);
+    items.iter_mut().for_each(|item| plan_inside(draft, item, scope));
+    Block { items, allocations: Vec::new() }.into_nodes(&[])
+}
+
 fn is_imperfect(node: &Node) -> bool {
     node.as_loop().and_then(|outer| tree::band(outer).pop()).is_some_and(|last| has_loop(&last.body))
 }
@@ -91,7 +98,7 @@ fn plan_inside(draft: &mut Draft, item: &mut Item, scope: &Scope) {
     if std::mem::replace(&mut item.planned, true) || tree::is_frozen(&item.node) {
         return;
     }
-    let scope = scope.given(item.guard.clone());
+    let scope = Scope { merges_all: false, ..scope.given(item.guard.clone()) };
     match &mut item.node {
         Node::Loop(inner) if has_loop(&inner.body) => {
             let inside = scope.inside(inner, item.is_parallel);

@@ -1,16 +1,15 @@
 //! The state of a plan in the making.
 
-use std::cell::Cell;
-
-use fusescope_ir::{BufferId, Condition, Loop, NestId, Node, Program, StatementId, VarId, find};
+use fusescope_ir::{BufferId, Condition, Loop, LoopOrigin, NestId, Node, Program, StatementId, VarId, find};
 use fusescope_poly::Solver;
 use fusescope_transform::copy::renew;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cost::Machine;
-use super::estimate::Sizes;
 use super::ledger::Ledger;
+use super::pricing::Pricing;
+use super::trial::{self, Users};
 use super::{Choice, Decision, Settings, Target, groups};
+use fusescope_cost::estimate::Sizes;
 
 pub(super) struct Draft<'a> {
     /// The tables of the fused program. Its body is passed around while it changes.
@@ -19,7 +18,10 @@ pub(super) struct Draft<'a> {
     pub settings: &'a Settings,
     /// No fusion may bring new divisions and choices into loop bounds.
     is_plain: bool,
-    pub machine: Machine,
+    pub pricing: &'a Pricing,
+    pub users: Users,
+    /// Statements whose fusions each looked like a gain, and together made a loss.
+    pub barred: FxHashSet<StatementId>,
     pub ledger: Ledger,
     /// The original nests that each loop stands for.
     pub nests: FxHashMap<VarId, Vec<NestId>>,
@@ -51,14 +53,27 @@ pub(super) struct Scope<'a> {
     pub executions: f64,
     /// How many of those executions can run at once. It is worked out only for a GPU.
     pub threads: f64,
+    /// One of those loops is a fused one.
+    pub is_in_group: bool,
+    /// It is a trial, which fuses its items whatever that costs.
+    pub merges_all: bool,
     /// The divisions and choices in the bounds and guards around it.
-    divisions_and_extrema: usize,
+    pub divisions_and_extrema: usize,
 }
 
 impl<'a> Scope<'a> {
-    pub fn top(settings: &'a Settings, assumed: &'a Cell<bool>) -> Self {
-        let sizes = Sizes::new(&settings.sizes, assumed);
-        Self { context: Condition::TRUE, sizes, level: 0, executions: 1.0, threads: 1.0, divisions_and_extrema: 0 }
+    pub fn top(settings: &'a Settings) -> Self {
+        let sizes = Sizes::new(&settings.sizes);
+        Self {
+            context: Condition::TRUE,
+            sizes,
+            level: 0,
+            executions: 1.0,
+            threads: 1.0,
+            is_in_group: false,
+            merges_all: false,
+            divisions_and_extrema: 0,
+        }
     }
 
     pub fn given(&self, condition: Condition) -> Self {
@@ -77,6 +92,8 @@ impl<'a> Scope<'a> {
                 + outer.lower.divisions_and_extrema()
                 + outer.upper.divisions_and_extrema(),
             executions: self.executions * trips,
+            is_in_group: self.is_in_group || outer.origin == LoopOrigin::Fused,
+            merges_all: false,
             threads: if is_parallel { self.threads * trips } else { self.threads },
         }
     }
@@ -88,6 +105,7 @@ impl<'a> Draft<'a> {
         original: &Program,
         solver: &'a Solver,
         settings: &'a Settings,
+        pricing: &'a Pricing,
         is_plain: bool,
     ) -> Self {
         Self {
@@ -97,7 +115,9 @@ impl<'a> Draft<'a> {
             solver,
             settings,
             is_plain,
-            machine: Machine::of(settings.target),
+            pricing,
+            users: trial::users(original),
+            barred: FxHashSet::default(),
             tiled: FxHashMap::default(),
             ordered: FxHashSet::default(),
             decisions: settings.decisions.iter().map(|&decision| (decision, Standing::Open)).collect(),
@@ -109,6 +129,24 @@ impl<'a> Draft<'a> {
         /// Past this many around a block, the bounds cost more to prove and to run than a deeper fusion saves.
         const MOST: usize = 1;
         !self.is_plain && scope.divisions_and_extrema <= MOST
+    }
+
+    /// Whether fusions here are priced. Inside a kernel they only arrange its loops, and the kernel was priced whole.
+    pub fn is_priced(&self, scope: &Scope) -> bool {
+        let is_in_kernel = if self.is_gpu() { scope.threads > 1.0 } else { scope.is_in_group };
+        !(scope.merges_all || self.pricing.kernels.is_some() && is_in_kernel)
+    }
+
+    pub fn is_barred(&self, node: &Node) -> bool {
+        let is_listed = |node: &Node| matches!(node, Node::Statement(one) if self.barred.contains(&one.id));
+        !self.barred.is_empty() && find(std::slice::from_ref(node), &is_listed).is_some()
+    }
+
+    /// What a fused loop may keep near: the cache of a core, or the shared memory of a work-group.
+    pub fn capacity(&self) -> f64 {
+        let kernels = self.pricing.kernels.filter(|target| !target.is_cpu_code());
+        kernels
+            .map_or(self.pricing.hardware.near_bytes.get() as f64, |target| target.shared_bytes().min(32 << 10) as f64)
     }
 
     pub fn is_gpu(&self) -> bool {

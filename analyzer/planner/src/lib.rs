@@ -2,26 +2,24 @@
 
 mod align;
 mod block;
-mod cost;
 mod dead;
 mod draft;
-mod estimate;
 mod fingerprint;
+pub mod forecast;
 mod groups;
 mod ledger;
 mod normalize;
 mod outcome;
 mod pins;
+mod pricing;
 mod recompute;
 mod restore;
 mod retreat;
 mod scratch;
 mod settings;
 mod storage;
-mod traffic;
 mod tree;
-
-use std::cell::Cell;
+mod trial;
 
 use fusescope_check::Verified;
 
@@ -31,9 +29,13 @@ use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
 
 use draft::{Draft, Scope};
-use fusescope_ir::{Condition, NestId, Program, walk};
+use forecast::{Forecast, Savings};
+use fusescope_cost::Residence;
+use fusescope_cost::estimate::Sizes;
+use fusescope_ir::{Condition, NestId, Program, StatementId, VarId, walk};
 use fusescope_poly::Solver;
 use groups::Groups;
+use pricing::Pricing;
 use retreat::Retreat;
 
 /// How often a function is planned before it is left unfused.
@@ -53,47 +55,42 @@ pub struct Plan {
     pub removed: Vec<NestId>,
     /// One for each pair of nests that the planner weighed, sorted by source and destination.
     pub outcomes: Vec<Outcome>,
-    /// Modelled memory traffic; `None` while a size is unknown.
-    pub bytes_before: Option<u64>,
-    pub bytes_after: Option<u64>,
+    /// `None` while a size is missing.
+    pub forecast: Option<Forecast>,
+    /// The symbols that decide how long loops run, and have no value.
+    pub missing: Vec<VarId>,
     /// Why the checker turned down a first plan, if it did.
     pub warnings: Vec<String>,
 }
 
 pub fn plan(program: &Program, settings: &Settings) -> Plan {
-    let solver = Solver::new(settings.budget);
-    let mut warnings = Vec::new();
-    let mut outcomes = Vec::new();
-    let mut accepted = None;
-    let mut retreat = Retreat::default();
-    for attempt in 1..=ATTEMPTS {
-        let proposal = propose(program, settings, &solver, &retreat);
-        outcomes = proposal.outcomes;
-        let Some((fused, groups)) = proposal.change else { break };
-        let failures = match fusescope_check::verify(program, fused, settings.budget) {
-            Ok(fused) => {
-                accepted = Some((fused, groups));
-                break;
-            }
-            Err(failures) => failures,
-        };
-        let fault = failures[0].fault;
-        if attempt == ATTEMPTS || !retreat.widen(program, &failures) {
-            warnings = vec![format!("nothing is fused: {fault}")];
-            for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
-                (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
-            }
-            break;
+    let planner = Planner { program, settings, solver: &settings.new_solver(), pricing: &Pricing::new(settings) };
+    let (sizes, hardware) = (Sizes::new(&settings.sizes), &planner.pricing.hardware);
+    let before = planner.unfused_prices();
+    let mut forecast =
+        Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
+    let mut plan = planner.checked(&mut forecast);
+    // Kernels compute a common subexpression once, and nothing that is dead.
+    forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
+    Savings::new(program, &forecast, &plan.outcomes)
+        .share_out(&mut plan.outcomes, hardware.memory_bandwidth.get() as f64);
+    plan.missing = sizes.missing(program).into_iter().collect();
+    if plan.missing.is_empty() {
+        plan.forecast = Some(forecast);
+    } else {
+        for outcome in &mut plan.outcomes {
+            outcome.figures = Figures { capacity: outcome.figures.capacity, ..Figures::default() };
         }
-        warnings = vec![format!("less is fused than first planned: {fault}")];
     }
-    let changed = accepted.is_some();
-    let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
-    let (fused, groups) = accepted.unwrap_or_else(unchanged);
-    let bytes_before = traffic::bytes(program, settings);
-    let bytes_after = if changed { traffic::bytes(&fused, settings) } else { bytes_before };
-    let Groups { outer, inner, removed } = groups;
-    Plan { fused, changed, groups: outer, inner, removed, outcomes, bytes_before, bytes_after, warnings }
+    plan
+}
+
+#[derive(Clone, Copy)]
+struct Planner<'a> {
+    program: &'a Program,
+    settings: &'a Settings,
+    solver: &'a Solver,
+    pricing: &'a Pricing,
 }
 
 /// What the planner would do, not yet checked.
@@ -102,12 +99,77 @@ struct Proposal {
     outcomes: Vec<Outcome>,
 }
 
-fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Retreat) -> Proposal {
-    let assumed = Cell::new(false);
+impl Planner<'_> {
+    fn prices(&self, program: Program) -> Vec<fusescope_cost::Price> {
+        self.pricing.prices(program, &Sizes::new(&self.settings.sizes), Residence::Memory, self.solver)
+    }
+
+    /// Even unfused, a kernel has its parallel loops outermost.
+    fn unfused_prices(&self) -> Vec<fusescope_cost::Price> {
+        let unfused = Planner { settings: &self.settings.unfused(), ..*self };
+        let arranged =
+            (self.settings.target == Target::Gpu).then(|| propose(unfused, &Retreat::default(), &FxHashSet::default()));
+        self.prices(arranged.and_then(|it| it.change).map_or_else(|| self.program.clone(), |change| change.0))
+    }
+
+    /// A proposal in which, pins aside, no nests take longer together than they did apart. Sets its prices.
+    fn without_losses(&self, retreat: &Retreat, forecast: &mut Forecast) -> Proposal {
+        let has_pins = self.settings.decisions.iter().any(|decision| decision.choice != Choice::Forbid);
+        let mut barred = FxHashSet::default();
+        let mut attempts = 1..ATTEMPTS;
+        loop {
+            let proposal = propose(*self, retreat, &barred);
+            forecast.after = self.prices(proposal.change.as_ref().map_or(self.program, |change| &change.0).clone());
+            let (savings, known) = (Savings::new(self.program, forecast, &proposal.outcomes), barred.len());
+            let losers = savings.losers(forecast).flat_map(|nest| self.program.nests[nest].statements.clone());
+            barred.extend(losers.map(StatementId));
+            if has_pins || barred.len() == known || attempts.next().is_none() {
+                return proposal;
+            }
+        }
+    }
+
+    /// The first proposal that the checker passes, without its forecast.
+    fn checked(&self, forecast: &mut Forecast) -> Plan {
+        let program = self.program;
+        let (mut warnings, mut outcomes, mut accepted) = (Vec::new(), Vec::new(), None);
+        let mut retreat = Retreat::default();
+        for attempt in 1..=ATTEMPTS {
+            let proposal = self.without_losses(&retreat, forecast);
+            outcomes = proposal.outcomes;
+            let Some((fused, groups)) = proposal.change else { break };
+            let failures = match fusescope_check::verify(program, fused, self.settings.budget) {
+                Ok(fused) => {
+                    accepted = Some((fused, groups));
+                    break;
+                }
+                Err(failures) => failures,
+            };
+            let fault = failures[0].fault;
+            if attempt == ATTEMPTS || !retreat.widen(program, &failures) {
+                warnings = vec![format!("nothing is fused: {fault}")];
+                for outcome in outcomes.iter_mut().filter(|outcome| outcome.refusal.is_none()) {
+                    (outcome.depth, outcome.refusal) = (0, Some(Refusal::Unconfirmed));
+                }
+                forecast.after = self.prices(program.clone());
+                break;
+            }
+            warnings = vec![format!("less is fused than first planned: {fault}")];
+        }
+        let changed = accepted.is_some();
+        let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
+        let (fused, Groups { outer, inner, removed }) = accepted.unwrap_or_else(unchanged);
+        Plan { fused, changed, groups: outer, inner, removed, outcomes, forecast: None, missing: Vec::new(), warnings }
+    }
+}
+
+fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>) -> Proposal {
+    let Planner { program, settings, solver, pricing } = planner;
     let mut tables = program.clone();
     let mut body = std::mem::take(&mut tables.body);
     retreat.hold(&mut body);
-    let mut draft = Draft::new(tables, program, solver, settings, retreat.is_plain);
+    let mut draft = Draft::new(tables, program, solver, settings, pricing, retreat.is_plain);
+    draft.barred.clone_from(barred);
     for node in body.iter().filter(|node| !tree::is_frozen(node)) {
         scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
     }
@@ -117,7 +179,7 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Re
         // Scratch that iterations merely take turns at would make their loop look sequential.
         storage::shrink(&mut draft, &mut body, &|_| true);
     }
-    let mut body = block::plan(&mut draft, body, &Scope::top(settings, &assumed));
+    let mut body = block::plan(&mut draft, body, &Scope::top(settings));
     restore::restore(&mut draft, program, &mut body);
     let is_free = settings.decisions.is_empty() && !settings.only_pinned;
     let has_lost_stores = is_free && dead::remove_stores(&draft.program, &mut body);
@@ -133,11 +195,6 @@ fn propose(program: &Program, settings: &Settings, solver: &Solver, retreat: &Re
 
     let mut outcomes = draft.ledger.outcomes();
     retreat.explain(program, &mut outcomes);
-    if assumed.get() {
-        for outcome in &mut outcomes {
-            outcome.figures = Figures { capacity: outcome.figures.capacity, ..Figures::default() };
-        }
-    }
     let change = (has_lost_stores || !changed_loops.is_empty()).then(|| {
         let fused = Program { body, ..draft.program };
         let groups = Groups::of(&fused, &draft.nests);

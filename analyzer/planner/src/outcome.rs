@@ -45,6 +45,9 @@ pub enum Strategy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Figures {
+    /// The time that the fusion saves; negative if it loses some. Those of the fused pairs add up to the plan's saving.
+    /// `None`, too, for a pair that has no fusion to price.
+    pub seconds_saved: Option<f64>,
     /// Memory traffic that the fusion saves; negative if it adds some.
     pub bytes_saved: Option<i64>,
     /// Scalar operations that are done again.
@@ -85,6 +88,8 @@ pub enum Refusal {
     Stride,
     Recomputation,
     Vectorization,
+    /// It is predicted to take longer, for no one of the reasons above.
+    Slower,
     Budget,
     /// The checker could not confirm the fused program.
     Unconfirmed,
@@ -109,6 +114,7 @@ impl std::fmt::Display for Refusal {
             Self::Stride => "the new loop order would walk memory with a stride, which costs more than it saves",
             Self::Recomputation => "computing the values again would cost more than the traffic it saves",
             Self::Vectorization => "the fused loop would no longer vectorise, which costs more than it saves",
+            Self::Slower => "fused, they are predicted to take longer",
             Self::Budget => "the solver's budget ran out",
             Self::Unconfirmed => "the checker could not confirm the fused program",
         })
@@ -137,6 +143,7 @@ impl Figures {
         let figures = self;
         let known = |figure: Option<u64>| figure.filter(|&it| it < u64::MAX);
         Figures {
+            seconds_saved: figures.seconds_saved.filter(|it| it.is_finite()),
             bytes_saved: figures.bytes_saved.filter(|it| ![i64::MIN, i64::MAX].contains(it)),
             extra_work: known(figures.extra_work),
             footprint: known(figures.footprint),

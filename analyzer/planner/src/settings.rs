@@ -4,23 +4,29 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use fusescope_cost::{Hardware, Machine, default_machine};
 use fusescope_ir::{NestId, VarId};
+use fusescope_poly::{Solver, SolverKind};
 
-/// The kind of machine that a plan is made for.
+/// What a plan is made of: loops or kernels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Target {
-    /// Prefers rolling windows, unit strides and loops that vectorise.
+    /// Loops for one core, with rolling windows and unit strides.
     #[default]
     Cpu,
-    /// Never gives up the parallelism that fills a device.
+    /// Kernels, which keep the parallelism that fills a device.
     Gpu,
 }
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub target: Target,
+    /// `None` for the target's usual one.
+    pub machine: Option<Machine>,
+    /// The kernels that will be emitted; `None` for those that suit the machine.
+    pub kernels: Option<fusescope_mapping::Target>,
     /// Values of symbols. They guide costs only: the fused program is right for every value.
     pub sizes: BTreeMap<VarId, i64>,
     pub decisions: Vec<Decision>,
@@ -28,12 +34,31 @@ pub struct Settings {
     pub only_pinned: bool,
     /// The solver's operations for one question.
     pub budget: u64,
+    pub solver: SolverKind,
+}
+
+impl Settings {
+    pub fn hardware(&self) -> Hardware {
+        Hardware::of(&self.machine.clone().unwrap_or_else(|| default_machine(self.target == Target::Gpu)))
+    }
+
+    pub fn new_solver(&self) -> Solver {
+        Solver::of_kind(self.solver, self.budget)
+    }
+
+    /// What gives one loop or kernel for each nest.
+    pub fn unfused(&self) -> Self {
+        Self { only_pinned: true, decisions: Vec::new(), ..self.clone() }
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             target: Target::Cpu,
+            machine: None,
+            kernels: None,
+            solver: SolverKind::default(),
             sizes: BTreeMap::new(),
             decisions: Vec::new(),
             only_pinned: false,

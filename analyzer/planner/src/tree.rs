@@ -1,6 +1,6 @@
 //! Small edits of and questions about loop trees.
 
-use fusescope_ir::{Loop, LoopOrigin, Node, contraction, find};
+use fusescope_ir::{Loop, LoopOrigin, Node, find};
 
 /// The first call, opaque operation, definition or held loop in `node`. The loops around one keep their iterations.
 pub(super) fn anchor(node: &Node) -> Option<&Node> {
@@ -20,11 +20,6 @@ pub(super) fn is_frozen(node: &Node) -> bool {
         }
         _ => matches!(node, Node::Call(_)),
     }
-}
-
-/// Whether a kernel would tile the nest, as a matrix product or a convolution.
-pub(super) fn is_contraction(nest: &Loop) -> bool {
-    contraction::recognize(nest).is_some()
 }
 
 /// The loops from `outer` inwards, as long as each has a unit step and is the whole body of the one before.

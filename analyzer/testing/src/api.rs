@@ -1,5 +1,12 @@
 //! Statements about a public API, which the compiler checks.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+/// The traits that the compiler gives to plain data, and that a new private field can take away.
+pub trait Plain: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe {}
+
+impl<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe> Plain for T {}
+
 /// The type has these public fields, and perhaps others.
 #[macro_export]
 macro_rules! has_fields {

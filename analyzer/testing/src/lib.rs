@@ -9,6 +9,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+pub use api::Plain;
+
 /// `scripts/test` sets this to a file, in which tests list what they leave out.
 const RECORD: &str = "FUSESCOPE_LEFT_OUT";
 

@@ -5,4 +5,5 @@ mod exactness;
 mod explanations;
 mod findings;
 mod formats;
+mod released;
 mod support;

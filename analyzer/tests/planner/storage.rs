@@ -1,6 +1,7 @@
 //! What becomes of temporaries.
 
 use fusescope_planner::Target;
+use fusescope_planner::forecast::{Forecast, bytes};
 
 use crate::support::{on, planned, scratch, squares, verified};
 
@@ -32,5 +33,6 @@ fn stores_that_nothing_reads_go_with_their_buffers() {
 #[test]
 fn traffic_falls_by_the_temporary() {
     let plan = planned(&squares(1024, &[(0, "T[%i, %j] = A[%i, %j]"), (0, "B[%i, %j] = T[%i, %j]")]), &on(Target::Cpu));
-    assert_eq!((plan.bytes_before, plan.bytes_after), (Some(16 << 20), Some(8 << 20)));
+    let Forecast { before, after, .. } = plan.forecast.unwrap();
+    assert_eq!((bytes(&before), bytes(&after)), (Some(16 << 20), Some(8 << 20)));
 }

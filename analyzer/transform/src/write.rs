@@ -2,7 +2,8 @@
 
 use fusescope_ir::source::Location;
 use fusescope_ir::{
-    Access, AccessKind, BinaryOp, BufferId, Index, Instruction, Node, Op, ScalarType, Statement, Subscript, Value,
+    Access, AccessKind, BinaryOp, BufferId, Index, Instruction, Node, Op, ScalarType, Statement, Subscript, UnaryOp,
+    Value,
 };
 
 /// A statement in the making, all of whose new values have one type.
@@ -34,6 +35,10 @@ impl Writer {
         let subscripts = element.iter().cloned().map(Subscript::Affine).collect();
         self.accesses.push(Access { kind, buffer, subscripts, when: None, at: self.at });
         self.accesses.len() - 1
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, operand: Value) -> Value {
+        self.push(Op::Unary(op, operand))
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {

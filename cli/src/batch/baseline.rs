@@ -1,4 +1,4 @@
-//! Holds reports against an earlier run's JSON, to find lost fusions and grown traffic.
+//! Holds reports against an earlier run's JSON, to find lost fusions, and grown traffic or time.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use fusescope_analyzer::report::{self, FORMAT, Report};
+use fusescope_words::duration;
 use fusescope_words::printable;
 use serde::Deserialize;
 
@@ -44,6 +45,18 @@ struct Plan {
     groups: Vec<Vec<usize>>,
     inner: Vec<Vec<usize>>,
     bytes_after: Option<u64>,
+    machine: Option<String>,
+    seconds_after: Option<f64>,
+    /// Absent from the plans of the model that counted bytes and not time.
+    missing_sizes: Option<Vec<String>>,
+}
+
+/// What has become worse, in words.
+#[derive(Default)]
+pub struct Regressions {
+    pub errors: Vec<String>,
+    /// Differences that the older model may be the cause of.
+    pub warnings: Vec<String>,
 }
 
 impl Baseline {
@@ -65,18 +78,20 @@ impl Baseline {
         Ok(Self { one_to_one: inputs == 1 && files.len() == 1, files })
     }
 
-    /// What has become worse, in words; `None` if the baseline does not have this file.
-    pub fn regressions(&self, report: &Report) -> Option<Vec<String>> {
+    /// `None` if the baseline does not have this file.
+    pub fn regressions(&self, report: &Report) -> Option<Regressions> {
         let earlier = if self.one_to_one { self.files.values().next() } else { self.files.get(&key(&report.file)) }?;
         // Nested modules may repeat a name; such functions pair up in order.
         let mut unpaired: HashMap<_, Vec<_>> = HashMap::new();
         for before in earlier.iter().rev() {
             unpaired.entry((before.chunk, &before.name)).or_default().push(before);
         }
-        let mut found = Vec::new();
+        let mut all = Regressions::default();
         for now in &report.functions {
             let Some(before) = unpaired.get_mut(&(now.chunk, &now.name)).and_then(Vec::pop) else { continue };
             let placed = |line, what: String| printable(&format!("{}:{line}: @{}: {what}", report.file, now.name));
+            let is_older = before.plan.missing_sizes.is_none();
+            let found = if is_older { &mut all.warnings } else { &mut all.errors };
             for (first, second) in lost_fusions(before, now) {
                 let what = format!("nests {first} and {second} were fused in the baseline, and no longer are");
                 found.push(placed(now.nests[second].line, what));
@@ -84,8 +99,21 @@ impl Baseline {
             if let Some((was, is)) = before.plan.bytes_after.zip(now.plan.bytes_after).filter(|(was, is)| is > was) {
                 found.push(placed(now.line, format!("traffic grew from {was} bytes in the baseline to {is}")));
             }
+            let times = before.plan.seconds_after.zip(now.plan.seconds_after);
+            // JSON need not keep a number's last digits.
+            let grew = |(was, is): &(f64, f64)| before.plan.machine == now.plan.machine && *is > was * (1.0 + 1e-9);
+            if let Some((was, is)) = times.filter(grew) {
+                let what = format!("predicted time grew from {} in the baseline to {}", duration(was), duration(is));
+                found.push(placed(now.line, what));
+            }
+            let Plan { groups, inner, bytes_after, .. } = &before.plan;
+            if is_older && (groups, inner, bytes_after) != (&now.plan.groups, &now.plan.inner, &now.plan.bytes_after) {
+                let what = "the plan or its figures differ from a baseline that an older cost model made; \
+                            make a new baseline with `analyze --format json`";
+                found.push(placed(now.line, what.to_owned()));
+            }
         }
-        Some(found)
+        Some(all)
     }
 }
 

@@ -10,13 +10,13 @@ use fusescope_analyzer::{Decision, NestName};
 use fusescope_words::{counted, printable};
 use indicatif::ProgressBar;
 
-use crate::batch::baseline::Baseline;
+use crate::batch::baseline::{Baseline, Regressions};
 use crate::batch::files::{self, Entry};
 use crate::batch::ordered;
 use crate::batch::summary::Summary;
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Input, Machine, name_of};
+use crate::input::{Flags, Form, Input, name_of};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,9 +36,9 @@ pub struct Analyze {
     /// How to print the reports
     #[arg(long, default_value = "text")]
     format: Format,
-    /// The kind of machine to plan for [default: cpu, or a session's]
+    /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
-    target: Option<Machine>,
+    target: Option<Form>,
     /// Save the one input, with these options and decisions, as a session
     #[arg(long, value_name = "S.ron")]
     save: Option<PathBuf>,
@@ -48,7 +48,7 @@ pub struct Analyze {
     /// Make these findings errors
     #[arg(long, value_name = "FINDING", value_delimiter = ',')]
     deny: Vec<Finding>,
-    /// Fail if a fusion is lost or traffic grows, against this earlier `--format json` output
+    /// Fail if a fusion is lost, or traffic or time grows, against this earlier `--format json` output
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -159,7 +159,8 @@ impl Analyze {
         let mut messages = input.notice() + &console::rendered(&report.diagnostics, &input.name, input.text());
         let regressions = baseline.and_then(|baseline| baseline.regressions(&report));
         let in_baseline = regressions.is_some();
-        let mut errors = regressions.unwrap_or_default();
+        let Regressions { mut errors, warnings } = regressions.unwrap_or_default();
+        messages.extend(warnings.iter().map(console::warning));
         if let Some(path) = &self.save
             && let Err(error) = with_lasting_decisions(input.session, &report).save(path)
         {

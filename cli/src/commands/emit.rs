@@ -2,10 +2,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_codegen::{Backend, Tuning};
+use fusescope_codegen::Backend;
 use fusescope_emit::{Emitted, check, emit};
-use fusescope_mapping::Target;
-use fusescope_poly::Solver;
 use fusescope_words::printable;
 
 use super::kernels::{self, KernelFlags};
@@ -39,14 +37,13 @@ pub struct Emit {
 
 impl Emit {
     pub fn execute(self) -> Result {
-        let (input, plans) = kernels::plan(&self.flags, &self.file)?;
-        let target =
-            Target { backend: self.target, shape: self.kernel.shape.unwrap_or(Tuning::CARD), exact: self.kernel.exact };
-        let solver = Solver::new(input.options().budget);
+        let input = self.flags.open(&self.file, None)?;
+        let target = self.kernel.target(self.target, &input);
+        let plans = kernels::plan(&input, target)?;
         let (mut taken, mut failed) = (HashSet::new(), false);
         for planned in &plans.functions {
             let function = &plans.document.functions[planned.position];
-            let mut stem = None;
+            let (solver, mut stem) = (planned.settings.new_solver(), None);
             // Chunks may repeat a name, and two names may become one in a file name.
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {

@@ -6,7 +6,7 @@ use fusescope_analyzer::explain::ExplainError;
 
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Machine};
+use crate::input::{Flags, Form};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,9 +28,9 @@ pub struct Explain {
     /// Only the fusion of this many loops [default: every depth]
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
-    /// The kind of machine to plan for [default: cpu, or a session's]
+    /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
-    target: Option<Machine>,
+    target: Option<Form>,
     #[command(flatten)]
     flags: Flags,
 }

@@ -6,7 +6,7 @@ use fusescope_analysis::session::is_session_path;
 use super::write_file;
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Machine};
+use crate::input::{Flags, Form};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,9 +23,9 @@ pub struct Fuse {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// The kind of machine to plan for [default: cpu, or a session's]
+    /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
-    target: Option<Machine>,
+    target: Option<Form>,
     #[command(flatten)]
     flags: Flags,
 }

@@ -1,15 +1,18 @@
 //! What `emit` and `run` share.
 
-use std::path::Path;
+use std::ops::ControlFlow;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fusescope_analysis::Plans;
 use fusescope_codegen::{Backend, Error, Tuning};
+use fusescope_cost::Hardware;
+use fusescope_mapping::Target;
+use fusescope_run::Progress;
 
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Input, Machine};
+use crate::input::Input;
 
 #[derive(Args)]
 pub struct KernelFlags {
@@ -21,19 +24,26 @@ pub struct KernelFlags {
     pub shape: Option<Tuning>,
 }
 
+impl KernelFlags {
+    /// Without a shape, kernels suit the machine, or else a card.
+    pub fn target(&self, backend: Backend, input: &Input) -> Target {
+        let shape = self.shape.or(input.options().machine.as_ref().map(|machine| Hardware::of(machine).shape));
+        Target { backend, shape: shape.unwrap_or(Tuning::CARD), exact: self.exact }
+    }
+}
+
 pub fn backends() -> impl TypedValueParser<Value = Backend> {
     PossibleValuesParser::new(Backend::ALL.map(Backend::name)).try_map(|name| name.parse::<Backend>())
 }
 
-/// Opens a file and plans at least one function for a GPU.
-pub fn plan(flags: &Flags, file: &Path) -> Result<(Input, Plans)> {
-    let input = flags.open(file, Some(Machine::Gpu))?;
-    let plans = Plans::new(input.text(), input.options());
+/// Plans the kernels of at least one function.
+pub fn plan(input: &Input, target: Target) -> Result<Plans> {
+    let plans = Plans::of_kernels(input.text(), input.options(), target);
     input.check(&plans.diagnostics)?;
     if plans.functions.is_empty() {
         return Err(input.no_function());
     }
-    Ok((input, plans))
+    Ok(plans)
 }
 
 /// Tells why one function has no kernels. Fails if the others would fare no better.
@@ -44,4 +54,17 @@ pub fn tell_refusal(input: &Input, title: &str, error: Error) -> Result {
         other => console::tell(&console::error(format!("{title}: {other}"))),
     }
     Ok(())
+}
+
+/// Shows how far some work on a device has come.
+pub fn with_progress<T>(work: impl FnOnce(&mut dyn FnMut(Progress) -> ControlFlow<()>) -> T) -> T {
+    let bar = console::progress_bar(0, "starting");
+    let outcome = work(&mut |progress| {
+        bar.set_message(progress.stage);
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        ControlFlow::Continue(())
+    });
+    bar.finish_and_clear();
+    outcome
 }

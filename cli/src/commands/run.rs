@@ -1,5 +1,4 @@
 use std::fmt::Write;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -8,8 +7,8 @@ use fusescope_codegen::Backend;
 use fusescope_interp::{Array, Inputs, Outputs};
 use fusescope_ir::{ParameterKind, Program, ScalarType, accesses};
 use fusescope_lower::document::Function;
-use fusescope_planner::Plan;
-use fusescope_run::{Check, KernelTime, Progress, RunOptions, RunReport};
+use fusescope_planner::Settings;
+use fusescope_run::{Check, KernelTime, RunOptions, RunReport};
 use fusescope_words::{counted, duration, printable};
 
 use super::kernels::{self, KernelFlags};
@@ -71,7 +70,9 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result {
-        let (input, plans) = kernels::plan(&self.flags, &self.file)?;
+        let input = self.flags.open(&self.file, None)?;
+        // This finds what is wrong with the text or the decisions. The run plans again, for its device and its data.
+        let plans = kernels::plan(&input, self.kernel.target(self.target.unwrap_or(Backend::Cuda), &input))?;
         if plans.functions.len() > 1 && [&self.inputs, &self.outputs, &self.expect].iter().any(|it| it.is_some()) {
             let count = plans.functions.len();
             return Err(Failure::Usage(format!(
@@ -81,13 +82,13 @@ impl Run {
         }
         let mut passed = true;
         for planned in &plans.functions {
-            passed &= self.run(&input, &plans.document.functions[planned.position], &planned.plan)?;
+            passed &= self.run(&input, &plans.document.functions[planned.position])?;
         }
         Failure::reported_if(!passed)
     }
 
     /// Whether the function ran and passed.
-    fn run(&self, input: &Input, function: &Function, plan: &Plan) -> Result<bool> {
+    fn run(&self, input: &Input, function: &Function) -> Result<bool> {
         let (program, title) = (&function.program, console::title(&function.program.name, function.chunk));
         let given = self.inputs.as_deref().map(|folder| read_inputs(folder, program)).transpose()?;
         let inputs = match Inputs::choose(program, &input.options().params, given.unwrap_or_default(), self.seed) {
@@ -100,16 +101,9 @@ impl Run {
             console::tell(&console::note(format!("{title} runs with seeded data for {count} that the file elides")));
         }
         let options = self.options(program)?;
-        let bar = console::progress_bar(0, "starting");
-        let mut show = |progress: Progress| {
-            bar.set_message(progress.stage);
-            bar.set_length(progress.total as u64);
-            bar.set_position(progress.done as u64);
-            ControlFlow::Continue(())
-        };
-        let settings = settings(input.options(), function);
-        let outcome = fusescope_run::run(program, plan, &settings, &inputs, &options, &mut show);
-        bar.finish_and_clear();
+        let settings =
+            Settings { machine: self.flags.decisions.machine.clone(), ..settings(input.options(), function) };
+        let outcome = kernels::with_progress(|show| fusescope_run::run(program, &settings, &inputs, &options, show));
         let run = match outcome {
             Ok(run) => run,
             Err(error) => return kernels::tell_refusal(input, &title, error).map(|()| false),

@@ -4,7 +4,7 @@ use clap::Args;
 use fusescope_analysis::session::is_session_path;
 
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Machine};
+use crate::input::{Flags, Form};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,9 +18,9 @@ Examples:
 pub struct View {
     /// MLIR text, a .ron session, or - for standard input [default: the start screen]
     file: Option<PathBuf>,
-    /// The kind of machine to plan for [default: cpu, or a session's]
+    /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
-    target: Option<Machine>,
+    target: Option<Form>,
     #[command(flatten)]
     flags: Flags,
 }

@@ -25,7 +25,10 @@ fn a_session_of_version_1_still_means_the_same() {
     Session::load(&desk.path("old.ron")).unwrap().save(&desk.path("new.ron")).unwrap();
     let new = desk.read("new.ron");
     let mut lines = new.lines();
-    VERSION_1.lines().for_each(|old| assert!(lines.any(|line| line == old), "{old}"));
+    VERSION_1
+        .replace("version: 1,", "version: 2,")
+        .lines()
+        .for_each(|old| assert!(lines.any(|line| line == old), "{old}"));
 }
 
 #[test]
@@ -90,8 +93,8 @@ fn a_newer_or_damaged_session_is_named_and_never_overwritten() {
     let desk = saved("");
     let good = desk.read("work.ron");
     for (text, cause) in [
-        (good.replace("version: 1,", "version: 2,\n    future: Thing(a: [1]),"), "format version 2"),
-        (good.replace("version: 1,", "version: 3,"), "format version 3"),
+        (good.replace("version: 2,", "version: 3,\n    future: Thing(a: [1]),"), "format version 3"),
+        (good.replace("version: 2,", "version: 4,"), "format version 4"),
         (good[..good.len() / 2].to_owned(), "damaged at line"),
         (good.replace("source:", "sauce:"), "sauce"),
         (good.replace("may_alias:", "may_alais:"), "may_alais"),

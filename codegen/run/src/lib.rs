@@ -3,6 +3,8 @@
 mod check;
 mod device;
 mod limits;
+mod measure;
+mod probe;
 mod report;
 mod session;
 mod ties;
@@ -12,10 +14,11 @@ mod widen;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
+use fusescope_cost::Hardware;
+use fusescope_cost::estimate::Sizes;
 use fusescope_interp::{Inputs, Outputs};
 use fusescope_ir::Program;
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
-use fusescope_poly::Solver;
 
 use crate::device::on_device;
 
@@ -58,17 +61,16 @@ pub struct Run {
     pub outputs: Outputs,
 }
 
-/// Runs the kernels of `plan`, which was made from `program` with `settings` for the `gpu` target.
+/// Plans kernels for the sizes of `inputs`, and runs them. Unless `settings` name a machine, the device is priced for.
 pub fn run(
     program: &Program,
-    plan: &Plan,
     settings: &Settings,
     inputs: &Inputs,
     options: &RunOptions,
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<Run, Error> {
     let backend = options.backend.map_or_else(best_backend, Ok)?;
-    let job = Job { program, plan, settings, inputs, options, backend };
+    let job = Job { program, settings, inputs, options, backend };
     on_device(backend, options.device, (job, Reporter(progress)))
 }
 
@@ -78,6 +80,23 @@ impl device::Job for (Job<'_>, Reporter<'_>) {
     fn run<D: Device>(mut self, device: &mut D) -> Result<Run, Error> {
         self.0.run(device, &mut self.1)
     }
+}
+
+/// Measures a device anew. Without a backend, it is one of the best that is present.
+pub fn measure(
+    backend: Option<Backend>,
+    device: usize,
+    progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+) -> Result<Hardware, Error> {
+    struct Measure<'a>(Reporter<'a>);
+    impl device::Job for Measure<'_> {
+        type Output = Hardware;
+
+        fn run<D: Device>(mut self, device: &mut D) -> Result<Hardware, Error> {
+            measure::afresh(device, &mut self.0)
+        }
+    }
+    on_device(backend.map_or_else(best_backend, Ok)?, device, Measure(Reporter(progress)))
 }
 
 /// Launches emitted files as they are, and holds what they compute against `program`.
@@ -113,7 +132,6 @@ impl Reporter<'_> {
 
 struct Job<'a> {
     program: &'a Program,
-    plan: &'a Plan,
     settings: &'a Settings,
     inputs: &'a Inputs,
     options: &'a RunOptions,
@@ -137,7 +155,7 @@ impl<D: Device> Trial<'_, D> {
 impl Job<'_> {
     fn write(&self, plan: &Plan, shape: Tuning) -> Result<Emitted, Error> {
         let target = fusescope_mapping::Target { backend: self.backend, shape, exact: self.options.exact };
-        fusescope_emit::emit(&plan.fused, &target, None, &Solver::new(self.settings.budget))
+        fusescope_emit::emit(&plan.fused, &target, None, &self.settings.new_solver())
     }
 
     /// Runs the kernels once, and waits for the first launch of each, which is where some drivers compile it.
@@ -175,9 +193,11 @@ impl Job<'_> {
 
     fn run<D: Device>(&self, device: &mut D, reporter: &mut Reporter) -> Result<Run, Error> {
         let Self { program, inputs, options, .. } = *self;
+        fusescope_emit::check(program, &self.settings.new_solver())?;
+        let settings = self.settings_for(device, reporter)?;
         reporter.at("writing kernels", 0, 1)?;
-        fusescope_emit::check(program, &Solver::new(self.settings.budget))?;
-        let mut emitted = self.write(self.plan, options.shape.unwrap_or(device.target().shape))?;
+        let plan = fusion::plan(program, &settings);
+        let mut emitted = self.write(&plan, options.shape.unwrap_or(device.target().shape))?;
         session::check_limits(device, &emitted, inputs, program.at)?;
         // The interpreter goes first: it stops at an access out of bounds, which a device would make.
         let reference = match &options.check {
@@ -186,17 +206,17 @@ impl Job<'_> {
             Check::Nothing => None,
         };
         if options.tune {
-            emitted = self.tune(device, emitted, reference.as_ref(), reporter)?;
+            emitted = self.tune(device, &plan, emitted, reference.as_ref(), reporter)?;
         }
         let shape = emitted.manifest.shape;
         let mut trial = self.trial(device, &emitted, reference.as_ref(), reporter)?;
-        let apart = Settings { target: Target::Gpu, only_pinned: true, decisions: Vec::new(), ..self.settings.clone() };
-        let unfused = self.write(&fusion::plan(program, &apart), shape)?;
+        let unfused = self.write(&fusion::plan(program, &settings.unfused()), shape)?;
         let (mut timings, mut per_kernel) = (None, None);
         if options.bench {
             let mut baseline = self.start(device, &unfused, ["compiling unfused", "running unfused"], reporter)?;
             timings = Some(timing::bench(device, [&mut trial.session, &mut baseline], reporter)?);
-            per_kernel = Some(self.kernel_times(&emitted, timing::per_kernel(device, &mut trial.session, reporter)?));
+            let measured = timing::per_kernel(device, &mut trial.session, reporter)?;
+            per_kernel = Some(kernel_times(&emitted, &settings, plan.missing.is_empty(), measured));
         }
         let report = RunReport {
             function: program.name.clone(),
@@ -216,15 +236,19 @@ impl Job<'_> {
         Ok(Run { report, outputs: trial.outputs })
     }
 
-    fn kernel_times(&self, emitted: &Emitted, measured: Vec<f64>) -> Vec<KernelTime> {
-        let times = emitted.manifest.kernels.iter().zip(measured).map(|(kernel, ms)| KernelTime {
-            name: kernel.name.clone(),
-            shape: kernel.shape.clone(),
-            lines: kernel.lines.clone(),
-            ms,
-            predicted_ms: None,
-        });
-        times.collect()
+    fn settings_for<D: Device>(&self, device: &mut D, reporter: &mut Reporter) -> Result<Settings, Error> {
+        let machine = match &self.settings.machine {
+            Some(machine) => machine.clone(),
+            None => measure::cached(device, reporter)?.into(),
+        };
+        let shape = self.options.shape.unwrap_or(device.target().shape);
+        Ok(Settings {
+            target: Target::Gpu,
+            machine: Some(machine),
+            kernels: Some(fusescope_mapping::Target { backend: self.backend, shape, exact: self.options.exact }),
+            sizes: self.inputs.symbols(self.program),
+            ..self.settings.clone()
+        })
     }
 
     /// The causes of a mismatch that are no fault of the kernels.
@@ -239,6 +263,7 @@ impl Job<'_> {
     fn tune<D: Device>(
         &self,
         device: &mut D,
+        plan: &Plan,
         first: Emitted,
         reference: Option<&Reference>,
         reporter: &mut Reporter,
@@ -247,7 +272,7 @@ impl Job<'_> {
         let (mut best, mut tried) = ((f64::INFINITY, first), HashSet::new());
         for (done, shape) in shapes.iter().enumerate() {
             reporter.at("tuning", done, shapes.len())?;
-            let emitted = self.write(self.plan, shape.shape)?;
+            let emitted = self.write(plan, shape.shape)?;
             let fits = session::check_limits(device, &emitted, self.inputs, self.program.at).is_ok();
             if !fits || !tried.insert(emitted.source().into_owned()) {
                 continue;
@@ -265,4 +290,18 @@ impl Job<'_> {
         }
         Ok(best.1)
     }
+}
+
+/// There is no prediction unless the length of every loop `is_known` before the run.
+fn kernel_times(emitted: &Emitted, settings: &Settings, is_known: bool, measured: Vec<f64>) -> Vec<KernelTime> {
+    let (sizes, target) = (Sizes::new(&settings.sizes), emitted.manifest.written_for());
+    let prices = fusescope_cost::of_kernels(&emitted.mapping, &target, &settings.hardware(), &sizes);
+    let times = emitted.manifest.kernels.iter().zip(measured).zip(prices).map(|((kernel, ms), price)| KernelTime {
+        name: kernel.name.clone(),
+        shape: kernel.shape.clone(),
+        lines: kernel.lines.clone(),
+        ms,
+        predicted_ms: is_known.then_some(price.seconds * 1e3),
+    });
+    times.collect()
 }

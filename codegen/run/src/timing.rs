@@ -2,16 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use fusescope_check::Verified;
-use fusescope_emit::emit;
-use fusescope_interp::{Argument, Array, Inputs};
-use fusescope_ir::{BufferKind, LoopMode, Parameter, ParameterKind, Program, ScalarType};
+use fusescope_ir::ScalarType;
 use fusescope_kernel::Error;
-use fusescope_poly::{DEFAULT_BUDGET, Solver};
-use fusescope_transform::{Rewriter, write};
 
 use super::session::Session;
-use super::{Reporter, Timings};
+use super::{Reporter, Timings, probe};
 use crate::device::Device;
 
 /// Rounds of measurement: the fewest, and the most while there is time.
@@ -87,9 +82,8 @@ pub fn bench<D: Device>(
 ) -> Result<Timings, Error> {
     let traffic = fused.least_traffic();
     let bytes = (traffic / 2).clamp(*COPY_BYTES.start(), *COPY_BYTES.end()).next_multiple_of(1 << 16) as usize;
-    let (program, inputs) = copy(bytes / 4);
-    let emitted = emit(&Verified::unchanged(&program), &device.target(), None, &Solver::new(DEFAULT_BUDGET))?;
-    let mut by_kernel = Session::new(device, &emitted, &inputs, program.at)?;
+    let (emitted, inputs) = probe::pointwise(&device.target(), ScalarType::F32, bytes / 4, &|_, value| value)?;
+    let mut by_kernel = Session::new(device, &emitted, &inputs, Default::default())?;
     let (from, mut to) = (device.allocate(bytes, 1)?, device.allocate(bytes, 1)?);
     let contenders: [Contender<D>; 4] = [
         &mut |device| once(fused, device),
@@ -101,22 +95,4 @@ pub fn bench<D: Device>(
         medians(device, contenders, |round| reporter.at("timing", round, *ROUNDS.end()))?;
     let copy_gbps = 2.0 * bytes as f64 / kernel_ms.min(driver_ms) / 1e6;
     Ok(Timings { fused_ms, unfused_ms, copy_gbps, floor_ms: traffic as f64 / copy_gbps / 1e6 })
-}
-
-/// A function that copies so many floats, and its arguments.
-fn copy(length: usize) -> (Program, Inputs) {
-    let mut rewriter = Rewriter::new(Program { name: "copy".to_owned(), ..Program::default() }, false);
-    let at = rewriter.program.at;
-    let [from, to] = [0, 1].map(|position| {
-        let buffer = rewriter.temporary("array", ScalarType::F32, vec![(length as i64).into()], at);
-        let entry = &mut rewriter.program.buffers[buffer];
-        (entry.kind, entry.live_out) = (BufferKind::Argument(position), true);
-        rewriter.program.parameters.push(Parameter { name: "array".to_owned(), kind: ParameterKind::Buffer(buffer) });
-        buffer
-    });
-    let axis = rewriter.axis("i", length as i64);
-    let statement = write::statement(ScalarType::F32, at, |it| it.copy((from, &[axis.index()]), (to, &[axis.index()])));
-    rewriter.program.body = vec![axis.around(vec![statement], LoopMode::Parallel, at)];
-    let array = Argument::Array(Array { element: ScalarType::F32, shape: vec![length], bytes: vec![1; 4 * length] });
-    (rewriter.program, Inputs { arguments: vec![array.clone(), array], ..Inputs::default() })
 }

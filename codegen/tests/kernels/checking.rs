@@ -61,8 +61,7 @@ fn a_run_tunes_times_and_can_be_cancelled() {
             stages.push(progress.stage);
             ControlFlow::Continue(())
         };
-        let report =
-            run(&case.program, &case.plan, &case.settings, &case.inputs(), &options, &mut note).unwrap().report;
+        let report = run(&case.program, &case.settings, &case.inputs(), &options, &mut note).unwrap().report;
         stages.dedup();
         let checking = ["writing kernels", "interpreting", "tuning", "compiling", "running"];
         let timing = ["compiling unfused", "running unfused", "timing", "timing each kernel"];
@@ -71,8 +70,7 @@ fn a_run_tunes_times_and_can_be_cancelled() {
         let times = report.timings.unwrap();
         let bytes = times.floor_ms * times.copy_gbps * 1e6;
         assert!((bytes - 4.0 * (3.0 * 16.0 + 1.0) * 512.0).abs() < 1.0, "{times:?}");
-        let stopped =
-            run(&case.program, &case.plan, &case.settings, &case.inputs(), &options, &mut |_| ControlFlow::Break(()));
+        let stopped = run(&case.program, &case.settings, &case.inputs(), &options, &mut |_| ControlFlow::Break(()));
         assert_eq!(stopped.err(), Some(Error::Cancelled));
     }
 }

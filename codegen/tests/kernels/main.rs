@@ -9,5 +9,6 @@ mod oclgrind;
 mod operations;
 mod programs;
 mod refusals;
+mod released;
 mod shapes;
 mod support;

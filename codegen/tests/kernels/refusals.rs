@@ -61,9 +61,8 @@ fn a_temporary_larger_than_the_device() {
     );
     if has_device(Backend::OpenCl) {
         let options = RunOptions { backend: Some(Backend::OpenCl), ..RunOptions::default() };
-        let outcome = run(&case.program, &case.plan, &case.settings, &case.inputs(), &options, &mut |_| {
-            std::ops::ControlFlow::Continue(())
-        });
+        let outcome =
+            run(&case.program, &case.settings, &case.inputs(), &options, &mut |_| std::ops::ControlFlow::Continue(()));
         let (_, message) = refusal(outcome);
         assert!(message.starts_with("%out needs 4 TiB"), "{message}");
     }

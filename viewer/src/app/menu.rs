@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use egui::{Button, ComboBox, MenuBar, Ui};
 use fusescope_analysis::samples;
 use fusescope_analyzer::Target;
+use fusescope_cost::{built_in, default_machine};
 use fusescope_words as words;
 
 use super::command::Command;
@@ -120,12 +121,31 @@ impl Menu<'_> {
             if let Some(subject) = &subject {
                 widgets::form_button(ui, "Sizes", |ui| sizes::ui(ui, &mut workspace.draft, subject));
             }
+            machine_ui(ui, workspace);
             let targets = [(Target::Cpu, "CPU"), (Target::Gpu, "GPU")];
             if let Some(target) = widgets::choice(ui, workspace.draft.options().target, &targets) {
                 workspace.draft.change_options("target", |options| options.target = target);
             }
             ui.label(widgets::weak("Plan for"));
         });
+    }
+}
+
+fn machine_ui(ui: &mut Ui, workspace: &mut Workspace) {
+    let options = workspace.draft.options();
+    let shown = options.machine.clone().unwrap_or_else(|| default_machine(options.target == Target::Gpu));
+    let mut picked = options.machine.clone();
+    let picker = ComboBox::from_id_salt("machine").width(72.0).selected_text(format::elide(&shown.to_string(), 16));
+    let list = picker.show_ui(ui, |ui| {
+        ui.selectable_value(&mut picked, None, "the target's usual one");
+        for machine in built_in() {
+            let name = machine.to_string();
+            ui.selectable_value(&mut picked, Some(machine), name);
+        }
+    });
+    list.response.accessible_name("Machine");
+    if picked != options.machine {
+        workspace.draft.change_options("machine", |options| options.machine = picked);
     }
 }
 

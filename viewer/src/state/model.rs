@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fusescope_analysis::{Analysis, settings};
 use fusescope_analyzer::report::{self, Candidate, DiagnosticKind};
 use fusescope_analyzer::{Options, Target};
+use fusescope_cost::Hardware;
 use fusescope_ir::{NestId, Program};
 use fusescope_planner::{self as fusion, Plan, Settings};
 
@@ -101,11 +102,17 @@ impl Subject {
     }
 
     /// Kernels come from a plan for a GPU, whatever the target on screen. This may plan again, so it is slow.
-    pub fn gpu_plan(&self) -> (Plan, Settings) {
+    pub fn gpu_plan(&self, kernels: fusescope_mapping::Target) -> Plan {
+        let machine = self.analysis().options.machine.clone().filter(|it| !Hardware::of(it).is_cpu);
+        fusion::plan(
+            self.program(),
+            &Settings { target: Target::Gpu, machine, kernels: Some(kernels), ..self.settings() },
+        )
+    }
+
+    pub fn settings(&self) -> Settings {
         let analysis = self.analysis();
-        let mut settings = settings(&analysis.options, &analysis.document.functions[self.position()]);
-        let is_planned = std::mem::replace(&mut settings.target, Target::Gpu) == Target::Gpu;
-        (if is_planned { self.plan().clone() } else { fusion::plan(self.program(), &settings) }, settings)
+        settings(&analysis.options, &analysis.document.functions[self.position()])
     }
 
     pub fn pairs(&self) -> &Pairs {

@@ -32,6 +32,8 @@ pub struct Pair {
     pub fate: Fate,
     /// What the source hands to the destination.
     pub bytes: Option<u64>,
+    /// What fusing them is predicted to save; 0 if there is no fusion to price.
+    nanoseconds_saved: i64,
     /// Positions among the report's dependences, in either direction.
     pub dependences: Vec<usize>,
     /// Among [`Pairs::refused`], from 0 for the costliest.
@@ -54,8 +56,8 @@ impl Pairs {
         let mut all: Vec<Pair> = report.pairs().map(|depths| Pair::new(report, depths)).collect();
         let mut refused: Vec<usize> = (0..all.len()).filter(|&pair| all[pair].fate.is_refused()).collect();
         refused.sort_by_key(|&pair| {
-            let Pair { bytes, fate, fusion, .. } = &all[pair];
-            (Reverse((*bytes, *fate)), fusion.destination - fusion.source)
+            let Pair { nanoseconds_saved, bytes, fate, fusion, .. } = &all[pair];
+            (Reverse((*nanoseconds_saved, *bytes, *fate)), fusion.destination - fusion.source)
         });
         // Many pairs may span the gap between two fused loops. One of them speaks for all.
         let mut gaps = HashSet::new();
@@ -117,6 +119,7 @@ impl Pair {
             fusion: Fusion { source: first.source, destination: first.destination, depth },
             fate,
             bytes,
+            nanoseconds_saved: (outcome.and_then(|it| it.figures.seconds_saved).unwrap_or(0.0) * 1e9) as i64,
             dependences: forward.clone().chain(between((first.destination, first.source))).collect(),
             rank: None,
             reason: if first.verdict.is_possible() { refusal } else { first.reason.clone() },

@@ -3,6 +3,7 @@
 use egui::{Align2, Button, Pos2, Rect, Stroke, Ui, Vec2, pos2, vec2};
 use fusescope_codegen::Backend;
 use fusescope_interp::Inputs;
+use fusescope_planner::Settings;
 use fusescope_run::{RunOptions, RunReport, Timings};
 use fusescope_words as words;
 
@@ -57,13 +58,11 @@ impl RunView {
 }
 
 fn run(subject: &Subject, mut options: RunOptions, watch: &Watch) -> Result<Finished, String> {
-    let (program, (plan, mut settings)) = (subject.program(), subject.gpu_plan());
+    let (program, settings) = (subject.program(), Settings { machine: None, ..subject.settings() });
     let inputs = Inputs::choose(program, &subject.analysis().options.params, Vec::new(), SEED);
     let inputs = inputs.map_err(|error| format!("line {}: {error}", error.at.line))?;
-    settings.sizes = inputs.symbols(program);
     options.bench = true;
-    let run =
-        fusescope_run::run(program, &plan, &settings, &inputs, &options, &mut |it| watch.go_on(it.done, it.total));
+    let run = fusescope_run::run(program, &settings, &inputs, &options, &mut |it| watch.go_on(it.done, it.total));
     Ok(Finished { report: run.map_err(super::panes::kernel_error)?.report, chosen: inputs.chosen })
 }
 

@@ -1,7 +1,7 @@
 //! What the plan does with a pair, and the figures behind it.
 
 use fusescope_planner::Target;
-use fusescope_words::{bytes, counted, listed, runs, shortened};
+use fusescope_words::{bytes, counted, duration, listed, runs, shortened};
 
 use super::Note;
 use crate::report::{self, Candidate, Figures, Outcome, Strategy, Verdict};
@@ -36,8 +36,9 @@ pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
         let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best fusion that it considered{how}") };
         Note::new("costs", format!("{way} {}.", listed(figures)))
     });
-    let lacks_sizes = function.plan.bytes_before.is_none() && candidate.verdict.is_possible();
-    let advice = "The costs are unknown while a size has no value; --param gives it one.";
+    let lacks_sizes = !function.plan.missing_sizes.is_empty() && candidate.verdict.is_possible();
+    let advice =
+        format!("The costs are unknown without a value for {}; see --param.", listed(&function.plan.missing_sizes));
     [Note::new("plan", text)].into_iter().chain(costs.or(lacks_sizes.then(|| Note::new("costs", advice)))).collect()
 }
 
@@ -80,14 +81,19 @@ fn company(function: &report::Function, candidate: &Candidate) -> String {
 }
 
 fn figures(figures: &Figures) -> Vec<String> {
+    let time = figures.seconds_saved.map(|saved| match saved {
+        0.0 => "takes as long".to_owned(),
+        _ => format!("{} {}", if saved > 0.0 { "saves" } else { "loses" }, duration(saved.abs())),
+    });
     let traffic = figures.bytes_saved.map(|saved| match saved {
-        0 => "saves no memory traffic".to_owned(),
-        _ => format!("{} {} of memory traffic", if saved > 0 { "saves" } else { "adds" }, bytes(saved.unsigned_abs())),
+        0 => "moves as much data".to_owned(),
+        _ => format!("moves {} {}", bytes(saved.unsigned_abs()), if saved > 0 { "less" } else { "more" }),
     });
     let positive = |figure: Option<u64>| figure.filter(|figure| *figure > 0);
     let parallelism =
         figures.parallelism_before.zip(figures.parallelism_after).filter(|(before, after)| after < before);
     let all = [
+        time,
         traffic,
         positive(figures.extra_work).map(|work| format!("repeats {}", counted(work, "operation"))),
         positive(figures.footprint)

@@ -160,7 +160,7 @@ impl Analysis {
             &self.document,
             analyzed.position,
             || &analyzed.plan,
-            self.options.budget,
+            &self.options,
             |assessor| match assessor.engine.siblings(NestId::new(source), NestId::new(destination)) {
                 Some(pair) if source < destination => assessor.candidates_of(pair),
                 Some(pair) => assessor.forward_candidates_of(pair),

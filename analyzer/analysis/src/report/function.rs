@@ -4,7 +4,7 @@ use fusescope_planner::Target;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Candidate, DependenceKind, LoopKind, Outcome, Witness};
+use super::{Bound, Candidate, DependenceKind, LoopKind, Outcome, Witness};
 
 /// The analysis of one function.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -134,8 +134,46 @@ pub struct Plan {
     pub bytes_after: Option<u64>,
     /// Nests that are gone because nothing reads what they write.
     pub removed: Vec<usize>,
-    /// The kind of machine that it is made for.
+    /// Whether it is made of loops or of kernels.
     pub target: Target,
+    /// The machine that it is priced for. Like the times and the kernels, `None` while a size is unknown.
+    pub machine: Option<String>,
+    /// Predicted time with nothing fused.
+    pub seconds_before: Option<f64>,
+    /// The same for the fused program.
+    pub seconds_after: Option<f64>,
+    /// The time in which the machine could move each input and output once, and do each operation once.
+    pub seconds_floor: Option<f64>,
+    /// Each kernel of the fused program, or on a CPU each outermost loop. They add up to the figures after fusion.
+    pub kernels: Option<Vec<Kernel>>,
+    /// The symbols that the figures need a value of. One that the program loads or computes can be given none.
+    pub missing_sizes: Vec<String>,
+}
+
+/// One kernel or loop, with its figures over all the times that it runs.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The nests that it runs.
+    pub nests: Vec<usize>,
+    /// As a manifest names it, or `loop`.
+    pub shape: String,
+    /// The work-groups of one launch.
+    pub groups: u64,
+    /// The threads of a work-group.
+    pub threads: u64,
+    /// Memory traffic.
+    pub bytes: u64,
+    /// Scalar operations. A multiply-add counts as two.
+    pub operations: u64,
+    /// Predicted time.
+    pub seconds: f64,
+    /// What takes most of that time.
+    pub bound: Bound,
+    /// The label of its first nest that has one.
+    pub label: Option<String>,
+    /// The position of the first entry with the same structure.
+    pub like: usize,
 }
 
 /// What became of a pin or a forbid.
@@ -189,5 +227,15 @@ impl Function {
     pub fn missed(&self) -> impl Iterator<Item = (&Candidate, &Outcome)> {
         let possible = self.pairs().map(Candidate::foremost).filter(|first| first.verdict.is_possible());
         possible.filter_map(|first| Some((first, first.plan.as_ref().filter(|outcome| !outcome.fused)?)))
+    }
+
+    /// Those of them whose fusion would save time, with the seconds, the largest gain first.
+    pub fn missed_gains(&self) -> Vec<(f64, &Candidate, &Outcome)> {
+        let gains = self.missed().filter_map(|(candidate, outcome)| {
+            Some((outcome.figures.seconds_saved.filter(|saved| *saved > 0.0)?, candidate, outcome))
+        });
+        let mut gains: Vec<_> = gains.collect();
+        gains.sort_by(|a, b| b.0.total_cmp(&a.0));
+        gains
     }
 }

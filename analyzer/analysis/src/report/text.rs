@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use fusescope_planner::Target;
-use fusescope_words::{bytes, counted, joined, printable, runs, shortened};
+use fusescope_words::{bytes, counted, duration, joined, listed, printable, runs, shortened};
 
 use super::{Candidate, Decision, DecisionStatus, Dependence, Function, Nest, Report, Verdict};
 
@@ -37,6 +37,7 @@ fn function_text(file: &str, function: &Function) -> String {
         table("dependences", function.dependences.iter().map(dependence_row).collect());
         table("candidates", pair_rows(function, |_| true));
     }
+    table("predicted time", time_rows(function));
     table("plan", plan_rows(function, is_digest));
     table("decisions", function.decisions.iter().map(decision_row).collect());
     let opaque = function.opaque.iter().map(|op| vec![format!("line {}", op.line), op.op.clone(), op.reason.clone()]);
@@ -59,9 +60,21 @@ fn headline(function: &Function) -> String {
     let traffic = match (plan.bytes_before, plan.bytes_after) {
         (Some(before), Some(after)) if before == after => format!("memory traffic {}", bytes(before)),
         (Some(before), Some(after)) => format!("memory traffic {} -> {}", bytes(before), bytes(after)),
-        _ => "memory traffic unknown (--param gives sizes)".to_owned(),
+        _ if plan.missing_sizes.is_empty() => "memory traffic too large to count".to_owned(),
+        _ => format!("time and memory traffic unknown (no value for {}; see --param)", listed(&plan.missing_sizes)),
     };
     format!("{} -> {} for {target}, {traffic}", counted(outermost, "nest"), counted(loops, "loop"))
+}
+
+fn time_rows(function: &Function) -> Vec<Row> {
+    let plan = &function.plan;
+    let row = || {
+        let [before, after, floor] = [plan.seconds_before?, plan.seconds_after?, plan.seconds_floor?].map(duration);
+        let kernels = plan.kernels.as_ref().filter(|kernels| !kernels.is_empty())?;
+        let form = if kernels[0].shape == "loop" { "one core of " } else { "" };
+        Some(vec![format!("{before} -> {after} on {form}{}; the machine's floor is {floor}", plan.machine.as_ref()?)])
+    };
+    row().into_iter().collect()
 }
 
 /// Aligns all but the last cell of each row.
@@ -132,8 +145,11 @@ fn pair_rows(function: &Function, wanted: impl Fn(&Candidate) -> bool) -> Vec<Ro
             rows.push(vec![std::mem::take(&mut name), depth, alike[0].verdict.to_string(), detail(&alike[0])]);
         }
         if let Some(outcome) = first.plan.as_ref().filter(|_| first.verdict.is_possible()) {
-            let gain = outcome.figures.bytes_saved.filter(|saved| *saved > 0 && outcome.fused);
-            let gain = gain.map(|saved| format!(", saves {}", bytes(saved.unsigned_abs()))).unwrap_or_default();
+            let gain = match outcome.figures.seconds_saved {
+                Some(saved) if saved > 0.0 && outcome.fused => format!(", saves {}", duration(saved)),
+                Some(saved) if saved < 0.0 && outcome.fused => format!(", loses {}", duration(-saved)),
+                _ => String::new(),
+            };
             rows.push(vec![String::new(), "plan".to_owned(), format!("{outcome}{gain}")]);
         }
     }
@@ -159,17 +175,12 @@ fn verdict_counts(function: &Function) -> Vec<Row> {
 }
 
 fn missed_rows(function: &Function) -> Vec<Row> {
-    let gains = function.missed().filter_map(|(candidate, outcome)| {
-        Some((u64::try_from(outcome.figures.bytes_saved?).ok().filter(|saved| *saved > 0)?, candidate, outcome))
-    });
-    let mut gains: Vec<_> = gains.collect();
-    gains.sort_by_key(|(saved, ..)| Reverse(*saved));
-    let rows = gains.into_iter().map(|(saved, candidate, outcome)| {
+    let rows = function.missed_gains().into_iter().map(|(saved, candidate, outcome)| {
         let (source, destination) = (&function.nests[candidate.source], &function.nests[candidate.destination]);
         vec![
             format!("{} -> {}", source.id, destination.id),
             format!("lines {}, {}", source.line, destination.line),
-            bytes(saved),
+            duration(saved),
             outcome.refusal.clone().unwrap_or_default(),
         ]
     });

@@ -1,4 +1,4 @@
-//! The session file's format. `cli/tests/cli/version1.ron` freezes it, the types that it borrows included.
+//! The session file's format. The frozen sessions of the tests hold each version, the types that it borrows included.
 
 use std::io;
 
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{Error, View};
 use crate::Options;
 
-/// The format version that is written, and the highest that is read.
-pub const VERSION: u64 = 1;
+/// The format version that is written, and the highest that is read. Version 1 lacks the machine and the solver.
+pub const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Session", deny_unknown_fields)]

@@ -141,7 +141,7 @@ impl Analysis {
         let units = Units::new(&stmts);
         let [source, destination] = [candidate.source, candidate.destination].map(|id| units.of(NestId::new(id)));
         let (source, destination) = source.zip(destination).ok_or("one of the nests does nothing")?;
-        let solver = Solver::new(budget);
+        let solver = self.solver();
         let frame = Frame::new(NestPair::new(program, source, destination), &solver);
         let sizes = symbol_values(program, &self.options.params);
         let draw = || {

@@ -9,6 +9,7 @@ use fusescope_poly::{Answer, Range};
 use super::Survey;
 use super::edge::Edge;
 use super::member::{Axis, Order};
+use crate::draft::{Draft, Scope};
 use crate::ledger::strategies;
 use crate::{Refusal, Strategy};
 
@@ -19,7 +20,7 @@ pub(super) struct Layout {
     pub summary: Summary,
 }
 
-/// What the cost model needs to know of a layout.
+/// What ranks the layouts of one group. Only the first is priced.
 #[derive(Clone)]
 pub(crate) struct Summary {
     pub span: Span,
@@ -55,6 +56,23 @@ pub(super) struct Crossing<'e> {
     pub slots: [usize; 2],
     /// The edge's first item is in the later group, as only an edge without a dependence can be.
     pub is_backwards: bool,
+}
+
+impl Summary {
+    /// Traffic that it adds by its strides, and by keeping more than the cache holds. A kernel's mapping chooses for
+    /// itself which loop neighbouring threads walk.
+    pub fn penalty(&self, draft: &Draft, scope: &Scope) -> f64 {
+        let kept = self.reused + self.window;
+        let spilled = if kept > draft.capacity() { kept * self.trips * scope.executions } else { 0.0 };
+        if draft.is_gpu() { 0.0 } else { self.strided.max(0.0).floor() + spilled }
+    }
+
+    /// Whether it keeps what parallelism a kernel needs of the two layouts that it was made from.
+    pub fn keeps_order(&self, parts: [&Self; 2], draft: &Draft, scope: &Scope) -> bool {
+        !draft.is_gpu()
+            || self.order >= parts[0].order.max(parts[1].order).min(Order::Reduction)
+            || scope.threads >= fusescope_mapping::FULL_DEVICE as f64
+    }
 }
 
 impl Layout {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use fusescope_cost::estimate::{self, CACHE_LINE, Extents, Footprint, NEAREST_CACHE};
 use fusescope_dependence::carried::{is_update, stays_apart};
 use fusescope_dependence::pair::StatementPair;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
@@ -12,7 +13,6 @@ use fusescope_transform::fuse;
 
 use crate::block::Item;
 use crate::draft::{Draft, Scope};
-use crate::estimate::{self, Extents, Footprint};
 use crate::tree;
 
 /// How freely the iterations of a loop may be ordered, once it is outermost.
@@ -49,8 +49,6 @@ pub(super) struct Axis {
     /// Bytes that every iteration touches again.
     pub reused: f64,
 }
-
-const CACHE_LINE: f64 = 64.0;
 
 impl<'a> Member<'a> {
     pub fn new(draft: &Draft, item: &'a Item, scope: &'a Scope) -> Self {
@@ -113,7 +111,7 @@ impl<'a> Member<'a> {
                     let size = draft.program.buffers[relation.buffer].element.bytes() as f64;
                     let change =
                         step_bytes(relation, stmt.vars[level - 1], size) - step_bytes(relation, header.var, size);
-                    let stays_cached = extents.bytes(relation, None, &draft.program) <= draft.machine.nearest_cache;
+                    let stays_cached = extents.bytes(relation, None, &draft.program) <= NEAREST_CACHE;
                     // Below the cache, the change only breaks ties.
                     strided += change * if stays_cached { f64::MIN_POSITIVE } else { extents.iterations() };
                 }

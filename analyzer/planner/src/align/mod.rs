@@ -6,7 +6,6 @@ mod group;
 mod layout;
 mod member;
 
-pub(super) use layout::Summary;
 pub(super) use member::{Order, order_of, step_bytes};
 
 use super::block::Item;

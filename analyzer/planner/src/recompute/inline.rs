@@ -1,7 +1,8 @@
 //! Computes one iteration of a producer right before each statement that reads it.
 
+use fusescope_cost::estimate::NEAREST_CACHE;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
-use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, guarded, has_loop, map_indices, walk};
+use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, guarded, map_indices, walk};
 use fusescope_transform::normalize::simplify;
 use rustc_hash::FxHashMap;
 
@@ -14,8 +15,6 @@ use crate::{Strategy, tree};
 
 /// Past this many new instructions in one consumer, the code outgrows registers and readers.
 const LARGEST_GROWTH: usize = 1024;
-/// A tiled contraction loads each operand about once for this many uses.
-const TILE_REUSE: f64 = 32.0;
 
 pub(super) struct Inliner<'a> {
     producer: &'a Producer,
@@ -46,10 +45,6 @@ impl<'a> Inliner<'a> {
             Node::If(branch) => branches += branch.condition.conjuncts().len() as f64,
             _ => {}
         });
-        let is_tiled = draft.is_gpu() && tree::is_contraction(consumer.node.as_loop()?);
-        if is_tiled && (branches > 0.0 || has_loop(self.body())) {
-            return None;
-        }
         let own = self.headers.iter().fold(scope.clone(), |around, header| around.inside(header, false));
         let each = (self.producer.work * scope.executions / own.executions).max(1.0) + branches;
         let inputs = PolyStatement::within(&draft.program, self.body());
@@ -75,11 +70,10 @@ impl<'a> Inliner<'a> {
                 let extents = scope.sizes.extents(stmt);
                 let (runs, bytes) = (extents.iterations(), extents.bytes(relation, None, &draft.program));
                 let element = draft.program.buffers[relation.buffer].element.bytes() as f64;
-                let is_contracted = is_tiled && runs > bytes / element;
-                offer.work += each * if is_contracted { (runs / TILE_REUSE).max(bytes / element) } else { runs };
+                offer.work += each * runs;
                 offer.bytes_read = offer.bytes_read.max(bytes);
                 offer.depth = offer.depth.max(stmt.vars.len());
-                if !draft.is_gpu() && bytes > draft.machine.nearest_cache {
+                if !draft.is_gpu() && bytes > NEAREST_CACHE {
                     // Each input of the producer is now walked as its output was.
                     let waste = (step_bytes(relation, *stmt.vars.last()?, element) - element).max(0.0);
                     offer.strided += waste * runs * (streams.len() as f64 - 1.0).max(0.0);

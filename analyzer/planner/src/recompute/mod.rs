@@ -1,6 +1,7 @@
 //! Fusion with recomputation: a producer moves into each of its consumers, and its temporaries never reach memory.
 
 mod inline;
+mod price;
 mod producer;
 mod slice;
 mod tile;
@@ -16,12 +17,13 @@ use rustc_hash::FxHashSet;
 use super::block::{Block, Item};
 use super::draft::{Draft, Scope};
 use super::ledger::Entry;
-use super::{Figures, Refusal, Strategy, estimate, tree};
+use super::{Strategy, tree};
 use inline::Inliner;
+use price::Choice;
 use producer::Producer;
 use users::{Touched, Users};
 
-/// The price of feeding one consumer, for one execution of the block.
+/// The work and the traffic of feeding one consumer, for one execution of the block.
 struct Offer {
     strategy: Strategy,
     /// How many of the consumer's loops stand around the producer's code.
@@ -39,6 +41,7 @@ impl Offer {
     }
 }
 
+#[derive(Clone)]
 enum Way {
     Inline,
     /// With the consumer's new shape, if it is cut into tiles for this.
@@ -103,15 +106,20 @@ impl Pass<'_> {
             return false;
         }
         let leaves = can_leave && consumers.len() == readers.len();
-        let ways = consumers.iter().map(|&consumer| self.best_way(draft, &producer, position, consumer, is_pinned));
+        let ways = consumers.iter().map(|&consumer| self.best_way(draft, &producer, [position, consumer], is_pinned));
         let Some(ways) = ways.collect::<Option<Vec<_>>>() else { return false };
-        let mut entry = self.weigh(draft, &producer, &consumers, &ways, leaves);
+        let mut entry = self.weigh(draft, &producer, position, &consumers, &ways, leaves);
         entry.refusal.take_if(|_| is_pinned);
-        for (&consumer, (offer, way)) in consumers.iter().zip(ways) {
+        for (&consumer, Choice { offer, way, .. }) in consumers.iter().zip(ways) {
             entry.strategies = vec![offer.strategy];
             self.record(draft, &producer, consumer, offer.depth, &entry);
             if entry.refusal.is_none() {
-                self.apply(draft, &producer, consumer, &offer, way);
+                let is_slice = matches!(way, Way::Slice(..));
+                way.apply(draft, &producer, &mut self.items[consumer], offer.depth, self.scope);
+                if let Node::Loop(nest) = &self.items[consumer].node {
+                    draft.tiled.extend((is_slice && draft.is_gpu()).then_some((nest.var, offer.footprint)));
+                    draft.inherit(nest.var, producer.nest.var);
+                }
                 self.users.add(&draft.program, consumer, &(&touched.reads - &touched.writes), &BTreeSet::new());
             }
         }
@@ -150,51 +158,48 @@ impl Pass<'_> {
         })
     }
 
-    /// The deepest way that repays its work, or else the cheapest.
-    fn best_way(
-        &self,
-        draft: &mut Draft,
-        producer: &Producer,
-        position: usize,
-        consumer: usize,
-        is_pinned: bool,
-    ) -> Option<(Offer, Way)> {
-        let item = &self.items[consumer];
+    /// The ways to feed a consumer are tried from the deepest, until one does no work twice.
+    fn best_way(&self, draft: &mut Draft, producer: &Producer, pair: [usize; 2], is_pinned: bool) -> Option<Choice> {
+        let item = &self.items[pair[1]];
         let (nest, scope) = (item.node.as_loop()?, self.scope.given(item.guard.clone()));
         let mut is_affine = true;
         for_each_statement(item.nodes(), &mut |statement| {
             let reads = statement.accesses.iter().filter(|access| producer.feeds(access));
             is_affine &= reads.flat_map(|read| &read.subscripts).all(|subscript| subscript.as_affine().is_some());
         });
-        if !is_affine || (draft.is_gpu() && !is_pinned && tree::is_contraction(&producer.nest)) {
+        if !is_affine {
             return None;
         }
-        let machine = draft.machine;
-        let saved = |offer: &Offer| producer.bytes_written + offer.bytes_read - offer.strided;
-        let is_good = |offer: &Offer| is_pinned || machine.repays(offer.work - producer.work, saved(offer), 0.0);
         let is_allowed = |draft: &Draft, depth: usize| {
-            !is_pinned || self.decision(draft, position, consumer, depth.saturating_sub(1)) == Some(true)
+            !is_pinned || self.decision(draft, pair[0], pair[1], depth.saturating_sub(1)) == Some(true)
+        };
+        let mut best: Option<Choice> = None;
+        let mut is_settled = |draft: &mut Draft, found: Option<(Offer, Way)>| {
+            let Some((offer, way)) = found else { return false };
+            let is_last = is_pinned || (offer.work <= producer.work && offer.strided == 0.0);
+            let choice = self.choice(draft, producer, pair[1], offer, way);
+            if best.as_ref().is_none_or(|old| choice.is_better_than(old)) {
+                best = Some(choice);
+            }
+            is_last
         };
         let inlined = Inliner::new(producer).and_then(|inliner| inliner.offer(draft, item, &scope));
-        let mut best = inlined.filter(|offer| is_allowed(draft, offer.depth)).map(|offer| (offer, Way::Inline));
-        let mut consider = |found: Option<(Offer, Way)>| {
-            let is_better = |new: &Offer| best.as_ref().is_none_or(|old| is_good(new) || new.work < old.0.work);
-            if let Some(found) = found.filter(|found| is_better(&found.0)) {
-                best = Some(found);
-            }
-            best.as_ref().is_some_and(|best| is_good(&best.0))
-        };
-        if consider(None) || !draft.may_divide(&scope) || !(is_pinned || slice::is_plain(draft, producer, nest)) {
+        let inlined = inlined.filter(|offer| is_allowed(draft, offer.depth)).map(|offer| (offer, Way::Inline));
+        if is_settled(draft, inlined)
+            || !draft.may_divide(&scope)
+            || !(is_pinned || slice::is_plain(draft, producer, nest))
+        {
             return best;
         }
         if draft.is_gpu() && !is_pinned {
-            consider(self.work_group_slice(draft, producer, nest, &scope));
+            let found = self.work_group_slice(draft, producer, nest, &scope);
+            is_settled(draft, found);
             return best;
         }
         let path = slice::path(producer, nest);
-        for depth in (1..=path.len()).rev().filter(|&depth| is_allowed(draft, depth)) {
-            let found = slice::offer(draft, producer, &path[..depth], &scope);
-            if consider(found.map(|(offer, part)| (offer, Way::Slice(part, None)))) {
+        for depth in (1..=path.len()).rev() {
+            let found = is_allowed(draft, depth).then(|| slice::offer(draft, producer, &path[..depth], &scope));
+            if is_settled(draft, found.flatten().map(|(offer, part)| (offer, Way::Slice(part, None)))) {
                 break;
             }
         }
@@ -209,7 +214,7 @@ impl Pass<'_> {
         nest: &Loop,
         scope: &Scope,
     ) -> Option<(Offer, Way)> {
-        if scope.threads > 1.0 || tree::is_contraction(nest) {
+        if scope.threads > 1.0 {
             return None;
         }
         let levels = Some(tile::parallel_levels(draft, nest, scope)).filter(|&levels| levels > 0)?;
@@ -219,42 +224,6 @@ impl Pass<'_> {
         let (mut offer, part) = slice::offer(draft, producer, &band[..levels], scope)?;
         offer.footprint += draft.tiled.get(&nest.var).unwrap_or(&0.0);
         Some((offer, Way::Slice(part, tiled)))
-    }
-
-    fn weigh(
-        &self,
-        draft: &Draft,
-        producer: &Producer,
-        consumers: &[usize],
-        ways: &[(Offer, Way)],
-        leaves: bool,
-    ) -> Entry {
-        let sum = |figure: fn(&Offer) -> f64| ways.iter().map(|way| figure(&way.0)).sum::<f64>();
-        let spared = if leaves { 1.0 } else { 0.0 };
-        let extra = (sum(|offer| offer.work) - producer.work * spared).max(0.0);
-        let reread = producer.bytes_read * (ways.len() as f64 - spared);
-        let strided = sum(|offer| offer.strided);
-        let saved = producer.bytes_written * spared + sum(|offer| offer.bytes_read) - reread - strided;
-        let footprint = ways.iter().map(|way| way.0.footprint).fold(0.0, f64::max);
-        // Extra work can hide behind the consumer's only if it stays out of the consumer's inner loops.
-        let sliced = consumers.iter().zip(ways).filter(|(_, way)| way.0.strategy == Strategy::Recompute);
-        let stmts = |consumer: usize| PolyStatement::within(&draft.program, self.items[consumer].nodes());
-        let work: f64 = sliced.map(|(&consumer, _)| estimate::work(&stmts(consumer), &self.scope.sizes)).sum();
-        let refusal = match () {
-            () if saved < 0.0 && strided > 0.0 => Some(Refusal::Stride),
-            () if !draft.machine.repays(extra, saved, work + producer.work) => Some(Refusal::Recomputation),
-            () if footprint > draft.machine.capacity => Some(Refusal::Footprint),
-            () => None,
-        };
-        let figures = Figures {
-            bytes_saved: Some((saved * self.scope.executions) as i64),
-            extra_work: Some((extra * self.scope.executions) as u64),
-            footprint: Some(footprint as u64),
-            capacity: draft.machine.capacity as u64,
-            strided_bytes: Some((strided * self.scope.executions) as u64),
-            ..Figures::default()
-        };
-        Entry { strategies: Vec::new(), figures, refusal }
     }
 
     fn record(&self, draft: &mut Draft, producer: &Producer, consumer: usize, depth: usize, entry: &Entry) {
@@ -273,13 +242,15 @@ impl Pass<'_> {
             }
         }
     }
+}
 
-    fn apply(&mut self, draft: &mut Draft, producer: &Producer, consumer: usize, offer: &Offer, way: Way) {
-        let item = &mut self.items[consumer];
-        let Node::Loop(nest) = &mut item.node else { return };
-        match way {
+impl Way {
+    /// `depth` of the consumer's loops will stand around the producer's code.
+    fn apply(self, draft: &mut Draft, producer: &Producer, consumer: &mut Item, depth: usize, scope: &Scope) {
+        let Node::Loop(nest) = &mut consumer.node else { return };
+        match self {
             Way::Inline => {
-                let context = Condition::all([self.scope.context.clone(), item.guard.clone(), nest.domain()]);
+                let context = Condition::all([scope.context.clone(), consumer.guard.clone(), nest.domain()]);
                 if let Some(inliner) = Inliner::new(producer) {
                     inliner.apply(draft, &mut nest.body, &context);
                 }
@@ -289,14 +260,9 @@ impl Pass<'_> {
                     draft.inherit(tiled.var, nest.var);
                     *nest = tiled;
                 }
-                slice::insert(draft, producer, nest, offer.depth, part);
-                if draft.is_gpu() {
-                    draft.tiled.insert(nest.var, offer.footprint);
-                } else {
-                    item.planned = false;
-                }
+                slice::insert(draft, producer, nest, depth, part);
+                consumer.planned &= draft.is_gpu();
             }
         }
-        draft.inherit(nest.var, producer.nest.var);
     }
 }

@@ -5,8 +5,8 @@ use fusescope_ir::{Access, BufferId, Condition, Index, Loop, Node, VarId, find};
 
 use crate::block::Item;
 use crate::draft::{Draft, Scope};
-use crate::estimate::{self, Footprint};
 use crate::tree;
+use fusescope_cost::estimate::{self, Footprint};
 
 pub(super) struct Producer {
     pub nest: Loop,

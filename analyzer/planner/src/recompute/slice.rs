@@ -8,8 +8,8 @@ use fusescope_transform::normalize::{restrict, simplify};
 use super::Offer;
 use super::producer::{Producer, Tie};
 use crate::draft::{Draft, Scope};
-use crate::estimate::{self, Footprint};
 use crate::{Strategy, tree};
+use fusescope_cost::estimate::{self, Footprint};
 
 /// The consumer's loops that hold every read, outermost first.
 pub(super) fn path<'a>(producer: &Producer, consumer: &'a Loop) -> Vec<&'a Loop> {

@@ -2,15 +2,11 @@
 
 use fusescope_ir::{Index, outer_buffers};
 use fusescope_manifest::{Formula, Symbols};
-use fusescope_mapping::{Backend, Style, WGSL_GROUPS, ceil_div};
+use fusescope_mapping::{Backend, WGSL_GROUPS, ceil_div, chunk_counts};
 use fusescope_transform::Axis;
 
 use super::Lowering;
 use crate::{Builtin, Expr, For, Operator, Primitive, Scalar, Stmt};
-
-/// Threads that run at once in a kernel with private buffers in device memory, and the fewest groups for them.
-const SCRATCH_THREADS: i64 = 1 << 17;
-const SCRATCH_GROUPS: i64 = 64;
 
 /// The points of a box in row-major order, with the last axis in chunks of `lanes`.
 pub struct Points<'a> {
@@ -20,9 +16,7 @@ pub struct Points<'a> {
 
 impl Points<'_> {
     fn counts(&self) -> Vec<Index> {
-        let mut counts: Vec<_> = self.axes.iter().map(|axis| Index::max_of([axis.count.clone(), 0.into()])).collect();
-        counts.last_mut().into_iter().for_each(|last| *last = last.ceil_div(self.lanes));
-        counts
+        chunk_counts(self.axes, self.lanes)
     }
 }
 
@@ -31,10 +25,8 @@ impl Lowering<'_> {
     pub(super) fn grid(&mut self, host: &mut Symbols) -> Formula {
         let task = self.task;
         outer_buffers(&task.band.body).into_iter().for_each(|buffer| _ = self.global(buffer, None));
-        let points = Points { axes: &task.band.axes, lanes: if task.team == 1 { task.lanes } else { 1 } };
-        let is_flat = task.style == Style::Pointwise && task.threads > 1;
-        let rounds = if is_flat { self.target.turns() } else { 1 };
-        let each_group = task.threads / task.team * rounds;
+        let points = Points { axes: &task.band.axes, lanes: task.point_lanes() };
+        let (rounds, each_group) = (task.rounds(self.target), task.points_per_group(self.target));
         let total = self.total(&points);
         let (slot, group) = self.declare("group", Scalar::Index.lanes(1));
         let mut body = self.nested(|this| match task.team {
@@ -64,9 +56,7 @@ impl Lowering<'_> {
         let mut groups = Formula::product(counts).ceil_div(each_group);
         let needed = (total + (each_group - 1)) / each_group;
         if self.globals.iter().any(|global| global.copies.is_some()) {
-            let most =
-                if task.threads == 1 { SCRATCH_GROUPS } else { (SCRATCH_THREADS / task.threads).min(WGSL_GROUPS) };
-            groups = Formula::least([groups, most.into()]);
+            groups = Formula::least([groups, task.most_groups_with_scratch().into()]);
             body.extend((task.team > 1).then_some(Stmt::Barrier));
             let (from, step) = (Builtin::Group.into(), Builtin::Groups.into());
             self.push(Stmt::For(For { counter: slot, from, below: needed, step, unroll: false, body }));

@@ -62,7 +62,18 @@ impl Device for Cuda {
         // SAFETY: there is one stream, so no event has to order anything.
         unsafe { context.disable_event_tracking() };
         let (buffer_bytes, features) = (info.memory.unwrap_or(u64::MAX), vec![Feature::F64, Feature::I64]);
-        let limits = Limits { threads: 1024, shared_bytes: 48 << 10, buffer_bytes, bindings: 4096 / 8, features };
+        let attribute = |attribute| context.attribute(attribute).ok().and_then(|value| value.try_into().ok());
+        let units = attribute(cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        let cache_bytes = attribute(cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+        let limits = Limits {
+            units,
+            cache_bytes,
+            threads: 1024,
+            shared_bytes: 48 << 10,
+            buffer_bytes,
+            bindings: 4096 / 8,
+            features,
+        };
         Ok(Self { info, limits, stream: context.default_stream(), context, flush: None })
     }
 

@@ -83,7 +83,7 @@ fn pick<T>(backend: Backend, devices: Vec<T>, position: usize) -> Result<T, Erro
     devices.into_iter().nth(position).ok_or_else(|| Error::NoDevice(absent()))
 }
 
-/// What a kernel may ask of a device.
+/// What a device has, and what a kernel may ask of it.
 #[derive(Clone, Debug)]
 pub struct Limits {
     pub threads: u64,
@@ -92,6 +92,9 @@ pub struct Limits {
     /// Buffers that one kernel can take.
     pub bindings: usize,
     pub features: Vec<Feature>,
+    /// Its cores or multiprocessors, and the size of its last cache, where the driver tells.
+    pub units: Option<u64>,
+    pub cache_bytes: Option<u64>,
 }
 
 /// One kernel, with its arguments.

@@ -73,6 +73,8 @@ impl Device for OpenCl {
         let (device, info) = pick(Backend::OpenCl, found()?, position)?;
         let has_doubles = device.double_fp_config().is_ok_and(|config| config != 0);
         let limits = Limits {
+            units: device.max_compute_units().ok().map(u64::from),
+            cache_bytes: device.global_mem_cache_size().ok(),
             threads: device.max_work_group_size().map_err(fault)? as u64,
             shared_bytes: device.local_mem_size().map_err(fault)?,
             buffer_bytes: device.max_mem_alloc_size().map_err(fault)?,

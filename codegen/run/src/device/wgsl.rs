@@ -134,6 +134,8 @@ impl Device for Wgsl {
         let offered = adapter.limits();
         let features = [(Features::SHADER_F64, Feature::F64), (Features::SHADER_INT64, Feature::I64)];
         let limits = Limits {
+            units: None,
+            cache_bytes: None,
             threads: offered.max_compute_invocations_per_workgroup.min(offered.max_compute_workgroup_size_x).into(),
             shared_bytes: offered.max_compute_workgroup_storage_size.into(),
             // No kernel can index more.

@@ -1,6 +1,6 @@
 //! The plan in brief: what it gains, and what it leaves apart.
 
-use egui::{Rect, RichText, Sense, Ui, vec2};
+use egui::{Color32, Rect, RichText, Sense, Ui, vec2};
 use fusescope_analyzer::report::{self, Severity};
 use fusescope_analyzer::{Choice, Target};
 use fusescope_words as words;
@@ -45,20 +45,37 @@ fn summary_ui(ui: &mut Ui, report: &report::Function) {
     }
     let target = if plan.target == Target::Gpu { "a GPU" } else { "a CPU" };
     ui.label(widgets::weak(format!("The plan for @{} on {target}", format::elide(&report.name, 60))));
-    widgets::section(ui, "MODELLED MEMORY TRAFFIC");
-    let Some((before, after)) = plan.bytes_before.zip(plan.bytes_after) else {
+    let times = plan.seconds_before.zip(plan.seconds_after).zip(plan.seconds_floor);
+    let (Some(((before, after), floor)), Some(machine)) = (times, &plan.machine) else {
+        widgets::section(ui, "PREDICTED TIME");
         ui.label(widgets::weak("Unknown until every size has a value: see Sizes, above."));
         return;
     };
-    let most = before.max(after).max(1) as f32;
-    for (name, bytes, hue) in [("before", before, theme.faint), ("after", after, theme.good)] {
+    widgets::section(ui, &format!("PREDICTED TIME ON {}", format::elide(machine, 24).to_uppercase()));
+    let hue = if after > before { theme.caution } else { theme.good };
+    bars_ui(
+        ui,
+        &[("before", before, theme.faint), ("after", after, hue), ("floor", floor, theme.weak)],
+        words::duration,
+    );
+    if let Some((before, after)) = plan.bytes_before.zip(plan.bytes_after) {
+        widgets::section(ui, "MODELLED MEMORY TRAFFIC");
+        let bars = [("before", before as f64, theme.faint), ("after", after as f64, hue)];
+        bars_ui(ui, &bars, |bytes| words::bytes(bytes as u64));
+    }
+}
+
+fn bars_ui(ui: &mut Ui, bars: &[(&str, f64, Color32)], text: impl Fn(f64) -> String) {
+    let most = bars.iter().map(|bar| bar.1).fold(f64::MIN_POSITIVE, f64::max);
+    for &(name, figure, hue) in bars {
         ui.horizontal(|ui| {
             let width = ui.label(widgets::weak(name)).rect.width();
             ui.add_space((42.0 - width).max(0.0));
             let size = vec2((ui.available_width() - 76.0).max(8.0), 10.0);
             let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
-            ui.painter().rect_filled(Rect::from_min_size(rect.min, size * vec2(bytes as f32 / most, 1.0)), 3.0, hue);
-            ui.label(words::bytes(bytes));
+            let filled = size * vec2((figure / most) as f32, 1.0);
+            ui.painter().rect_filled(Rect::from_min_size(rect.min, filled), 3.0, hue);
+            ui.label(text(figure));
         });
     }
 }

@@ -77,10 +77,10 @@ impl Listing {
     }
 
     pub fn kernels(subject: &Subject, backend: Backend) -> Result<Self, String> {
-        let (plan, solver) = (subject.gpu_plan().0, subject.analysis().solver());
-        let bundle = fusescope_emit::check(subject.program(), &solver).and_then(|()| {
-            fusescope_emit::emit(&plan.fused, &fusescope_mapping::Target::new(backend, Tuning::CARD), None, &solver)
-        });
+        let target = fusescope_mapping::Target::new(backend, Tuning::CARD);
+        let (plan, solver) = (subject.gpu_plan(target), subject.analysis().solver());
+        let bundle = fusescope_emit::check(subject.program(), &solver)
+            .and_then(|()| fusescope_emit::emit(&plan.fused, &target, None, &solver));
         let bundle = bundle.map_err(kernel_error)?;
         let (text, kernels) = (Text::new(bundle.source().into_owned()), &bundle.manifest.kernels);
         let (mut parts, mut from) = (Vec::new(), 0);

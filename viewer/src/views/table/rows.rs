@@ -29,7 +29,7 @@ pub const HEADINGS: [(Heading, &str, f32); 8] = [
     (Heading::Verdict, "Verdict", 94.0),
     (Heading::Plan, "Plan", 78.0),
     (Heading::Strategy, "Strategy", 120.0),
-    (Heading::Saved, "Bytes saved", 88.0),
+    (Heading::Saved, "Time saved", 88.0),
     (Heading::Extra, "Extra work", 80.0),
     (Heading::Why, "Why", 620.0),
 ];
@@ -45,7 +45,7 @@ pub struct Row {
     pub verdict: Verdict,
     /// `None` at depths other than the one that the plan chose or weighed.
     pub fate: Option<Fate>,
-    saved: Option<i64>,
+    saved: Option<f64>,
     extra: Option<u64>,
     /// One for each heading.
     pub cells: [String; 8],
@@ -73,7 +73,7 @@ impl Row {
         let outcome = candidate.plan.as_ref().filter(|_| is_planned && candidate.verdict.is_possible());
         let planned = outcome.map(|it| &it.strategies).filter(|strategies| !strategies.is_empty());
         let strategies = planned.or(candidate.repair.as_ref().map(|repair| &repair.strategies));
-        let (saved, extra) = outcome.map_or((None, None), |it| (it.figures.bytes_saved, it.figures.extra_work));
+        let (saved, extra) = outcome.map_or((None, None), |it| (it.figures.seconds_saved, it.figures.extra_work));
         let fate = is_planned.then_some(pair.fate);
         let why = match pair.reason.as_ref().filter(|_| fate == Some(Fate::Declined)) {
             Some(refusal) => format!("{refusal}; {headline}"),
@@ -85,7 +85,7 @@ impl Row {
             candidate.verdict.to_string(),
             fate.map_or("", |fate| if fate == Fate::Fused { "fused" } else { "apart" }).to_owned(),
             words::joined(strategies.into_iter().flatten()),
-            saved.map(words::bytes).unwrap_or_default(),
+            saved.map(words::duration).unwrap_or_default(),
             extra.map(|count| format!("{} ops", format::count(count))).unwrap_or_default(),
             why,
         ];
@@ -121,7 +121,7 @@ pub fn arrange(rows: &[Row], filter: &str, order: Order) -> Vec<usize> {
             Heading::Nests => a.fusion.nests().cmp(&b.fusion.nests()),
             Heading::Depth => a.fusion.depth.cmp(&b.fusion.depth),
             Heading::Verdict => a.verdict.cmp(&b.verdict),
-            Heading::Saved => a.saved.cmp(&b.saved),
+            Heading::Saved => a.saved.unwrap_or(0.0).total_cmp(&b.saved.unwrap_or(0.0)),
             Heading::Extra => a.extra.cmp(&b.extra),
             text => a.cells[text as usize].cmp(&b.cells[text as usize]),
         }

@@ -32,10 +32,8 @@ struct Group {
     /// Edges that another group stands in the way of.
     blocked: Vec<usize>,
     host: Option<usize>,
-    work: f64,
     is_leaf: bool,
     has_reduction: bool,
-    contractions: usize,
 }
 
 /// A group as it is to be built.
@@ -199,11 +197,9 @@ impl<'a> Grouping<'a> {
         let member = &survey.members[id];
         let axes = member.axes(survey.draft, survey.scope);
         group.layouts = axes.iter().map(|axis| Layout::alone(axis, survey)).collect();
-        (group.work, group.is_leaf) = (member.work, member.is_leaf());
+        group.is_leaf = member.is_leaf();
         let parallel = axes.iter().filter(|axis| axis.order == Order::Parallel).count();
         group.has_reduction = member.stmts.iter().any(|stmt| stmt.loops.len() > parallel);
-        // With one parallel loop, a contraction is a row reduction like any other.
-        group.contractions = usize::from(survey.draft.is_gpu() && parallel > 1 && tree::is_contraction(member.band[0]));
     }
 
     /// The edges between two groups, the heaviest first.
@@ -224,8 +220,9 @@ impl<'a> Grouping<'a> {
         &self,
         ends: [usize; 2],
         crossings: &[Crossing],
+        may_serialize: bool,
     ) -> Result<Vec<([&Layout; 2], Combination)>, Refusal> {
-        let (machine, scope) = (&self.survey.draft.machine, self.survey.scope);
+        let (draft, scope) = (self.survey.draft, self.survey.scope);
         let is_pinned = crossings.iter().any(|crossing| crossing.edge.is_pinned);
         let [first, second] = ends.map(|end| &self.groups[end]);
         let are_alone = first.items.len() + second.items.len() == 2;
@@ -236,7 +233,7 @@ impl<'a> Grouping<'a> {
                 let layouts = [earlier, later];
                 let parts = layouts.map(|layout| &layout.summary);
                 match (Joint { survey: self.survey, layouts, crossings }).combine(a + b == 0) {
-                    Ok(one) if is_pinned || machine.keeps_order(&one.summary, parts, scope) => {
+                    Ok(one) if may_serialize || one.summary.keeps_order(parts, draft, scope) => {
                         found.push((layouts, one))
                     }
                     Ok(_) => refusal = Refusal::Parallelism,
@@ -252,7 +249,7 @@ impl<'a> Grouping<'a> {
             let Summary { window, distortion, strided, order, .. } = one.summary;
             let wants_parallel = self.survey.draft.is_gpu() && order != Order::Parallel;
             // A pin asks for the loops as they stand, where that is legal.
-            let penalty = if is_pinned { distortion as u64 } else { machine.penalty(&one.summary, scope) as u64 };
+            let penalty = if is_pinned { distortion as u64 } else { one.summary.penalty(draft, scope) as u64 };
             (wants_parallel, penalty, !one.is_linked, strided > 0.0, distortion, window as u64)
         });
         found.truncate(LAYOUTS_KEPT);
@@ -284,10 +281,8 @@ impl<'a> Grouping<'a> {
         group.blocked.extend(old.blocked);
         (group.items, group.layouts) = (items, layouts);
         group.host = group.host.or(old.host);
-        group.work += old.work;
         group.is_leaf &= old.is_leaf;
         group.has_reduction |= old.has_reduction;
-        group.contractions += old.contractions;
     }
 
     /// The groups in an order in which they may run, and what became of each edge.
@@ -300,7 +295,7 @@ impl<'a> Grouping<'a> {
         let mut entries = Vec::new();
         for (edge, mut entry) in self.edges.iter().zip(std::mem::take(&mut self.entries)) {
             let [(home, first), (other, second)] = [self.homes[edge.from], self.homes[edge.to]];
-            let capacity = survey.draft.machine.capacity as u64;
+            let capacity = survey.draft.capacity() as u64;
             let of_edge =
                 Figures { bytes_saved: Some(edge.gain as i64), extra_work: Some(0), capacity, ..Figures::default() };
             if home == other {
@@ -310,10 +305,11 @@ impl<'a> Grouping<'a> {
                     entry.figures = of_edge;
                 }
                 entry.strategies = strategies([&choices[first], &choices[second]], 0, edge.is_dependence);
-            } else if entry.refusal.is_none() {
-                continue;
-            } else if entry.strategies.is_empty() {
-                entry.figures = of_edge;
+            } else {
+                let Some(refusal) = &entry.refusal else { continue };
+                if entry.strategies.is_empty() {
+                    entry.figures = self.figures_apart([edge.from, edge.to], refusal, of_edge);
+                }
             }
             entries.push((survey.statements(edge), entry));
         }

@@ -1,72 +1,141 @@
 //! Whether a legal merge is worth making.
 
 use super::Grouping;
-use crate::align::layout::Layout;
-use crate::cost::{Gain, Side};
+use crate::align::layout::{Crossing, Layout, Summary};
+use crate::align::member::Order;
 use crate::ledger::Entry;
+use crate::trial::{self, Cost};
 use crate::{Figures, Refusal};
 
-impl Grouping<'_> {
-    fn side(&self, id: usize) -> Side<'_> {
-        let group = &self.groups[id];
-        Side {
-            layouts: group.layouts.iter().map(|layout| &layout.summary).collect(),
-            work: group.work,
-            is_leaf: group.is_leaf,
-            has_reduction: group.has_reduction,
-            contractions: group.contractions,
-        }
-    }
+/// Larger groups are priced by the nests where they meet and by their costliest, so that planning stays linear.
+/// Without a reduction no nest decides the shape of the rest, and fewer will do.
+const MOST_PRICED: usize = 48;
+const MOST_PRICED_POINTWISE: usize = 6;
 
+impl Grouping<'_> {
     pub(super) fn best_merge(&self, ends: [usize; 2]) -> (Entry, Vec<Layout>) {
-        let (machine, scope) = (&self.survey.draft.machine, self.survey.scope);
+        let (draft, scope) = (self.survey.draft, self.survey.scope);
         let crossings = self.crossings(ends);
-        let found = match self.combinations(ends, &crossings) {
+        let is_pinned = crossings.iter().any(|crossing| crossing.edge.is_pinned);
+        let (found, serializes) = match self.combinations(ends, &crossings, is_pinned) {
+            Err(Refusal::Parallelism) => (self.combinations(ends, &crossings, true), true),
+            found => (found, false),
+        };
+        let found = match found {
             Ok(found) => found,
             Err(refusal) => return (Entry::refused(refusal), Vec::new()),
         };
-        let best = &found[0].1;
-        let parts = ends.map(|end| self.side(end));
-        let merged = Side {
-            layouts: found.iter().map(|(_, one)| &one.summary).collect(),
-            work: parts[0].work + parts[1].work,
-            is_leaf: parts[0].is_leaf && parts[1].is_leaf,
-            has_reduction: parts[0].has_reduction || parts[1].has_reduction,
-            contractions: parts[0].contractions + parts[1].contractions,
-        };
-        let edges = || crossings.iter().map(|crossing| crossing.edge);
-        let guards = ends.map(|end| self.survey.members[self.groups[end].items[0]].guard);
-        let gain = Gain {
-            bytes: edges().filter(|edge| best.is_linked || edge.is_dependence).map(|edge| edge.gain).sum(),
-            shrinks_temporary: edges().any(|edge| edge.carries_temporary),
-            adds_guards: guards[0] != guards[1],
-        };
-        let mut added = machine.penalties(&best.summary, scope);
-        for part in &parts {
-            let before = machine.penalties(part.layouts[0], scope);
-            added.iter_mut().zip(before).for_each(|(after, before)| after.0 -= before.0);
-        }
-        let saved = gain.bytes - added[0].0 - added[1].0;
-        let [stride, footprint] = added;
-        let too_costly = (saved < 0.0).then_some(if stride.0 > footprint.0 { stride.1 } else { footprint.1 });
-        // Inside a loop, nests that do not keep in step would gain only guards.
-        let is_pointless = scope.level > 0 && !best.is_linked && best.summary.is_ragged;
-        let refusal = too_costly
-            .or(is_pointless.then_some(Refusal::Dependence))
-            .or_else(|| machine.objection([&parts[0], &parts[1]], &merged, gain, scope));
-        let refusal = refusal.filter(|_| !edges().any(|edge| edge.is_pinned));
-        let figures = Figures {
-            bytes_saved: Some(saved as i64),
+        let (best, parts) = (&found[0].1, ends.map(|end| &self.groups[end].layouts[0].summary));
+        let edges = crossings.iter().map(|crossing| crossing.edge);
+        let gain: f64 = edges.filter(|edge| best.is_linked || edge.is_dependence).map(|edge| edge.gain).sum();
+        let before = ends.map(|end| parallelism(self.groups[end].layouts.iter().map(|layout| &layout.summary)));
+        let mut figures = Figures {
+            seconds_saved: None,
+            bytes_saved: Some(gain as i64),
             extra_work: Some(0),
             footprint: Some((best.summary.reused + best.summary.window).ceil() as u64),
-            capacity: machine.capacity as u64,
-            parallelism_before: Some(parts[0].parallelism().min(parts[1].parallelism()) as u64),
-            parallelism_after: Some(merged.parallelism() as u64),
-            strided_bytes: Some(stride.0.max(0.0) as u64),
+            capacity: draft.capacity() as u64,
+            parallelism_before: Some(before[0].min(before[1])),
+            parallelism_after: Some(parallelism(found.iter().map(|(_, one)| &one.summary))),
+            strided_bytes: Some((best.summary.strided - parts[0].strided - parts[1].strided).max(0.0) as u64),
         };
+        // Inside a loop, nests that do not keep in step would gain only guards.
+        let is_pointless = scope.level > 0 && !best.is_linked && best.summary.is_ragged;
+        let mut refusal = serializes.then_some(Refusal::Parallelism).or(is_pointless.then_some(Refusal::Dependence));
+        if draft.is_priced(scope) && !(scope.is_in_group && self.is_plain(ends, &best.summary)) {
+            let [before, after] = self.costs(ends, &crossings[0]);
+            figures = after.saving(before, scope, figures);
+            let is_worse = after.is_slower_than(before) || self.is_barred(ends);
+            refusal = refusal.or(is_worse.then(|| self.cause([before, after], &figures)));
+        }
+        let refusal = refusal.filter(|_| !is_pinned && !scope.merges_all);
         let entry = Entry { strategies: best.strategies.clone(), figures, refusal };
         let kept = found.into_iter().filter(|_| entry.refusal.is_none());
         let layouts = kept.map(|(layouts, one)| Layout::combined(layouts, one)).collect();
         (entry, layouts)
     }
+
+    fn is_barred(&self, ends: [usize; 2]) -> bool {
+        let mut items = ends.iter().flat_map(|&end| &self.groups[end].items);
+        items.any(|&item| self.survey.draft.is_barred(&self.survey.items[item].node))
+    }
+
+    /// Parallel loops over one range, as they stand, lose nothing by becoming one.
+    fn is_plain(&self, ends: [usize; 2], merged: &Summary) -> bool {
+        let [first, second] = ends.map(|end| &self.groups[end]);
+        let [one, other] = [first, second].map(|group| self.survey.members[group.items[0]].guard);
+        merged.order == Order::Parallel
+            && !merged.is_ragged
+            && merged.distortion == 0
+            && first.is_leaf == second.is_leaf
+            && one == other
+    }
+
+    fn cost(&self, items: impl IntoIterator<Item = usize>) -> Cost {
+        let mut items: Vec<usize> = items.into_iter().collect();
+        items.sort_unstable();
+        items.dedup();
+        trial::cost(self.survey.draft, items.into_iter().map(|item| &self.survey.items[item]), self.survey.scope)
+    }
+
+    /// The items by which each of two groups is priced.
+    fn priced_items(&self, ends: [usize; 2], slots: [usize; 2]) -> [Vec<usize>; 2] {
+        let groups = ends.map(|end| &self.groups[end]);
+        let has_reduction = groups.iter().any(|group| group.has_reduction);
+        let most = if has_reduction { MOST_PRICED } else { MOST_PRICED_POINTWISE };
+        let work = |item: &usize| self.survey.members[*item].work;
+        [0, 1].map(|side| {
+            let items = &groups[side].items;
+            if groups[0].items.len() + groups[1].items.len() <= most {
+                return items.clone();
+            }
+            let costliest = items.iter().copied().filter(|_| has_reduction).max_by(|a, b| work(a).total_cmp(&work(b)));
+            costliest.into_iter().chain([items[slots[side]]]).collect()
+        })
+    }
+
+    /// Of two groups apart, and merged.
+    fn costs(&self, ends: [usize; 2], crossing: &Crossing) -> [Cost; 2] {
+        let sides = self.priced_items(ends, crossing.slots);
+        [sides.iter().map(|side| self.cost(side.clone())).sum(), self.cost(sides.concat())]
+    }
+
+    /// What it would save to fuse the ends of an edge that something other than their price has kept apart.
+    pub(super) fn figures_apart(&self, items: [usize; 2], refusal: &Refusal, figures: Figures) -> Figures {
+        let (draft, scope) = (self.survey.draft, self.survey.scope);
+        if !matches!(refusal, Refusal::Forbidden | Refusal::OtherFusions)
+            || !draft.is_priced(scope)
+            || scope.is_in_group
+        {
+            return figures;
+        }
+        let sides = self.priced_items(items.map(|item| self.homes[item].0), items.map(|item| self.homes[item].1));
+        let before: Cost = sides.iter().map(|side| self.cost(side.clone())).sum();
+        if *refusal == Refusal::Forbidden {
+            return self.cost(sides.concat()).saving(before, scope, figures);
+        }
+        // The two would leave their groups for a loop of their own.
+        let pair = self.cost(items);
+        let rest = sides.into_iter().map(|side| self.cost(side.into_iter().filter(|item| !items.contains(item))));
+        if pair.parts == 1 { rest.chain([pair]).sum::<Cost>().saving(before, scope, figures) } else { figures }
+    }
+
+    /// The likeliest reason why a merge takes longer.
+    fn cause(&self, [before, after]: [Cost; 2], figures: &Figures) -> Refusal {
+        let is_loop = self.survey.draft.pricing.kernels.is_none();
+        match () {
+            () if !after.is_slower_than(before) => Refusal::Slower,
+            () if after.tiled < before.tiled => Refusal::KernelShape,
+            () if !is_loop && figures.parallelism_after < figures.parallelism_before => Refusal::Parallelism,
+            () if is_loop && figures.strided_bytes > Some(0) => Refusal::Stride,
+            () if after.bytes > before.bytes => Refusal::Footprint,
+            () if is_loop => Refusal::Vectorization,
+            () => Refusal::Slower,
+        }
+    }
+}
+
+/// How many iterations of a group's outer loops can run at once.
+fn parallelism<'a>(layouts: impl Iterator<Item = &'a Summary>) -> u64 {
+    layouts.filter(|layout| layout.order == Order::Parallel).map(|layout| layout.trips).product::<f64>() as u64
 }

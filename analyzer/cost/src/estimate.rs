@@ -1,49 +1,37 @@
 //! Rough counts of iterations, work and bytes, without the solver. They steer the planner and prove nothing.
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use fusescope_ir::interval::{Interval, index_range};
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
-use fusescope_ir::{Atom, BinaryOp, BufferId, Condition, Index, Op, Program, Statement, UnaryOp, VarId};
+use fusescope_ir::{
+    BinaryOp, Buffer, BufferId, Condition, Index, Node, Op, Program, Statement, UnaryOp, VarId, VariableKind, walk,
+};
 
 /// Stands for a size that nobody gave: large enough that a matrix of it leaves the cache.
-const ASSUMED_SIZE: f64 = 1024.0;
+const ASSUMED_SIZE: i64 = 1024;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Interval {
-    pub low: f64,
-    pub high: f64,
+pub const CACHE_LINE: f64 = 64.0;
+/// Data of this size can be walked in any order.
+pub const NEAREST_CACHE: f64 = 32_768.0;
+
+fn count(range: Interval) -> f64 {
+    (range.max as f64 - range.min as f64 + 1.0).max(0.0)
 }
 
-impl Interval {
-    fn at(value: f64) -> Self {
-        Self { low: value, high: value }
-    }
-
-    pub fn count(self) -> f64 {
-        (self.high - self.low + 1.0).max(0.0)
-    }
-
-    pub fn middle(self) -> f64 {
-        ((self.low + self.high) / 2.0).floor()
-    }
-
-    fn combine(self, other: Self, pick: fn(f64, f64) -> f64) -> Self {
-        Self { low: pick(self.low, other.low), high: pick(self.high, other.high) }
-    }
+fn middle(range: Interval) -> i64 {
+    ((i128::from(range.min) + i128::from(range.max)) >> 1) as i64
 }
 
 /// The values of symbols, and typical values of the loops around the block in hand.
 #[derive(Clone)]
-pub(super) struct Sizes<'a> {
+pub struct Sizes<'a> {
     given: &'a BTreeMap<VarId, i64>,
-    /// Set when an estimate has rested on [`ASSUMED_SIZE`].
-    assumed: &'a Cell<bool>,
-    outer: Vec<(VarId, f64)>,
+    outer: Vec<(VarId, i64)>,
 }
 
 /// The values that each loop variable of a statement runs over.
-pub(super) struct Extents<'a> {
+pub struct Extents<'a> {
     sizes: &'a Sizes<'a>,
     loops: Vec<(VarId, Interval, f64)>,
     /// The bounds of each loop that moves with another, as in a triangle or a tile.
@@ -51,53 +39,77 @@ pub(super) struct Extents<'a> {
 }
 
 impl<'a> Sizes<'a> {
-    pub fn new(given: &'a BTreeMap<VarId, i64>, assumed: &'a Cell<bool>) -> Self {
-        Self { given, assumed, outer: Vec::new() }
+    pub fn new(given: &'a BTreeMap<VarId, i64>) -> Self {
+        Self { given, outer: Vec::new() }
     }
 
     /// The sizes inside a loop, at its middle iteration.
     pub fn inside(&self, var: VarId, lower: &Index, upper: &Index) -> Self {
         let mut sizes = self.clone();
-        sizes.outer.push((var, Interval { low: self.value(lower), high: self.value(upper) - 1.0 }.middle()));
+        sizes.outer.push((var, middle(Interval { min: self.evaluate(lower), max: self.evaluate(&(upper - 1)) })));
         sizes
     }
 
     pub fn value(&self, index: &Index) -> f64 {
-        span(index, &|var| Interval::at(self.symbol(var))).low
+        self.evaluate(index) as f64
     }
 
-    fn symbol(&self, var: VarId) -> f64 {
-        let outer = self.outer.iter().find(|entry| entry.0 == var).map(|entry| entry.1);
-        outer.or_else(|| self.given.get(&var).map(|&value| value as f64)).unwrap_or_else(|| {
-            self.assumed.set(true);
-            ASSUMED_SIZE
-        })
+    fn evaluate(&self, index: &Index) -> i64 {
+        index.evaluate(&|var| Some(self.symbol(var))).unwrap_or(i64::MAX)
+    }
+
+    pub fn known(&self, var: VarId) -> Option<i64> {
+        self.outer.iter().find(|entry| entry.0 == var).map(|entry| entry.1).or_else(|| self.given.get(&var).copied())
+    }
+
+    pub(crate) fn symbol(&self, var: VarId) -> i64 {
+        self.known(var).unwrap_or(ASSUMED_SIZE)
+    }
+
+    pub fn buffer_bytes(&self, buffer: &Buffer) -> f64 {
+        buffer.shape.iter().map(|extent| self.value(extent).max(0.0)).product::<f64>() * buffer.element.bytes() as f64
+    }
+
+    /// The symbols that decide how long a program's loops run, and have no value.
+    pub fn missing(&self, program: &Program) -> BTreeSet<VarId> {
+        let mut missing = BTreeSet::new();
+        let mut note = |var: VarId| {
+            missing.extend(
+                (program.variables[var].kind != VariableKind::Loop && self.known(var).is_none()).then_some(var),
+            );
+        };
+        walk(&program.body, &mut |node| {
+            if let Node::Loop(inner) = node {
+                inner.trip_count().for_each_var(&mut note);
+            }
+        });
+        missing
     }
 
     /// Each loop is bounded by the parts of the statement's domain that end in it, with outer loops at their middles.
     pub fn extents(&self, stmt: &PolyStatement) -> Extents<'_> {
         let mut extents = Extents { sizes: self, loops: Vec::with_capacity(stmt.vars.len()), moving: Vec::new() };
         for (level, (&var, header)) in stmt.vars.iter().zip(&stmt.loops).enumerate() {
-            let middle = |other| Interval::at(if other == var { 0.0 } else { extents.interval(other).middle() });
-            let mut range =
-                Interval { low: span(&header.lower, &middle).low, high: span(&header.upper, &middle).low - 1.0 };
+            let typical = |other| Interval::point(if other == var { 0 } else { middle(extents.interval(other)) });
+            let value = |index: &Index| index_range(index, &typical).max;
+            let mut range = Interval { min: value(&header.lower), max: value(&(&header.upper - 1)) };
             for part in stmt.domain.conjuncts() {
                 let Condition::AtLeastZero(row) = part else { continue };
                 let coefficient = row.coefficient(var) as f64;
                 if coefficient != 0.0 && row.is_linear() && !stmt.vars[level + 1..].iter().any(|&inner| row.uses(inner))
                 {
-                    let bound = -span(row, &middle).low / coefficient;
+                    let bound = -(value(row) as f64) / coefficient;
                     if coefficient > 0.0 {
-                        range.low = range.low.max(bound.ceil());
+                        range.min = range.min.max(bound.ceil() as i64);
                     } else {
-                        range.high = range.high.min(bound.floor());
+                        range.max = range.max.min(bound.floor() as i64);
                     }
                 }
             }
             if stmt.vars[..level].iter().any(|&outer| header.lower.uses(outer) || header.upper.uses(outer)) {
                 extents.moving.push((var, header.lower.clone(), header.upper.clone()));
             }
-            extents.loops.push((var, range, (range.count() / header.step as f64).ceil()));
+            extents.loops.push((var, range, (count(range) / header.step as f64).ceil()));
         }
         extents
     }
@@ -106,7 +118,7 @@ impl<'a> Sizes<'a> {
 impl Extents<'_> {
     fn interval(&self, var: VarId) -> Interval {
         let own = self.loops.iter().find(|entry| entry.0 == var);
-        own.map_or_else(|| Interval::at(self.sizes.symbol(var)), |entry| entry.1)
+        own.map_or_else(|| Interval::point(self.sizes.symbol(var)), |entry| entry.1)
     }
 
     pub fn iterations(&self) -> f64 {
@@ -116,10 +128,10 @@ impl Extents<'_> {
     /// The values of a variable over all iterations of the loops around it, but for `held`.
     fn reach(&self, var: VarId, held: Option<VarId>) -> Interval {
         match self.moving.iter().find(|entry| entry.0 == var) {
-            _ if Some(var) == held => Interval::at(self.interval(var).middle()),
+            _ if Some(var) == held => Interval::point(middle(self.interval(var))),
             Some((_, lower, upper)) => {
                 let outer = |outer| self.reach(outer, held);
-                Interval { low: span(lower, &outer).low, high: span(upper, &outer).high - 1.0 }
+                Interval { min: index_range(lower, &outer).min, max: index_range(&(upper - 1), &outer).max }
             }
             None => self.interval(var),
         }
@@ -131,15 +143,15 @@ impl Extents<'_> {
         let dimensions = relation.element.iter().zip(&program.buffers[relation.buffer].shape);
         let sides: Vec<Interval> = dimensions
             .map(|(subscript, extent)| match subscript {
-                Some(index) => span(index, &interval),
-                None => Interval { low: 0.0, high: self.sizes.value(extent) - 1.0 },
+                Some(index) => index_range(index, &interval),
+                None => Interval { min: 0, max: self.sizes.evaluate(&(extent - 1)) },
             })
             .collect();
         let is_used = |var| relation.element.iter().any(|one| one.as_ref().is_none_or(|index| index.uses(var)));
         let carries = |var| self.moving.iter().any(|(inner, lower, _)| lower.uses(var) && is_used(*inner));
         let moves = |var| Some(var) != held && (is_used(var) || carries(var));
         let visits: f64 = self.loops.iter().filter(|entry| moves(entry.0)).map(|entry| entry.2).product();
-        let volume: f64 = sides.iter().map(|side| side.count()).product();
+        let volume: f64 = sides.iter().copied().map(count).product();
         // An opaque operation may go through all of a buffer in one step.
         let is_scan = self.loops.is_empty() && relation.element.iter().all(Option::is_none);
         let count = if self.iterations() == 0.0 {
@@ -157,31 +169,9 @@ impl Extents<'_> {
     }
 }
 
-fn span(index: &Index, of: &impl Fn(VarId) -> Interval) -> Interval {
-    index.terms().iter().fold(Interval::at(index.constant_term() as f64), |sum, (atom, coefficient)| {
-        let spans = || atom.operands().iter().map(|operand| span(operand, of));
-        let term = match atom {
-            Atom::Var(var) => of(*var),
-            Atom::FloorDiv(inner, divisor) => {
-                span(inner, of).combine(Interval::at(*divisor as f64), |value, divisor| (value / divisor).floor())
-            }
-            Atom::Mod(inner, divisor) => match (span(inner, of), *divisor as f64) {
-                (inner, divisor) if inner.count() == 1.0 => Interval::at(inner.low.rem_euclid(divisor)),
-                (inner, divisor) => Interval { low: 0.0, high: inner.count().min(divisor) - 1.0 },
-            },
-            Atom::Min(_) => spans().fold(Interval::at(f64::MAX), |all, one| all.combine(one, f64::min)),
-            Atom::Max(_) => spans().fold(Interval::at(f64::MIN), |all, one| all.combine(one, f64::max)),
-            Atom::Overflow => Interval::at(0.0),
-        };
-        let ends = (term.low * *coefficient as f64, term.high * *coefficient as f64);
-        let (low, high) = if *coefficient > 0 { ends } else { (ends.1, ends.0) };
-        Interval { low: sum.low + low, high: sum.high + high }
-    })
-}
-
 /// The bytes that some accesses reach together: for each buffer, their hull, unless they lie far apart.
 #[derive(Default)]
-pub(super) struct Footprint {
+pub struct Footprint {
     buffers: BTreeMap<BufferId, (Vec<Interval>, f64)>,
 }
 
@@ -191,7 +181,7 @@ impl Footprint {
         if count > 0.0 {
             let (hull, total) = self.buffers.entry(relation.buffer).or_insert_with(|| (sides.clone(), 0.0));
             for (known, side) in hull.iter_mut().zip(sides) {
-                *known = Interval { low: known.low.min(side.low), high: known.high.max(side.high) };
+                *known = known.hull(side);
             }
             *total += count;
         }
@@ -202,16 +192,20 @@ impl Footprint {
     }
 
     pub fn bytes(&self, program: &Program) -> f64 {
+        self.by_buffer(program).map(|entry| entry.1).sum()
+    }
+
+    pub fn by_buffer(&self, program: &Program) -> impl Iterator<Item = (BufferId, f64)> {
         let of_buffer = |(&buffer, (hull, total)): (&BufferId, &(Vec<Interval>, f64))| {
-            let volume: f64 = hull.iter().map(|side| side.count()).product();
-            volume.min(*total) * program.buffers[buffer].element.bytes() as f64
+            let volume: f64 = hull.iter().copied().map(count).product();
+            (buffer, volume.min(*total) * program.buffers[buffer].element.bytes() as f64)
         };
-        self.buffers.iter().map(of_buffer).sum()
+        self.buffers.iter().map(of_buffer)
     }
 }
 
 /// The cost of running a statement once, in simple operations.
-pub(super) fn operations(statement: &Statement) -> f64 {
+pub fn operations(statement: &Statement) -> f64 {
     let cost = |op: Op| match op {
         Op::Constant(_) | Op::Undefined | Op::Parameter(_) | Op::Index(_) | Op::Store(..) => 0.0,
         Op::Unary(UnaryOp::NegF | UnaryOp::AbsF | UnaryOp::AbsI | UnaryOp::Floor | UnaryOp::Ceil, _) => 1.0,
@@ -224,6 +218,6 @@ pub(super) fn operations(statement: &Statement) -> f64 {
 }
 
 /// The simple operations that some statements run in all.
-pub(super) fn work(stmts: &[PolyStatement], sizes: &Sizes) -> f64 {
+pub fn work(stmts: &[PolyStatement], sizes: &Sizes) -> f64 {
     stmts.iter().filter_map(|stmt| Some(operations(stmt.statement()?) * sizes.extents(stmt).iterations())).sum()
 }
