@@ -149,19 +149,12 @@ impl<'a> Compiler<'a, '_> {
         let source = routine.source;
         let type_of = |value: Value| source.body[value.0 as usize].ty;
         let (operation, operands) = match op {
-            Op::Constant(_) | Op::Undefined | Op::Parameter(_) => return None,
             Op::Index(position) => return Some(Step::Index(&source.indices[position])),
             Op::Load(position) | Op::Store(position, _) => {
                 let access = &source.accesses[position];
                 return Some(Step::Access(access, self.address(access)));
             }
-            Op::Unary(op, a) => (operation::unary(op, ty), [a, a, a]),
-            Op::Binary(op, a, b) => (operation::binary(op, ty, type_of(b)), [a, b, b]),
-            Op::CompareInt(predicate, a, b) => (operation::compare_integers(predicate, type_of(a)), [a, b, b]),
-            Op::CompareFloat(predicate, a, b) => (operation::compare_floats(predicate, type_of(a)), [a, b, b]),
-            Op::Select(a, b, c) => (operation::select(), [a, b, c]),
-            Op::Fma(a, b, c) => (operation::fma(ty), [a, b, c]),
-            Op::Cast(op, a) => (operation::cast(op, type_of(a), ty), [a, a, a]),
+            _ => operation::of(op, ty, type_of)?,
         };
         Some(Step::Compute(operation, operands.map(|operand| routine.register(operand))))
     }

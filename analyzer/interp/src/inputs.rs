@@ -47,25 +47,7 @@ impl Inputs {
         for (position, array) in given.iter().enumerate() {
             array.iter().try_for_each(|array| adopt(program, position, array, &mut settings))?;
         }
-        let scalars = choose_scalars(program, &mut settings);
-        let mut symbols = params::symbols(program, |setting| settings.get(&setting).copied());
-        let guessed: BTreeMap<VarId, Setting> = program
-            .variables
-            .iter()
-            .filter_map(|(var, variable)| {
-                let is_its = |position: usize| variable.kind == VariableKind::Parameter(position);
-                Some((
-                    var,
-                    Setting::Scalar(scalars.iter().find(|scalar| is_its(scalar.0) && symbols.get(&var) > Some(&1))?.0),
-                ))
-            })
-            .collect();
-        let extents = extents::choose(program, &mut symbols, &guessed.keys().copied().collect::<Vec<_>>());
-        settings.extend(guessed.iter().map(|(var, setting)| (*setting, symbols[var] as u64)));
-        let scalars = scalars.into_iter().map(|(position, ty)| (Setting::Scalar(position), ty));
-        let scalars = scalars.map(|(setting, ty)| (setting, number::text(ty, settings[&setting])));
-        let extents = extents.into_iter().map(|var| (Setting::Extent(var), symbols[&var].to_string()));
-        let chosen = scalars.chain(extents).map(|(setting, text)| (params::name(program, setting), text)).collect();
+        let (symbols, chosen) = complete(program, &mut settings);
         let shape = |buffer: &Buffer| -> Vec<usize> {
             let extents = buffer.shape.iter().map(|extent| extent.evaluate(&|var| symbols.get(&var).copied()));
             extents.map(|extent| extent.unwrap_or(0) as usize).collect()
@@ -134,6 +116,35 @@ impl Inputs {
         }
         Ok(())
     }
+}
+
+/// The values that [`Inputs::choose`] gives the integer parameters and `?` extents, without making any data.
+pub fn choose_symbols(program: &Program, params: &Params) -> Result<BTreeMap<VarId, i64>, RunError> {
+    Ok(complete(program, &mut params::settings(program, params)?).0)
+}
+
+/// Sets what is unset. Returns each symbol's value, and what [`Inputs::chosen`] holds.
+fn complete(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> (BTreeMap<VarId, i64>, Vec<(String, String)>) {
+    let scalars = choose_scalars(program, settings);
+    let mut symbols = params::symbols(program, |setting| settings.get(&setting).copied());
+    let guessed: BTreeMap<VarId, Setting> = program
+        .variables
+        .iter()
+        .filter_map(|(var, variable)| {
+            let is_its = |position: usize| variable.kind == VariableKind::Parameter(position);
+            Some((
+                var,
+                Setting::Scalar(scalars.iter().find(|scalar| is_its(scalar.0) && symbols.get(&var) > Some(&1))?.0),
+            ))
+        })
+        .collect();
+    let extents = extents::choose(program, &mut symbols, &guessed.keys().copied().collect::<Vec<_>>());
+    settings.extend(guessed.iter().map(|(var, setting)| (*setting, symbols[var] as u64)));
+    let scalars = scalars.into_iter().map(|(position, ty)| (Setting::Scalar(position), ty));
+    let scalars = scalars.map(|(setting, ty)| (setting, number::text(ty, settings[&setting])));
+    let extents = extents.into_iter().map(|var| (Setting::Extent(var), symbols[&var].to_string()));
+    let chosen = scalars.chain(extents).map(|(setting, text)| (params::name(program, setting), text)).collect();
+    (symbols, chosen)
 }
 
 /// Takes a scalar's value, or an array's `?` extents, from a given array.

@@ -26,8 +26,9 @@ use fusescope_ir::{BufferId, BufferKind, Node, ParameterKind, Program, walk};
 pub use array::Array;
 pub use array::type_text;
 pub use inputs::parameter_type;
-pub use inputs::{Argument, Inputs};
-pub use number::{decode_float, encode_float};
+pub use inputs::{Argument, Inputs, choose_symbols};
+pub use number::{decode_float, encode_float, signed, truncate};
+pub use operation::evaluate;
 pub use params::{Params, check_params, has_param, symbol_name, symbol_values};
 pub use progress::Watcher;
 

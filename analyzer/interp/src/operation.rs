@@ -1,11 +1,32 @@
 //! What each scalar operation computes, over a batch of lanes.
 
-use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, ScalarType, UnaryOp, Value};
 
 use super::number::{Format, decode_float, in_format, signed, truncate};
 
 /// Fills the results from up to three operands of the same length. Fails with the lane that divides by zero.
 pub type Operation = Box<dyn Fn(&mut [u64], [&[u64]; 3]) -> Result<(), usize>>;
+
+/// With its operands, the last repeated to make three. `None` for what has no operands or touches memory.
+pub fn of(op: Op, ty: ScalarType, type_of: impl Fn(Value) -> ScalarType) -> Option<(Operation, [Value; 3])> {
+    Some(match op {
+        Op::Constant(_) | Op::Undefined | Op::Parameter(_) | Op::Index(_) | Op::Load(_) | Op::Store(..) => return None,
+        Op::Unary(op, a) => (unary(op, ty), [a, a, a]),
+        Op::Binary(op, a, b) => (binary(op, ty, type_of(b)), [a, b, b]),
+        Op::CompareInt(predicate, a, b) => (compare_integers(predicate, type_of(a)), [a, b, b]),
+        Op::CompareFloat(predicate, a, b) => (compare_floats(predicate, type_of(a)), [a, b, b]),
+        Op::Select(a, b, c) => (select(), [a, b, c]),
+        Op::Fma(a, b, c) => (fma(ty), [a, b, c]),
+        Op::Cast(op, a) => (cast(op, type_of(a), ty), [a, a, a]),
+    })
+}
+
+/// The bits of one operation's result, from the bits and the type of each operand. `None` if it divides by zero.
+pub fn evaluate(op: Op, ty: ScalarType, operand: impl Fn(Value) -> (u64, ScalarType)) -> Option<u64> {
+    let (operation, operands) = of(op, ty, |value| operand(value).1)?;
+    let ([a, b, c], mut result) = (operands.map(|value| [operand(value).0]), [0]);
+    operation(&mut result, [&a, &b, &c]).ok().map(|()| result[0])
+}
 
 fn map3(function: impl Fn(u64, u64, u64) -> u64 + 'static) -> Operation {
     Box::new(move |results, [a, b, c]| {

@@ -92,6 +92,11 @@ pub struct Question<'a> {
 type Disjunction = Vec<Condition>;
 
 impl Question<'_> {
+    /// The same question, with what is left of its budget, about another number of variables.
+    pub fn over(&self, dimensions: usize) -> Answer<Self> {
+        Ok(Self { isl: self.isl, space: Space::set_alloc(&self.isl.context, 0, dimensions as u32)?, dimensions })
+    }
+
     pub fn is_satisfiable(&self, condition: &Condition) -> Answer<bool> {
         let (set, open) = self.conjunction(condition)?;
         self.has_point(set, &open.iter().collect::<Vec<_>>())

@@ -36,7 +36,7 @@ pub use affine::{AffineExpr, AffineMap, AffineOp, Constraint, IntegerSet};
 pub use attribute::{
     ATOMIC_KINDS, Attribute, DYNAMIC, Elements, ElementsData, FLOAT_PREDICATES, INTEGER_PREDICATES, Number,
 };
-pub use parser::parse;
+pub use parser::{banner, parse};
 pub use tree::{Block, Chunk, Definition, Name, Operation, Region, Syntax, Tree, Value, ValueId};
 pub use types::{Container, FunctionType, Layout, Shaped, Signedness, Type};
 

@@ -9,7 +9,7 @@ use crate::lexer::{Kind, tokens, unquote};
 use crate::tree::Update;
 
 /// The title of a banner that `--mlir-print-ir-after-all` and its like print.
-fn banner(line: &str) -> Option<&str> {
+pub fn banner(line: &str) -> Option<&str> {
     let title = line.trim_matches(['/', '-', '*', ' ']);
     let is_decorated = line.starts_with("// -----") || line.ends_with("***");
     (is_decorated && title.starts_with("IR Dump")).then_some(title)

@@ -15,6 +15,8 @@ mod unknown;
 use fusescope_ir::source::{Location, OpId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use chunks::banner;
+
 use super::lexer::Token;
 use super::{Attribute, Chunk, Name, SIZE_LIMIT, Tree, Type};
 use crate::diagnostic::Diagnostic;
