@@ -1,6 +1,10 @@
 //! How numbers, lists and users' text read in every message.
 
 use std::fmt::Display;
+use std::ops::Range;
+
+/// The most of a line that is underlined, in bytes.
+const LONGEST_MARK: usize = 100;
 
 /// `512 B` or `-7.4 KiB`.
 pub fn bytes(count: impl Into<i128>) -> String {
@@ -63,6 +67,14 @@ pub fn shortened(text: &str, limit: usize) -> String {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// What to underline of the operation at `span`: its start, up to its types or its region.
+pub fn first_line(text: &str, span: Range<usize>) -> Range<usize> {
+    let spelled = text.get(span.clone()).unwrap_or_default();
+    let line = spelled[..spelled.floor_char_boundary(LONGEST_MARK)].lines().next().unwrap_or_default();
+    let start = text.floor_char_boundary(span.start);
+    start..start + line.split(" : ").next().unwrap_or_default().trim_end_matches([' ', '{']).len()
 }
 
 /// Lines of about `width` columns. Breaks no line inside a formula, or between a number and what it numbers.

@@ -10,6 +10,7 @@ mod kernels;
 mod remarks;
 mod run;
 mod samples;
+mod verify;
 mod view;
 
 use std::path::Path;
@@ -30,6 +31,7 @@ Examples:
   fusescope analyze blur.mlir            nests, dependences, candidates and the plan
   fusescope explain blur.mlir 0 1        why two nests do or do not fuse
   fusescope fuse blur.mlir -o fused.mlir
+  fusescope verify blur.mlir fused.mlir  prove that two programs compute the same
   fusescope run blur.mlir --bench        run the kernels, check them and time them
 
 FILE is MLIR text, a saved .ron session, or - for standard input.
@@ -50,6 +52,7 @@ enum Command {
     Remarks(remarks::Remarks),
     Fuse(fuse::Fuse),
     Compare(compare::Compare),
+    Verify(verify::Verify),
     Emit(emit::Emit),
     Run(run::Run),
     View(view::View),
@@ -82,6 +85,7 @@ impl Cli {
             Some(Command::Fuse(command)) => on_large_stack(|| command.execute()),
             Some(Command::Remarks(command)) => on_large_stack(|| command.execute()),
             Some(Command::Compare(command)) => on_large_stack(|| command.execute()),
+            Some(Command::Verify(command)) => on_large_stack(|| command.execute()),
             Some(Command::Emit(command)) => on_large_stack(|| command.execute()),
             Some(Command::Run(command)) => on_large_stack(|| command.execute()),
             Some(Command::Devices(command)) => command.execute(),

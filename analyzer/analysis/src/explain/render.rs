@@ -1,16 +1,13 @@
 //! An explanation as a compiler would print it.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use fusescope_words::{joined, printable, wrap};
+use fusescope_words::{first_line, joined, printable, wrap};
 
-use super::{Explanation, Mark, Note, Section};
+use super::{Explanation, Note, Section};
 use crate::report::Verdict;
 
 /// The columns that prose is wrapped to.
 const WIDTH: usize = 100;
-
-/// The most of a line that is underlined, in bytes.
-const LONGEST_MARK: usize = 100;
 
 impl Explanation {
     /// With the lines of `text`, the input, underlined. No newline ends it.
@@ -40,7 +37,7 @@ fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text:
     if previous.is_none_or(|previous| previous.marks != section.marks) {
         let marks = section.marks.iter().map(|mark| {
             let kind = if mark.primary { AnnotationKind::Primary } else { AnnotationKind::Context };
-            kind.span(first_line(mark, text)).label(printable(&mark.label))
+            kind.span(first_line(text, mark.span.clone())).label(printable(&mark.label))
         });
         group = group.element(Snippet::source(text).path(printable(file)).annotations(marks));
     }
@@ -58,12 +55,4 @@ fn group<'a>(section: &'a Section, previous: Option<&Section>, file: &str, text:
 
 fn wrapped(note: &Note) -> String {
     wrap(&note.text, WIDTH - note.topic.len() - 7)
-}
-
-/// The start of an operation, up to its types or its region.
-fn first_line(mark: &Mark, text: &str) -> std::ops::Range<usize> {
-    let spelled = text.get(mark.span.clone()).unwrap_or_default();
-    let line = spelled[..spelled.floor_char_boundary(LONGEST_MARK)].lines().next().unwrap_or_default();
-    let start = text.floor_char_boundary(mark.span.start);
-    start..start + line.split(" : ").next().unwrap_or_default().trim_end_matches([' ', '{']).len()
 }
