@@ -1,10 +1,12 @@
 //! Decides what to try on a pair of functions, and what the attempts add up to.
 
 use fusescope_interp::{RunErrorKind, type_text};
-use fusescope_ir::{Program, accesses};
+use fusescope_ir::source::Location;
+use fusescope_ir::{Node, Program, StatementId, accesses, find};
 use fusescope_words::joined;
+use rustc_hash::FxHashSet;
 
-use crate::pair::{ELIDED, Pair};
+use crate::pair::Pair;
 use crate::refute::{self, Difference, Kind};
 use crate::sizes::{self, Chooser, Sizes};
 use crate::terms::{self, Cell, Comparison, Stop};
@@ -19,8 +21,10 @@ const OTHER_SIZES: [i64; 5] = [37, 13, 2, 1, 0];
 
 /// What one choice of sizes shows.
 enum Trial {
-    /// With whether nothing in it depended on the sizes.
-    Equal(bool),
+    /// Nothing in it depended on the sizes.
+    AlwaysEqual,
+    /// With the statements of the second program that ran.
+    Equal(FxHashSet<StatementId>),
     Differs(Box<Verdict>),
     /// The first program is undefined there.
     Invalid(String),
@@ -41,16 +45,14 @@ pub fn functions<'a>(sides: [(&'a Listing<'a>, &Program); 2], overlaps: bool, op
     let verdict = Pair::new(sides).and_then(|mut pair| {
         let overlap = || overlaps.then(|| "a call in the module lets its arguments overlap".to_owned());
         pair.obstacle = pair.obstacle.take().or_else(overlap).or_else(|| races::obstacle(&pair));
-        let mut verdict = Judge { pair: &pair, chooser: Chooser::new(&pair, &options.params), options }.verdict()?;
+        let verdict = Judge { pair: &pair, chooser: Chooser::new(&pair, &options.params), options }.verdict()?;
+        let guess = |what| format!("constants are elided; if they hold the same data in the same order, {what}");
         match (verdict.result, pair.obstacle) {
-            (Outcome::Proved, Some(obstacle)) => return Err(obstacle),
-            (Outcome::Proved, None) => verdict.notes.extend(pair.guesses_constants.then(|| ELIDED.to_owned())),
-            (Outcome::Differs, _) if pair.guesses_constants => {
-                return Err("the results differ if the elided constants are paired in their order".to_owned());
-            }
-            _ => {}
+            (Outcome::Proved, Some(obstacle)) => Err(obstacle),
+            (Outcome::Proved, _) if pair.guesses_constants => Err(guess("the results are the same")),
+            (_, _) if pair.guesses_constants => Err(guess("the results differ")),
+            _ => Ok(verdict),
         }
-        Ok(verdict)
     });
     verdict.unwrap_or_else(Verdict::unknown)
 }
@@ -65,7 +67,7 @@ impl Judge<'_> {
         let usual = self.chooser.choose(&Sizes::new())?;
         let first = match (self.chooser.work(&usual) <= LITTLE_WORK).then(|| self.trial(&usual)) {
             Some(Trial::Differs(verdict)) => return Ok(*verdict),
-            Some(Trial::Equal(true)) => return Ok(Verdict::for_all_sizes(Vec::new())),
+            Some(Trial::AlwaysEqual) => return Ok(Verdict::for_all_sizes(Vec::new())),
             Some(Trial::Invalid(reason)) => return Err(reason),
             first => first,
         };
@@ -79,25 +81,40 @@ impl Judge<'_> {
         let mut trials = vec![(first.unwrap_or_else(|| self.trial(&usual)), usual)];
         let hinted = doubt.sizes.into_iter().filter(|(var, _)| self.chooser.steering.contains(var)).collect();
         for wanted in [hinted].into_iter().chain(OTHER_SIZES.map(|least| self.chooser.around(least))) {
-            if matches!(trials.last(), Some((Trial::Differs(verdict), _)) if !is_undefined(verdict)) {
-                break;
-            }
-            let Some(Ok(sizes)) = (!wanted.is_empty()).then(|| self.chooser.choose(&wanted)) else { continue };
-            if trials.iter().all(|(_, tried)| *tried != sizes) && self.chooser.work(&sizes) <= LITTLE_WORK {
-                trials.push((self.trial(&sizes), sizes));
+            self.add_trial(&wanted, LITTLE_WORK, &mut trials);
+        }
+        // The body of a loop that is unrolled many times runs at none of those.
+        for var in &self.chooser.steering {
+            if self.idle_statement(&trials).is_some() {
+                self.add_trial(&Sizes::from([(*var, self.chooser.past_steps())]), 2 * terms::MOST_STEPS, &mut trials);
             }
         }
         self.conclusion(trials, doubt.reason)
     }
 
+    fn add_trial(&self, wanted: &Sizes, most_work: u64, trials: &mut Vec<(Trial, Sizes)>) {
+        let is_settled = matches!(trials.last(), Some((Trial::Differs(verdict), _)) if !is_undefined(verdict));
+        let Some(Ok(sizes)) = (!is_settled && !wanted.is_empty()).then(|| self.chooser.choose(wanted)) else { return };
+        if trials.iter().all(|(_, tried)| *tried != sizes) && self.chooser.work(&sizes) <= most_work {
+            trials.push((self.trial(&sizes), sizes));
+        }
+    }
+
+    /// One of the second program's that has run in no trial.
+    fn idle_statement(&self, trials: &[(Trial, Sizes)]) -> Option<Location> {
+        let has_run = |id| trials.iter().any(|(trial, _)| matches!(trial, Trial::Equal(ran) if ran.contains(&id)));
+        let is_idle = |node: &Node| matches!(node, Node::Statement(statement) if !has_run(statement.id));
+        find(&self.pair.sides[1].program.body, &is_idle).map(Node::at)
+    }
+
     /// The first trial is at the sizes that the user gave, or the usual ones. `doubt` is why all sizes have no proof.
     fn conclusion(&self, trials: Vec<(Trial, Sizes)>, doubt: String) -> Result<Verdict, String> {
         let mut proof = Verdict::new(Outcome::Proved, Some(Scope::TheseSizes));
-        let (mut failure, mut edge) = (None, None);
+        let (mut failure, mut edge, idle) = (None, None, self.idle_statement(&trials));
         for (position, (trial, sizes)) in trials.into_iter().enumerate() {
             match trial {
-                Trial::Equal(true) => return Ok(Verdict::for_all_sizes(Vec::new())),
-                Trial::Equal(false) => proof.sizes.push(self.chooser.named(&sizes)),
+                Trial::AlwaysEqual => return Ok(Verdict::for_all_sizes(Vec::new())),
+                Trial::Equal(_) => proof.sizes.push(self.chooser.named(&sizes)),
                 // Compilers take for granted that a loop's bounds do not cross. That would drown what the user seeks.
                 Trial::Differs(verdict)
                     if position > 0 && self.chooser.is_degenerate(&sizes) && is_undefined(&verdict) =>
@@ -115,6 +132,9 @@ impl Judge<'_> {
             }
         }
         proof.notes.extend(edge.or_else(|| Some(format!("there is no proof for all sizes, since {doubt}"))));
+        proof
+            .notes
+            .extend(idle.map(|at| format!("{} runs at none of these sizes", self.pair.sides[1].listing.cite(at))));
         failure.map_or(Ok(proof), Err)
     }
 
@@ -141,9 +161,13 @@ impl Judge<'_> {
             true => Comparison::new(self.pair, sizes),
             false => Err((0, Stop::Limit)),
         };
-        let without_witness = match comparison.as_mut().map(|it| (it.difference(), it.stays_within_reach())) {
-            Ok((None, is_within)) => {
-                return Trial::Equal(self.chooser.steering.is_empty() && is_within && self.pair.takes_all_shapes());
+        let without_witness = match comparison.as_mut().map(|it| (it.difference(), it)) {
+            Ok((None, it)) => {
+                let is_general = self.chooser.steering.is_empty() && it.stays_within_reach();
+                return match is_general && self.pair.takes_all_shapes() {
+                    true => Trial::AlwaysEqual,
+                    false => Trial::Equal(std::mem::take(&mut it.ran)),
+                };
             }
             Ok((Some(cell), _)) => Err(cell),
             Err((0, Stop::Outside { at, buffer, element })) => {

@@ -14,6 +14,8 @@ mod refute;
 mod render;
 mod sizes;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod text;
 mod verdict;
 mod work;

@@ -12,8 +12,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::text::Listing;
 
-pub const ELIDED: &str = "this assumes that the elided constants hold the same data on both sides, in their order";
-
 /// Larger constants are not decoded.
 const LARGEST_CONSTANT: i64 = 1 << 28;
 

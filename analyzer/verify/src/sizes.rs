@@ -61,6 +61,15 @@ impl<'a> Chooser<'a> {
         scalars.chain(extents.into_iter().map(|var| (var, above))).collect()
     }
 
+    /// A size at which the second program's loop with the longest step takes a step and leaves a rest.
+    pub fn past_steps(&self) -> i64 {
+        let mut longest = 1;
+        walk(&self.pair.sides[1].program.body, &mut |node| {
+            longest = node.as_loop().map_or(1, |it| it.step).max(longest)
+        });
+        longest.saturating_add(5)
+    }
+
     pub fn is_degenerate(&self, sizes: &Sizes) -> bool {
         self.steering.iter().any(|var| sizes.get(var).is_some_and(|size| *size <= LARGEST_DEGENERATE))
     }

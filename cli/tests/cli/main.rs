@@ -7,6 +7,7 @@ mod kernels;
 #[cfg(target_os = "linux")]
 mod manual;
 mod sessions;
+mod verify;
 
 use std::fs;
 use std::path::{Path, PathBuf};

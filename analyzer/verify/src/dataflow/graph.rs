@@ -9,14 +9,17 @@ use fusescope_interp::signed;
 use fusescope_ir::source::Location;
 use fusescope_ir::{
     Access, BufferId, CastOp, Condition, Index, Loop, Node, Op, ScalarType, Statement, Subscript, Value, VarId,
-    VariableKind, for_each_buffer,
+    VariableKind,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::guards;
 use crate::pair::{Initial, Side};
 
 const FIRST_LOOP: u32 = 1 << 27;
+
+/// The name of a dimension that is no loop of the program. No write has one.
+const NO_LOOP: usize = usize::MAX;
 
 pub fn loop_var(level: usize) -> VarId {
     VarId(FIRST_LOOP + level as u32)
@@ -51,8 +54,9 @@ pub enum Kind {
     Computed(Op),
     /// Through the access at this position of the graph's.
     Read(usize),
-    /// From an input that is never written, with a vertex for each subscript.
-    Gather(usize, Vec<VertexId>),
+    /// A read whose subscripts depend on data. The first vertex reads all that it might, with one more dimension for each
+    /// such subscript. The others are those subscripts, each followed by its extent.
+    Gather(VertexId, Vec<VertexId>),
     /// The element of an input that the iteration names.
     Input(usize),
     Unwritten,
@@ -62,7 +66,7 @@ pub enum Kind {
 pub struct Relation {
     pub domain: usize,
     pub buffer: BufferId,
-    /// `None` where the subscript depends on data.
+    /// `None` where a write's subscript depends on data.
     pub element: Vec<Option<Index>>,
     /// Iterations that differ in this many outer loops have different copies of the buffer.
     pub scope: usize,
@@ -102,10 +106,8 @@ type Built<T = ()> = Result<T, (Location, &'static str)>;
 
 impl Graph {
     pub fn of(side: &Side, result_count: usize) -> Built<Self> {
-        let mut written = FxHashSet::default();
-        for_each_buffer(&side.program.body, &mut |buffer, is_write| _ = is_write && written.insert(buffer));
         let (graph, loops, conditions, scopes) = Default::default();
-        let mut builder = Builder { side, graph, meanings: side.symbols.clone(), loops, conditions, scopes, written };
+        let mut builder = Builder { side, graph, meanings: side.symbols.clone(), loops, conditions, scopes };
         builder.block(&side.program.body)?;
         (0..side.program.results.len()).try_for_each(|output| builder.output(output, output < result_count))?;
         Ok(builder.graph)
@@ -128,7 +130,6 @@ struct Builder<'a> {
     loops: Vec<usize>,
     conditions: Vec<Condition>,
     scopes: FxHashMap<BufferId, usize>,
-    written: FxHashSet<BufferId>,
 }
 
 impl Builder<'_> {
@@ -216,16 +217,13 @@ impl Builder<'_> {
         Value(self.graph.vertices.len() as u32 - 1)
     }
 
-    /// One whose dimensions are no loops of the program.
-    fn free_domain(&mut self, rank: usize, condition: Condition) -> usize {
-        self.graph.domains.push(Domain { loops: vec![usize::MAX; rank], condition });
+    fn domain(&mut self, loops: Vec<usize>, condition: Condition) -> usize {
+        self.graph.domains.push(Domain { loops, condition });
         self.graph.domains.len() - 1
     }
 
     fn statement(&mut self, statement: &Statement) -> Built {
-        let (domain, at) = (self.graph.domains.len(), statement.at);
-        let condition = Condition::all(self.conditions.iter().cloned());
-        self.graph.domains.push(Domain { loops: self.loops.clone(), condition });
+        let (domain, at) = (self.domain(self.loops.clone(), Condition::all(self.conditions.clone())), statement.at);
         let (unobserved, mut ids) = (guards::unobserved(statement), Vec::<VertexId>::new());
         for instruction in statement.body.iter() {
             let (ty, id) = (instruction.ty, |value: Value| ids[value.0 as usize]);
@@ -291,18 +289,22 @@ impl Builder<'_> {
     }
 
     fn load(&mut self, access: &Access, ty: ScalarType, domain: usize, ids: &[VertexId]) -> Built<VertexId> {
-        let (element, at) = (self.element(access)?, access.at);
-        let kind = match self.side.initial(access.buffer) {
-            Initial::Input(input) if element.contains(&None) && !self.written.contains(&access.buffer) => {
-                let subscripts = access.subscripts.iter().zip(element).map(|subscript| match subscript {
-                    (Subscript::Computed(value), _) => ids[value.0 as usize],
-                    (_, index) => self.push(Kind::Affine(index.unwrap_or_default()), ScalarType::Index, domain, at),
-                });
-                Kind::Gather(input, subscripts.collect())
-            }
-            _ => Kind::Read(self.access(access.buffer, element, None, domain, at)),
-        };
-        Ok(self.push(kind, ty, domain, at))
+        let (mut element, at) = (self.element(access)?, access.at);
+        let (mut loops, mut within, mut operands) = (self.loops.clone(), self.conditions.clone(), Vec::new());
+        let extents = &self.side.program.buffers[access.buffer].shape;
+        for ((subscript, extent), index) in access.subscripts.iter().zip(extents).zip(&mut element) {
+            let Subscript::Computed(value) = subscript else { continue };
+            let (any, extent) = (Index::from(loop_var(loops.len())), self.index(extent, at)?);
+            within.push(Condition::within(&any, &Index::default(), &extent));
+            operands.extend([ids[value.0 as usize], self.push(Kind::Affine(extent), ScalarType::Index, domain, at)]);
+            loops.push(NO_LOOP);
+            *index = Some(any);
+        }
+        let is_gather = !operands.is_empty();
+        let wider = if is_gather { self.domain(loops, Condition::all(within)) } else { domain };
+        let read = self.access(access.buffer, element, None, wider, at);
+        let read = self.push(Kind::Read(read), ty, wider, at);
+        Ok(if is_gather { self.push(Kind::Gather(read, operands), ty, domain, at) } else { read })
     }
 
     fn access(
@@ -319,7 +321,8 @@ impl Builder<'_> {
                 Initial::Splat(bits) => (Kind::Computed(Op::Constant(bits)), 0),
                 Initial::Unwritten => (Kind::Unwritten, 0),
             };
-            let (domain, declared) = (self.free_domain(rank, Condition::TRUE), &self.side.program.buffers[buffer]);
+            let (domain, declared) =
+                (self.domain(vec![NO_LOOP; rank], Condition::TRUE), &self.side.program.buffers[buffer]);
             let initial = self.push(kind, declared.element, domain, declared.at);
             self.graph.initial.insert(buffer, initial);
         }
@@ -341,7 +344,7 @@ impl Builder<'_> {
             element = reshaped(&element, &result.shape, &buffer.shape)
                 .ok_or((buffer.at, "is returned in another shape, whose sizes are not constant"))?;
         }
-        let domain = self.free_domain(result.shape.len(), Condition::all(within));
+        let domain = self.domain(vec![NO_LOOP; result.shape.len()], Condition::all(within));
         let read = self.access(result.buffer, element.into_iter().map(Some).collect(), None, domain, buffer.at);
         let read = self.push(Kind::Read(read), buffer.element, domain, buffer.at);
         self.graph.outputs.push(read);

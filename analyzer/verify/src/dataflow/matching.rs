@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fusescope_ir::{Condition, Index, Op, Value};
-use isl_rs::Map;
+use isl_rs::{DimType, Map};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Graph, Kind, VertexId};
@@ -104,8 +104,16 @@ impl<'a> Matcher<'a> {
                     waiting.extend(operands);
                     continue;
                 }
-                [Kind::Gather(ours, these), Kind::Gather(theirs, those)] if ours == theirs => {
+                [Kind::Gather(ours, these), Kind::Gather(theirs, those)] if these.len() == those.len() => {
                     waiting.extend(these.iter().zip(those).map(|(this, that)| [*this, *that]));
+                    let (arrays, added) = ([*ours, *theirs], these.len() / 2);
+                    let from = depth + added;
+                    let is_same_element =
+                        Condition::all_equal(&dimensions(depth..from), &dimensions(from + rank..from + rank + added));
+                    let wider = relation.copy()?.add_dims(DimType::In, added as u32)?;
+                    let wider = wider.add_dims(DimType::Out, added as u32)?;
+                    let same_elements = self.relation(arrays, is_same_element.and(self.both_run(arrays)))?;
+                    self.pass_reads(arrays, &wider.intersect(same_elements)?)?;
                     continue;
                 }
                 [Kind::Affine(ours), Kind::Affine(theirs)] => Condition::equal(ours, &in_range(theirs, depth)),
@@ -144,7 +152,7 @@ impl<'a> Matcher<'a> {
                 }
                 Kind::Computed(op) => Kind::Computed(op.map_operands(|_| Value(0))),
                 Kind::Affine(_) => Kind::Affine(Index::default()),
-                Kind::Gather(input, _) => Kind::Gather(*input, Vec::new()),
+                Kind::Gather(..) => Kind::Gather(Value(0), Vec::new()),
                 other => other.clone(),
             }
         });
@@ -159,6 +167,16 @@ impl<'a> Matcher<'a> {
     fn sources(&mut self, side: usize, vertex: VertexId) -> Proved<Option<Rc<[Source]>>> {
         let Kind::Read(read) = self.graphs[side].vertex(vertex).kind else { return Ok(None) };
         self.sources[side].of(read).map(Some)
+    }
+
+    /// Whether a read can find, through copies alone, what it has read before.
+    fn copies_itself(&mut self, side: usize, read: VertexId) -> Proved<bool> {
+        let (mut waiting, mut seen) = (vec![read], FxHashSet::default());
+        while let Some(copy) = waiting.pop() {
+            let sources = self.sources(side, copy)?.unwrap_or_default();
+            waiting.extend(sources.iter().map(|(value, _)| *value).filter(|value| seen.insert(*value)));
+        }
+        Ok(seen.contains(&read))
     }
 
     /// Moves a claim from each read of the pair to the values that it finds.
@@ -191,8 +209,7 @@ impl<'a> Matcher<'a> {
             Kind::Computed(op) => op.operands().next().is_none(),
             _ => true,
         };
-        let leaves = self.kinds(pair).map(is_leaf);
-        if leaves == [true; 2] {
+        if self.kinds(pair).into_iter().all(is_leaf) {
             return self.check(pair, &relation);
         }
         let (all, was_checked) = match self.claims.get(&pair) {
@@ -200,8 +217,14 @@ impl<'a> Matcher<'a> {
             Some(claim) => (relation.union(claim.relation.copy()?)?, claim.was_checked),
             None => (relation, false),
         };
-        // A read that finds a constant or an input mostly does so in only part of its iterations.
-        let relation = if was_checked || self.widening == Widening::AtOnce && leaves == [false; 2] {
+        // What a read finds is piecewise as a rule, and so is a claim about it. Only copies in a cycle need a guess.
+        let is_widened = match self.kinds(pair) {
+            [Kind::Read(_), _] | [_, Kind::Read(_)] => {
+                was_checked && (self.copies_itself(0, pair[0])? || self.copies_itself(1, pair[1])?)
+            }
+            _ => was_checked || self.widening == Widening::AtOnce,
+        };
+        let relation = if is_widened {
             let hull = Map::from_basic_map(all.affine_hull()?)?.remove_divs()?;
             hull.intersect(self.relation(pair, self.both_run(pair))?)?
         } else {

@@ -7,7 +7,8 @@ mod run;
 mod simplify;
 mod table;
 
-use fusescope_ir::Id;
+use fusescope_ir::{Id, Statement, StatementId};
+use rustc_hash::FxHashSet;
 
 pub use run::Stop;
 pub use simplify::swapped;
@@ -31,6 +32,8 @@ pub struct Comparison<'a> {
     /// How many terms the first program made. It never computed a later one.
     first_count: usize,
     ends: [End; 2],
+    /// The statements of the second program that have run.
+    pub ran: FxHashSet<StatementId>,
 }
 
 /// An element that the caller sees.
@@ -45,13 +48,11 @@ pub struct Cell {
 impl<'a> Comparison<'a> {
     /// Fails with the side that stopped.
     pub fn new(pair: &'a Pair<'a>, sizes: &'a Sizes) -> Result<Self, (usize, Stop)> {
-        let mut terms = Terms::default();
-        let run = |side: usize, terms: &mut Terms| {
-            Run::new(&pair.sides[side], &pair.inputs, terms, &mut |_, _| {}).finish(sizes).map_err(|stop| (side, stop))
-        };
-        let (first, first_count) = (run(0, &mut terms)?, terms.count());
-        let ends = [first, run(1, &mut terms)?];
-        Ok(Self { pair, sizes, terms, first_count, ends })
+        let (mut terms, mut ran, [ours, theirs]) = (Terms::default(), FxHashSet::default(), &pair.sides);
+        let first = Run::new(ours, &pair.inputs, &mut terms, &mut |_, _| {}).finish(sizes).map_err(|stop| (0, stop))?;
+        let (first_count, mut note) = (terms.count(), |statement: &Statement, _: &[Term]| _ = ran.insert(statement.id));
+        let second = Run::new(theirs, &pair.inputs, &mut terms, &mut note).finish(sizes).map_err(|stop| (1, stop))?;
+        Ok(Self { pair, sizes, terms, first_count, ends: [first, second], ran })
     }
 
     /// The first element whose terms differ. Of a result whose shape differs, that is its first.

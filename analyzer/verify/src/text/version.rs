@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definition::Definition;
 use super::listing::Listing;
-use crate::{Options, Verdict, judge, pair};
+use crate::{Options, Verdict, judge};
 
 /// Nested modules may repeat a name.
 pub type Symbols<'a> = FxHashMap<String, Vec<Rc<Definition<'a>>>>;
@@ -60,8 +60,10 @@ impl<'a> Version<'a> {
     pub fn compare(&self, after: &Self, overlaps: bool, options: &Options) -> Verdict {
         let is_readable = |version: &Self| !version.0[0].listing.document.has_errors();
         if is_readable(self) && is_readable(after) && self.is_spelled_like(after) {
-            let is_elided = self.0.iter().any(|it| it.is_elided());
-            return Verdict::for_all_sizes(is_elided.then(|| pair::ELIDED.to_owned()).into_iter().collect());
+            return match self.0.iter().any(|it| it.is_elided()) {
+                true => Verdict::unknown("the text is the same, but it elides the data of a constant"),
+                false => Verdict::for_all_sizes(Vec::new()),
+            };
         }
         match self.lowered().and_then(|first| Ok([first, after.lowered()?])) {
             Ok(sides) => {
