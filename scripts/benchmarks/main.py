@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, kernels, native, pipelines, quality, viewer
+from . import analysis, batch, kernels, native, pipelines, quality, verify, viewer
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
@@ -27,11 +27,11 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "kernel-checks": ("Kernels that pass", kernels.checks),
     "batch": ("Many files", batch.jobs),
     "memory": ("Memory over many files", batch.memory),
+    "verify-passes": ("Verifying MLIR's passes", verify.passes),
+    "verify-mutants": ("Verifying mutants", verify.mutants),
+    "verify-unrolled": ("Verifying long programs", verify.unrolled),
     "viewer": ("Viewer", viewer.section),
 }
-
-
-PAGE = ROOT / "docs/performance.md"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -43,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
-    add("--record", action="store_true", help="also write the tables into docs/performance.md")
+    add("--record", action="store_true", help="also write the tables into the manual")
     add("--only", default="", metavar="REGEX", help="only the programs whose names match")
     add("--quick", action="store_true", help="fewer files, and only the short pipelines")
     add("--cpu-time", action="store_true", help="time processes by processor time, which a busy machine upsets less")
@@ -112,11 +112,12 @@ def command_line(name: str, arguments: argparse.Namespace) -> str:
 
 def record(name: str, figures: str) -> None:
     """Replaces what stands between a section's two comments in the manual."""
-    before, rest = PAGE.read_text().split(f"<!-- {name} -->\n")
+    page = next(page for page in sorted(ROOT.glob("docs/*.md")) if f"<!-- {name} -->\n" in page.read_text())
+    before, rest = page.read_text().split(f"<!-- {name} -->\n")
     after = rest.split(f"<!-- /{name} -->\n")[1]
-    draft = PAGE.with_suffix(".new")
+    draft = page.with_suffix(".new")
     draft.write_text(f"{before}<!-- {name} -->\n\n{figures}\n<!-- /{name} -->\n{after}")
-    draft.replace(PAGE)
+    draft.replace(page)
 
 
 def main() -> int:
