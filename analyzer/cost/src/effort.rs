@@ -110,10 +110,10 @@ impl<'a> Walk<'a> {
     }
 
     fn node(&self, node: &Node) -> Effort {
-        let splits = self.form.vector.is_some_and(|(var, _)| vector::splits_lanes(node, var));
+        let split = self.form.vector.map(|vector| vector.0).filter(|&var| vector::splits_lanes(node, var));
         match node {
-            Node::If(branch) => self.branch(branch, splits),
-            _ if splits => self.lane_by_lane().node(node) + self.each(2.0 * self.form.lanes()),
+            Node::If(branch) => split.map_or_else(|| self.branch(branch), |var| self.branch_of_lanes(branch, var)),
+            _ if split.is_some() => self.lane_by_lane().node(node) + self.each(2.0 * self.form.lanes()),
             Node::Statement(statement) => Effort {
                 operations: operations(statement) * self.samples.runs(),
                 ..self.each(self.pricer.statement(statement, self.form, &self.samples))
@@ -125,17 +125,26 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn branch(&self, branch: &Branch, splits: bool) -> Effort {
-        // Lanes stay a vector where bounds show that they agree, which no remainder or equality does.
-        let diverges = self.form.vector.filter(|_| splits).is_some_and(|(var, _)| !is_interval(&branch.condition, var));
-        let around = if diverges { self.lane_by_lane() } else { self.clone() };
+    /// A branch on the variable of a vector. The lanes stay together where bounds show that they agree, which no
+    /// remainder or equality does.
+    fn branch_of_lanes(&self, branch: &Branch, var: VarId) -> Effort {
+        if !is_interval(&branch.condition, var) {
+            return self.lane_by_lane().branch(branch);
+        }
+        let [together, apart] = self.samples.by_agreement(&branch.condition, var, self.form.lanes() as i64);
+        let parts = [Self { samples: together, ..self.clone() }, Self { samples: apart, ..self.lane_by_lane() }];
+        let parts = parts.into_iter().filter(|part| part.samples.runs() > 0.0);
+        parts.fold(Effort::default(), |sum, part| sum + part.branch(branch))
+    }
+
+    fn branch(&self, branch: &Branch) -> Effort {
         let mut test = 0.0;
         branch.condition.for_each_index(&mut |index| {
             let moves = self.form.innermost.is_none_or(|(var, _)| index.uses(var));
             test += if moves { 1.0 + 2.0 * index.divisions_and_extrema() as f64 } else { 0.25 };
         });
-        let sides = around.samples.branches(&branch.condition).into_iter().zip([&branch.then, &branch.otherwise]);
-        sides.fold(around.each(test), |sum, (samples, block)| sum + Self { samples, ..around.clone() }.block(block))
+        let sides = self.samples.branches(&branch.condition).into_iter().zip([&branch.then, &branch.otherwise]);
+        sides.fold(self.each(test), |sum, (samples, block)| sum + Self { samples, ..self.clone() }.block(block))
     }
 
     /// A loop whose iterations the threads of a team share out.

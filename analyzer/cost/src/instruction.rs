@@ -1,5 +1,7 @@
 //! What the instructions of one statement cost, in slots: the time in which a unit issues one multiply-add.
 
+use std::num::NonZeroU64;
+
 use fusescope_ir::{Access, BinaryOp, Index, Instruction, Op, Program, ScalarType, Statement, UnaryOp, VarId};
 
 use crate::Hardware;
@@ -8,10 +10,17 @@ use crate::samples::Samples;
 
 /// A loop that touches more lines than this has lost them from the first level when it comes round again.
 const NEAREST_LINES: f64 = 128.0;
+/// Lines that lie whole pages apart compete for one set of this many.
+const WAYS: f64 = 8.0;
 /// A card's multiprocessor has a quarter as many lanes for loads as for arithmetic.
 const CARD_ACCESS: f64 = 4.0;
-/// A division by a constant is a multiplication and a few shifts, which share the core with other work.
-const DIVISION: f64 = 2.0;
+/// A division by a constant is a multiplication and a shift, in pipes that floats leave idle.
+const DIVISION: f64 = 1.0;
+/// No prefetcher follows a walk from page to page, which therefore gets this share of the bandwidth.
+const PAGE: f64 = 4096.0;
+const UNPREFETCHED: f64 = 0.25;
+/// It does follow this many walks along a page at once.
+const STREAMS: f64 = 32.0;
 /// Widening the operands of a 16-bit operation, and rounding its result.
 const NARROW_FLOAT: f64 = 5.0;
 
@@ -72,7 +81,9 @@ impl Pricer<'_> {
             varies.push(is_vector);
             match instruction.op {
                 Op::Load(access) | Op::Store(access, _) => {
-                    memory += self.access(&statement.accesses[access], form, samples);
+                    let (own, earlier) = (&statement.accesses[access], &statement.accesses[..access]);
+                    let is_first = earlier.iter().all(|other| other.buffer != own.buffer);
+                    memory += self.access(own, is_first, form, samples);
                 }
                 _ => {
                     arithmetic +=
@@ -122,7 +133,13 @@ impl Pricer<'_> {
         (f64::from(slots) + if is_narrow { NARROW_FLOAT } else { 0.0 }) * width
     }
 
-    fn access(&self, access: &Access, form: Form, samples: &Samples) -> f64 {
+    /// The slots in which a unit gets so many bytes at its share of a bandwidth.
+    fn fetch(&self, bytes: f64, bandwidth: NonZeroU64) -> f64 {
+        bytes * self.hardware.issue_rate() * self.hardware.units.get() as f64 / bandwidth.get() as f64
+    }
+
+    /// The accesses of a statement that follow the first to a buffer find their lines near.
+    fn access(&self, access: &Access, is_first: bool, form: Form, samples: &Samples) -> f64 {
         let buffer = &self.program.buffers[access.buffer];
         let (mut subscripts, mut elements) = (Vec::new(), 1.0);
         for (subscript, extent) in access.subscripts.iter().zip(&buffer.shape).rev() {
@@ -153,17 +170,35 @@ impl Pricer<'_> {
             }
             _ => (1.0, each + address),
         };
-        let is_large = elements * element > NEAREST_CACHE;
+        let Hardware { near_bytes, cache_bandwidth, memory_bandwidth, .. } = *self.hardware;
+        let takes_lines = count == 1.0 && lanes * element >= CACHE_LINE && form.vector.is_some_and(|it| moves(it.0));
         let misses = match (form.across, form.innermost) {
-            _ if !is_large => 0.0,
-            // The threads of a warp are served one line at a time.
-            (Some(var), _) if !buffer.is_temporary() => each * (step(var) * element / 4.0 - 1.0).clamp(0.0, 31.0),
-            (None, Some((var, length))) if length > NEAREST_LINES && step(var) * element >= CACHE_LINE => {
-                CACHE_LINE * self.hardware.issue_rate() * self.hardware.units.get() as f64
-                    / self.hardware.cache_bandwidth.get() as f64
+            _ if elements * element <= NEAREST_CACHE => 0.0,
+            // The threads of a warp are served one line at a time, from the cache that all multiprocessors share.
+            (Some(var), _) if !buffer.is_temporary() => {
+                let replays = each * (step(var) * element / 4.0 - 1.0).clamp(0.0, 31.0);
+                let fetched = if is_first && moves(var) { lanes / count * element } else { 0.0 };
+                replays.max(self.fetch(fetched, cache_bandwidth))
+            }
+            (None, Some((var, length)))
+                if takes_lines
+                    && length > STREAMS
+                    && is_first
+                    && elements * element > near_bytes.get() as f64
+                    && step(var) * element >= PAGE =>
+            {
+                self.fetch(lanes * element / UNPREFETCHED, memory_bandwidth)
+            }
+            (None, Some((var, length))) if loses_lines(length, step(var) * element) => {
+                self.fetch(CACHE_LINE, cache_bandwidth)
             }
             _ => 0.0,
         };
         count * (slots + misses)
     }
+}
+
+/// Whether the first lines of a walk have left the first level when it ends.
+fn loses_lines(length: f64, stride: f64) -> bool {
+    stride >= CACHE_LINE && length > if stride % PAGE == 0.0 { WAYS } else { NEAREST_LINES }
 }

@@ -63,6 +63,21 @@ impl<'a> Samples<'a> {
         sides
     }
 
+    /// Where the vector of `lanes` values of `var` agrees on a condition, and where it does not.
+    pub fn by_agreement(&self, condition: &Condition, var: VarId, lanes: i64) -> [Self; 2] {
+        let mut sides = [self.clone(), self.clone()];
+        for sample in 0..COUNT {
+            let first = self.value(var, sample) / lanes * lanes;
+            let holds = |lane: i64| {
+                condition
+                    .evaluate(&|it| Some(if it == var { first.saturating_add(lane) } else { self.value(it, sample) }))
+            };
+            let agrees = (1..lanes).all(|lane| holds(lane) == holds(0));
+            sides[usize::from(agrees)].weights[sample] = 0.0;
+        }
+        sides
+    }
+
     /// How many elements apart an access usually lands when `var` grows by one.
     pub fn step(&self, subscripts: &[(&Index, f64)], var: VarId) -> f64 {
         let mut steps = [3, 8, 13].map(|sample| {

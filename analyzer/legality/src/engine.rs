@@ -13,12 +13,13 @@ use fusescope_poly::{Answer, Solver};
 use rustc_hash::FxHashMap;
 
 use crate::between::Between;
-use crate::frame::Frame;
+use crate::frame::{Frame, SOURCE, runs_once};
 use crate::judge::{AtDepth, Doubt, Judgement, Ruling};
 use crate::recompute::Recomputation;
 use crate::{Dependences, Schedule, search};
 
-/// A larger group is tried on its first nests, and then on four times as many: most fail early.
+/// A larger group is tried on its first nests, and then on four times as many: most fail early, or fall
+/// short of their full depth.
 const FIRST_TRY: usize = 16;
 
 /// Two units of one block, by position.
@@ -50,8 +51,8 @@ pub struct Engine<'p> {
     groups: RefCell<FxHashMap<GroupQuestion, Answer<Vec<Schedule>>>>,
 }
 
-/// With the spines of its ends, its ties, and whether only the certain dependences count.
-type GroupQuestion = (GroupShape, [Vec<usize>; 2], Vec<[usize; 2]>, bool);
+/// With the spines of its ends, its ties, the depth to reach, and whether only the certain dependences count.
+type GroupQuestion = (GroupShape, [Vec<usize>; 2], Vec<[usize; 2]>, usize, bool);
 
 impl<'p> Engine<'p> {
     pub fn new(units: &'p Units<'p>, solver: &'p Solver) -> Self {
@@ -159,30 +160,40 @@ impl<'p> Engine<'p> {
         if !hopeful && members.iter().filter(|&&unit| units[unit].opaque().is_some()).count() > 1 {
             return None;
         }
-        let mut size = FIRST_TRY;
+        let ends = self.frame(pair);
+        let (mut size, mut depth) = (FIRST_TRY, ends.depth());
+        // The last of the first nests may lack the loops that run once, which then do not count.
+        let uncounted = ends.spines[SOURCE].loops.iter().filter(|it| runs_once(it)).count();
         loop {
             let first = &members[..size.min(members.len())];
-            let found = self.search(pair, first, between.ties_among(first, hopeful)?, hopeful).ok()?;
+            let found = self.search(pair, first, between.ties_among(first, hopeful)?, depth, hopeful).ok()?;
             if found.is_empty() || first.len() == members.len() {
                 return Some(found);
             }
-            size *= 4;
+            (size, depth) = (size * 4, depth.min(found.len() + uncounted));
         }
     }
 
-    fn search(&self, ends: Siblings, members: &[usize], ties: Vec<[usize; 2]>, hopeful: bool) -> Answer<Vec<Schedule>> {
+    fn search(
+        &self,
+        ends: Siblings,
+        members: &[usize],
+        ties: Vec<[usize; 2]>,
+        depth: usize,
+        hopeful: bool,
+    ) -> Answer<Vec<Schedule>> {
         let units: Vec<&Unit> = members.iter().map(|&unit| &self.units.blocks[ends.block][unit]).collect();
         let (shape, vars) = GroupShape::of(units.iter().map(|unit| &unit.shape));
-        let question = (shape, self.judge(ends).spines.clone(), ties, hopeful);
+        let question = (shape, self.judge(ends).spines.clone(), ties, depth, hopeful);
         let mut known = self.groups.borrow_mut();
-        let found = known.entry(question).or_insert_with_key(|(_, _, ties, _)| {
+        let found = known.entry(question).or_insert_with_key(|(_, _, ties, ..)| {
             let frame = |&[from, to]: &[usize; 2]| {
                 ([from, to], self.frame(Siblings { source: members[from], destination: members[to], ..ends }))
             };
             let ends = self.frame(ends);
             let dependences = Dependences::new(units, ties.iter().map(frame).collect(), &ends);
             let slot = |var| VarId(vars.number(var).expect("a unit's shape lists all its variables") as u32);
-            let found = search::schedules(&dependences, ends.depth(), hopeful, self.solver)?;
+            let found = search::schedules(&dependences, depth, hopeful, self.solver)?;
             Ok(found.iter().map(|schedule| schedule.renamed(&slot)).collect())
         });
         let found = found.as_ref().map_err(|why| *why)?;

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::rc::Rc;
 
 use fusescope_dependence::nest_pair::{AccessPair, NestPair, distinct};
 use fusescope_ir::polyhedral::{AccessRelation, primed};
@@ -89,7 +90,8 @@ impl Crossing for Timed<'_, '_> {
 /// Loops of consecutive nests that run as one.
 #[derive(Clone)]
 struct Lineup {
-    choices: Vec<LoopChoice>,
+    /// Shared, since most joins leave the earlier nests as they are.
+    choices: Vec<Rc<LoopChoice>>,
     span: Span,
     /// The time from one iteration to the next.
     stride: i64,
@@ -98,20 +100,27 @@ struct Lineup {
 impl Lineup {
     fn of(position: usize, it: &Loop) -> Self {
         let [first, last] = ends(it);
-        let choices = vec![LoopChoice::plain(position, it.var)];
+        let choices = vec![Rc::new(LoopChoice::plain(position, it.var))];
         Self { choices, span: Span { lower: first, upper: last + 1 }, stride: it.step }
     }
 
-    /// `None` if a choice cannot say the result.
-    fn moved(&self, by: &Move) -> Option<Self> {
+    /// Whether each choice can say the result.
+    fn can_move(&self, by: &Move) -> bool {
         let fits = |size: i64, factor: i64| size.checked_mul(factor).is_some_and(|it| it.abs() <= WIDEST_STRIP);
-        let can_move = |it: &LoopChoice| {
+        let can_move = |it: &Rc<LoopChoice>| {
             fits(it.scale, by.scale)
                 && fits(it.strip, by.strip)
                 && (it.scale.abs() * by.scale == 1 || it.strip * by.strip == 1)
         };
-        self.choices.iter().all(can_move).then(|| Self {
-            choices: self.choices.iter().map(|choice| by.apply(choice)).collect(),
+        self.choices.iter().all(can_move)
+    }
+
+    fn moved(&self, by: &Move) -> Option<Self> {
+        self.can_move(by).then(|| Self {
+            choices: match *by == Move::stay() {
+                true => self.choices.clone(),
+                false => self.choices.iter().map(|choice| Rc::new(by.apply(choice))).collect(),
+            },
             span: by.span(&self.span),
             stride: self.stride_after(by),
         })
@@ -156,26 +165,49 @@ impl<'a, 'p> Search<'a, 'p> {
                 let Some(turned) = turned.filter(|_| self.may_reverse(0, position)) else { continue };
                 root = turned;
             }
-            let mut lineups = vec![root];
-            for nest in 1..self.dependences.units.len() {
-                let start = open.partition_point(|it| it.nests[1] < nest);
-                let into = &open[start..open.partition_point(|it| it.nests[1] <= nest)];
-                let mut longer = Vec::new();
-                for lineup in &lineups {
-                    if longer.len() < BEAM {
-                        self.add_nest(outer, lineup, into, any_way, &mut longer)?;
+            // The first way through a group is mostly good, and far cheaper to find alone.
+            let widths = if self.dependences.units.len() > 2 { &[1, BEAM][..] } else { &[BEAM] };
+            for &width in widths {
+                for lineup in self.lineups(outer, root.clone(), open, any_way, width)? {
+                    let dimension = lineup.choices.into_iter().map(|it| Some(Rc::unwrap_or_clone(it))).collect();
+                    self.descend(outer, dimension, open)?;
+                    if self.found.len() == self.depth {
+                        return Ok(());
                     }
-                }
-                lineups = longer;
-            }
-            for lineup in lineups {
-                self.descend(outer, lineup.choices.into_iter().map(Some).collect(), open)?;
-                if self.found.len() == self.depth {
-                    return Ok(());
                 }
             }
         }
         Ok(())
+    }
+
+    /// The ways to join a loop of every later nest to `root`, of which `width` are carried from nest to nest.
+    fn lineups(
+        &self,
+        outer: &Schedule,
+        root: Lineup,
+        open: &[Open],
+        any_way: bool,
+        width: usize,
+    ) -> Answer<Vec<Lineup>> {
+        let mut lineups = vec![root];
+        for nest in 1..self.dependences.units.len() {
+            let start = open.partition_point(|it| it.nests[1] < nest);
+            let into = &open[start..open.partition_point(|it| it.nests[1] <= nest)];
+            let mut longer = Vec::new();
+            for lineup in &lineups {
+                for position in self.free_positions(outer, nest) {
+                    // A pair keeps all its ways.
+                    if longer.len() < width || self.dependences.units.len() == 2 {
+                        self.add_loop(outer, lineup, position, into, any_way, &mut longer)?;
+                    }
+                }
+            }
+            lineups = longer;
+            if lineups.is_empty() {
+                break;
+            }
+        }
+        Ok(lineups)
     }
 
     fn descend(&mut self, outer: &Schedule, dimension: Dimension, open: &[Open<'a, 'p>]) -> Answer<()> {
@@ -231,66 +263,65 @@ impl<'a, 'p> Search<'a, 'p> {
         position < spine.band && ![&it.lower, &it.upper].iter().any(|end| end.any_var(&mut |var| unit.binds(var)))
     }
 
-    /// Adds each way to join the next nest to a lineup. With `any_way`, its loop may run either way as it stands.
-    fn add_nest(
+    /// Adds each way to join a loop of the next nest to a lineup. With `any_way`, it may run either way as it stands.
+    fn add_loop(
         &self,
         outer: &Schedule,
         lineup: &Lineup,
+        position: usize,
         open: &[Open],
         any_way: bool,
         longer: &mut Vec<Lineup>,
     ) -> Answer<()> {
         let (nest, is_pair) = (lineup.choices.len(), self.dependences.units.len() == 2);
-        for position in self.free_positions(outer, nest) {
-            let own = Lineup::of(position, self.dependences.spines[nest].loops[position]);
-            let timed =
-                |open| Timed { open, choices: [&lineup.choices[open.nests[0]], &own.choices[0]], solver: self.solver };
-            let flips = |it: &Timed| flips_outright(it.open.nest_pair, it.open.access_pair, it.choices);
-            let mut crossings: Vec<Timed> = open.iter().map(timed).collect();
-            if crossings.iter().any(|it| flips(it) == Some(true)) {
-                continue;
+        let own = Lineup::of(position, self.dependences.spines[nest].loops[position]);
+        let timed =
+            |open| Timed { open, choices: [&lineup.choices[open.nests[0]], &own.choices[0]], solver: self.solver };
+        let flips = |it: &Timed| flips_outright(it.open.nest_pair, it.open.access_pair, it.choices);
+        let mut crossings: Vec<Timed> = open.iter().map(timed).collect();
+        if crossings.iter().any(|it| flips(it) == Some(true)) {
+            return Ok(());
+        }
+        crossings.retain(|it| flips(it).is_none());
+        let join = Join { spans: [&lineup.span, &own.span], crossings: &crossings };
+        let is_standing = position == next_position(outer, nest);
+        let as_they_stand = is_standing && lineup.choices[0].position == next_position(outer, 0);
+        let (count, stay) = (longer.len(), [Move::stay(), Move::stay()]);
+        let attempt = |moves: &[Move; 2], longer: &mut Vec<Lineup>| -> Answer<()> {
+            let needs_nothing = as_they_stand && *moves == stay && !lineup.choices[0].is_reversed();
+            longer.extend(self.attempt(&join, [lineup, &own], moves, needs_nothing)?);
+            Ok(())
+        };
+        let may_reverse = self.may_reverse(nest, position);
+        if any_way {
+            if is_standing && may_reverse {
+                attempt(&[Move::stay(), Move::reversing(&own.span)], longer)?;
             }
-            crossings.retain(|it| flips(it).is_none());
-            let join = Join { spans: [&lineup.span, &own.span], crossings: &crossings };
-            let is_standing = position == next_position(outer, nest);
-            let as_they_stand = is_standing && lineup.choices[0].position == next_position(outer, 0);
-            let (count, stay) = (longer.len(), [Move::stay(), Move::stay()]);
-            let attempt = |moves: &[Move; 2], longer: &mut Vec<Lineup>| -> Answer<()> {
-                let needs_nothing = as_they_stand && *moves == stay && !lineup.choices[0].is_reversed();
-                longer.extend(self.attempt(&join, [lineup, &own], moves, needs_nothing)?);
-                Ok(())
-            };
-            let may_reverse = self.may_reverse(nest, position);
-            if any_way {
-                if is_standing && may_reverse {
-                    attempt(&[Move::stay(), Move::reversing(&own.span)], longer)?;
-                }
-                if is_standing && lineup.choices[0].is_reversed() {
-                    attempt(&stay, longer)?;
-                }
-                continue;
+            if is_standing && lineup.choices[0].is_reversed() {
+                attempt(&stay, longer)?;
             }
-            let mut options = Vec::new();
-            for coupling in join.couplings().filter(|it| may_reverse || !it.is_opposite) {
-                options.extend([Rate::Strips, Rate::Waits].map(|rate| join.in_step(&coupling, 1, rate)));
+            return Ok(());
+        }
+        let mut options = Vec::new();
+        for coupling in join.couplings().filter(|it| may_reverse || !it.is_opposite) {
+            options.extend([Rate::Strips, Rate::Waits].map(|rate| join.in_step(&coupling, 1, rate)));
+        }
+        let moves_both = |it: &Timed| {
+            subscripts(it.open.accesses()).any(|[a, b]| a.uses(it.choices[0].var) && b.uses(it.choices[1].var))
+        };
+        if as_they_stand || (is_standing && !is_pair) || crossings.iter().any(moves_both) {
+            let by_iteration = [lineup.stride, own.stride].map(|strip| Move { strip, ..Move::stay() });
+            options.extend([stay.clone(), by_iteration]);
+        }
+        for (at, moves) in options.iter().enumerate() {
+            // In a group, the beam is better spent on other loops than on other ways for this one.
+            if !options[..at].contains(moves) && (is_pair || longer.len() == count) {
+                attempt(moves, longer)?;
             }
-            let moves_both = |it: &Timed| {
-                subscripts(it.open.accesses()).any(|[a, b]| a.uses(it.choices[0].var) && b.uses(it.choices[1].var))
-            };
-            if as_they_stand || (is_standing && !is_pair) || crossings.iter().any(moves_both) {
-                let by_iteration = [lineup.stride, own.stride].map(|strip| Move { strip, ..Move::stay() });
-                options.extend([stay.clone(), by_iteration]);
-            }
-            for (at, moves) in options.iter().enumerate() {
-                // In a group, the beam is better spent on other loops than on other ways for this one.
-                if !options[..at].contains(moves) && (is_pair || longer.len() == count) {
-                    attempt(moves, longer)?;
-                }
-            }
-            if is_pair && as_they_stand {
-                let is_plain = |it: &Lineup| it.choices == [lineup.choices[0].clone(), own.choices[0].clone()];
-                longer[count..].sort_by_key(|it| !is_plain(it));
-            }
+        }
+        if is_pair && as_they_stand {
+            let is_plain = |it: &Lineup| it.choices == [lineup.choices[0].clone(), own.choices[0].clone()];
+            longer[count..].sort_by_key(|it| !is_plain(it));
         }
         Ok(())
     }
@@ -322,7 +353,7 @@ impl<'a, 'p> Search<'a, 'p> {
             let domains = loops.map(|(nest, choice)| spines[nest].domain(units[nest], choice.position));
             self.solver.is_satisfiable(&Condition::all(domains).and(overlap))
         };
-        if sides[0].moved(&moves[0]).and(sides[1].moved(&moves[1])).is_none() {
+        if !(sides[0].can_move(&moves[0]) && sides[1].can_move(&moves[1])) {
             return Ok(None);
         }
         let Some(joined) = join.shifted(moves.clone(), Preference::Unshifted, overlaps)? else { return Ok(None) };

@@ -38,7 +38,7 @@ pub fn task(mapper: &mut Mapper, band: &mut Band) -> Option<Task> {
     while slab > 1 && (height * (slab + 4) + slab * width) * bytes as i64 > room {
         slab /= 2;
     }
-    let sizes = Sizes { tile: [height, width, slab], block: [block_rows, vectors] };
+    let sizes = Sizes { tile: [height, width, slab], block: [block_rows, vectors], is_serial };
     band.number_statements();
     let tiled = contraction.tile(&mut mapper.rewriter, band, sizes.tile);
     let sides = || [band.clone().into_loops(&LoopMode::Parallel), tiled.clone().into_loops()];

@@ -18,6 +18,8 @@ pub(super) struct Draft<'a> {
     pub settings: &'a Settings,
     /// No fusion may bring new divisions and choices into loop bounds.
     is_plain: bool,
+    /// It is made only to be priced.
+    pub is_trial: bool,
     pub pricing: &'a Pricing,
     pub users: Users,
     /// Statements whose fusions each looked like a gain, and together made a loss.
@@ -115,6 +117,7 @@ impl<'a> Draft<'a> {
             solver,
             settings,
             is_plain,
+            is_trial: false,
             pricing,
             users: trial::users(original),
             barred: FxHashSet::default(),

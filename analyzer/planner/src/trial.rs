@@ -15,12 +15,16 @@ use crate::{Figures, Settings, storage};
 /// Times that differ by less than this share are a tie, which fuses.
 const TIE: f64 = 1e-6;
 
+/// From this many operations on, a contraction keeps its tiles. Without them its speed hangs on caches that the model
+/// knows little of, and a wrong guess loses many times what the fusion could save.
+const LARGE_CONTRACTION: f64 = (1 << 20) as f64;
+
 /// For one execution of a block.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
     pub seconds: f64,
     pub bytes: f64,
-    /// How many kernels or loops it is, and how many of those are tiled contractions.
+    /// How many kernels or loops it is, and how many of those are large tiled contractions.
     pub parts: usize,
     pub tiled: usize,
 }
@@ -41,10 +45,15 @@ impl Cost {
         self.seconds > other.seconds * (1.0 + TIE)
     }
 
-    /// `figures`, with what a change from `before` to this saves.
+    pub fn loses_tiles(self, before: Self) -> bool {
+        self.tiled < before.tiled
+    }
+
+    /// `figures`, with what a change from `before` to this saves. No gain is promised where tiles are lost.
     pub fn saving(self, before: Self, scope: &Scope, figures: Figures) -> Figures {
         Figures {
-            seconds_saved: Some((before.seconds - self.seconds) * scope.executions),
+            seconds_saved: Some((before.seconds - self.seconds) * scope.executions)
+                .filter(|saved| *saved <= 0.0 || !self.loses_tiles(before)),
             bytes_saved: Some(((before.bytes - self.bytes) * scope.executions) as i64),
             ..figures
         }
@@ -115,7 +124,7 @@ fn fuse(outer: &Draft, mut program: Program, settings: &Settings, key: &Key) -> 
             allocation => body.push(allocation),
         }
     }
-    draft.program = program;
+    (draft.program, draft.is_trial) = (program, true);
     let scope =
         Scope { merges_all: true, level: usize::from(key.residence == Residence::Cache), ..Scope::top(settings) };
     body.extend(block::merged(&mut draft, items, &scope));
@@ -125,7 +134,7 @@ fn fuse(outer: &Draft, mut program: Program, settings: &Settings, key: &Key) -> 
         seconds: price.seconds,
         bytes: price.bytes,
         parts: 1,
-        tiled: usize::from(price.shape == Style::Tiles.name()),
+        tiled: usize::from(price.shape == Style::Tiles.name() && price.operations >= LARGE_CONTRACTION),
     };
     prices.into_iter().map(cost).sum()
 }

@@ -213,8 +213,10 @@ impl Job<'_> {
         let unfused = self.write(&fusion::plan(program, &settings.unfused()), shape)?;
         let (mut timings, mut per_kernel) = (None, None);
         if options.bench {
-            let mut baseline = self.start(device, &unfused, ["compiling unfused", "running unfused"], reporter)?;
-            timings = Some(timing::bench(device, [&mut trial.session, &mut baseline], reporter)?);
+            let stages = ["compiling unfused", "running unfused"];
+            let baseline =
+                (unfused.source() != emitted.source()).then(|| self.start(device, &unfused, stages, reporter));
+            timings = Some(timing::bench(device, &mut trial.session, baseline.transpose()?.as_mut(), reporter)?);
             let measured = timing::per_kernel(device, &mut trial.session, reporter)?;
             per_kernel = Some(kernel_times(&emitted, &settings, plan.missing.is_empty(), measured));
         }

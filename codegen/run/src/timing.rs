@@ -38,14 +38,23 @@ fn column_medians(
     Ok(columns.into_iter().map(median).collect())
 }
 
-/// They take turns, so that a change in the machine's speed falls on all alike.
-fn medians<D, const N: usize>(
+/// They take turns, so that a change in the machine's speed falls on all alike. The first two swap places in every
+/// round, since a run finds the caches as the one before has left them.
+fn medians<D>(
     device: &mut D,
-    mut contenders: [Contender<D>; N],
+    contenders: &mut [Contender<D>],
     before_round: impl FnMut(usize) -> Result<(), Error>,
-) -> Result<[f64; N], Error> {
-    let times = column_medians(|| contenders.iter_mut().map(|contender| contender(device)).collect(), before_round)?;
-    Ok(std::array::from_fn(|position| times[position]))
+) -> Result<Vec<f64>, Error> {
+    let mut order: Vec<usize> = (0..contenders.len()).collect();
+    let round = || {
+        let mut times = vec![0.0; order.len()];
+        order[..times.len().min(2)].reverse();
+        for &position in &order {
+            times[position] = contenders[position](device)?;
+        }
+        Ok(times)
+    };
+    column_medians(round, before_round)
 }
 
 /// The milliseconds of each kernel of the manifest, over all of its launches in one run of the function.
@@ -72,12 +81,14 @@ fn once<D: Device>(session: &mut Session<D>, device: &mut D) -> Result<f64, Erro
 }
 
 pub fn median<D: Device>(device: &mut D, session: &mut Session<D>) -> Result<f64, Error> {
-    medians(device, [&mut |device| once(session, device)], |_| Ok(())).map(|[time]| time)
+    Ok(medians(device, &mut [&mut |device| once(session, device)], |_| Ok(()))?[0])
 }
 
+/// Without `unfused`, the fused kernels are the unfused ones too.
 pub fn bench<D: Device>(
     device: &mut D,
-    [fused, unfused]: [&mut Session<D>; 2],
+    fused: &mut Session<D>,
+    unfused: Option<&mut Session<D>>,
     reporter: &mut Reporter,
 ) -> Result<Timings, Error> {
     let traffic = fused.least_traffic();
@@ -85,14 +96,15 @@ pub fn bench<D: Device>(
     let (emitted, inputs) = probe::pointwise(&device.target(), ScalarType::F32, bytes / 4, &|_, value| value)?;
     let mut by_kernel = Session::new(device, &emitted, &inputs, Default::default())?;
     let (from, mut to) = (device.allocate(bytes, 1)?, device.allocate(bytes, 1)?);
-    let contenders: [Contender<D>; 4] = [
-        &mut |device| once(fused, device),
-        &mut |device| once(unfused, device),
-        &mut |device| once(&mut by_kernel, device),
-        &mut |device| device.time(|device| device.copy(&from, &mut to, bytes)),
-    ];
-    let [fused_ms, unfused_ms, kernel_ms, driver_ms] =
-        medians(device, contenders, |round| reporter.at("timing", round, *ROUNDS.end()))?;
+    let mut unfused = unfused.map(|session| move |device: &mut D| once(session, device));
+    let mut fused = |device: &mut D| once(fused, device);
+    let mut by_kernel = |device: &mut D| once(&mut by_kernel, device);
+    let mut by_driver = |device: &mut D| device.time(|device| device.copy(&from, &mut to, bytes));
+    let mut contenders: Vec<Contender<D>> = vec![&mut fused, &mut by_kernel, &mut by_driver];
+    contenders.splice(1..1, unfused.as_mut().map(|it| it as Contender<D>));
+    let times = medians(device, &mut contenders, |round| reporter.at("timing", round, *ROUNDS.end()))?;
+    let [.., unfused_ms, kernel_ms, driver_ms] = times[..] else { unreachable!("there are three contenders or four") };
+    let fused_ms = times[0];
     let copy_gbps = 2.0 * bytes as f64 / kernel_ms.min(driver_ms) / 1e6;
     Ok(Timings { fused_ms, unfused_ms, copy_gbps, floor_ms: traffic as f64 / copy_gbps / 1e6 })
 }

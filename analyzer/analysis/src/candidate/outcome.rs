@@ -12,6 +12,9 @@ use crate::report::{Outcome, Verdict};
 /// How many statement copies of each nest are compared to see how deeply they are fused.
 const COMPARED_COPIES: usize = 32;
 
+/// Nests whose numbers differ by at most this are near each other.
+const NEAR: u32 = 32;
+
 pub struct Outcomes<'p> {
     program: &'p Program,
     plan: &'p Plan,
@@ -38,8 +41,15 @@ impl<'p> Outcomes<'p> {
         Self { program, plan, groups, copies }
     }
 
+    /// Without the distant pairs that the planner turned down unweighed, for what stands between them.
     pub fn weighed(&self) -> impl Iterator<Item = (NestId, NestId)> {
-        self.plan.outcomes.iter().map(|outcome| (outcome.source, outcome.destination))
+        let is_near = |it: &fusion::Outcome| it.destination.0 - it.source.0 <= NEAR;
+        let weighed = self
+            .plan
+            .outcomes
+            .iter()
+            .filter(move |it| is_near(it) || !matches!(it.refusal, Some(Refusal::Between { .. })));
+        weighed.map(|outcome| (outcome.source, outcome.destination))
     }
 
     pub fn share_a_loop(&self, source: NestId, destination: NestId) -> bool {

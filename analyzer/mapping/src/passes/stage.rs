@@ -10,11 +10,12 @@
 //! ```
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, Reduction, Statement, substitute};
+use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, Reduction, Statement, accesses, substitute};
 use fusescope_transform::write::{self, Writer};
 use fusescope_transform::{Axis, Band, Rewriter};
 
 use crate::contraction::{Around, Product, Tiled, storing};
+use crate::locality::Stride;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
@@ -22,6 +23,8 @@ pub struct Sizes {
     pub tile: [i64; 3],
     /// The rows of a thread's block, and the vectors in each. They divide the tile's.
     pub block: [i64; 2],
+    /// One thread runs the whole tile.
+    pub is_serial: bool,
 }
 
 pub fn factors(rewriter: &mut Rewriter, tiled: &Tiled, product: Product, sizes: Sizes) -> Option<Band> {
@@ -81,7 +84,7 @@ impl Tiler<'_> {
     }
 
     fn blocks(&self, rewriter: &mut Rewriter) -> [Axis; 2] {
-        let Sizes { tile, block } = self.sizes;
+        let Sizes { tile, block, .. } = self.sizes;
         [rewriter.axis("row", tile[0] / block[0]), rewriter.axis("column", tile[1] / block[1])]
     }
 
@@ -117,7 +120,19 @@ impl Tiler<'_> {
             &axes.each_ref().map(Axis::index),
         ))];
         substitute(&mut body, &values);
-        Band { axes: axes.into(), body, at: self.at }.into_loops(&LoopMode::Parallel)
+        let mut band = Band { axes: axes.into(), body, at: self.at };
+        if self.sizes.is_serial {
+            // A core loses more on reads that jump about memory than on stores that jump about its own tile. Where
+            // the two tie, the reads decide.
+            let is_read_along = |axis: &Axis| {
+                let mut reads = accesses(&band.body).into_iter().filter(|access| !access.is_write());
+                reads.any(|read| Stride::of(rewriter, read, axis.var) == Stride::One)
+            };
+            if is_read_along(&band.axes[0]) && !is_read_along(&band.axes[1]) {
+                band.axes.swap(0, 1);
+            }
+        }
+        band.into_loops(&LoopMode::Parallel)
     }
 
     fn multiply(&self, rewriter: &mut Rewriter) -> Vec<Node> {

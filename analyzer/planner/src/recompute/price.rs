@@ -10,7 +10,7 @@ use crate::{Figures, Refusal};
 /// A way further out keeps more data and has harder bounds, so it must be clearly faster.
 const CLEARLY: f64 = 0.9;
 
-/// Inside a kernel, the simple operations that are a fair price for a byte that a thread no longer keeps.
+/// Inside a kernel or a trial, the simple operations that are a fair price for a byte that a thread no longer keeps.
 const OPERATIONS_PER_BYTE: f64 = 4.0;
 
 /// A way to feed one consumer.
@@ -39,7 +39,7 @@ impl Pass<'_> {
         offer: Offer,
         way: Way,
     ) -> Choice {
-        let cost = draft.is_priced(self.scope).then(|| {
+        let cost = (draft.is_priced(self.scope) && !draft.is_trial).then(|| {
             let mut item = self.items[consumer].clone();
             way.clone().apply(draft, producer, &mut item, offer.depth, self.scope);
             trial::cost(draft, [&item], self.scope)
@@ -76,10 +76,10 @@ impl Pass<'_> {
             let changed = consumers.iter().chain(leaves.then_some(&position));
             let before: Cost = changed.map(|&item| trial::cost(draft, [&self.items[item]], self.scope)).sum();
             figures = after.saving(before, self.scope, figures);
-            (is_worse, loses_tiles) = (after.is_slower_than(before), after.tiled < before.tiled);
+            (is_worse, loses_tiles) = (after.is_slower_than(before), after.loses_tiles(before));
         }
         let refusal = match () {
-            () if is_worse && loses_tiles => Some(Refusal::KernelShape),
+            () if loses_tiles => Some(Refusal::KernelShape),
             () if is_worse && saved < 0.0 && strided > 0.0 => Some(Refusal::Stride),
             () if is_worse && extra > 0.0 => Some(Refusal::Recomputation),
             () if footprint > draft.capacity() => Some(Refusal::Footprint),

@@ -11,6 +11,8 @@ use crate::{Figures, Refusal};
 /// Without a reduction no nest decides the shape of the rest, and fewer will do.
 const MOST_PRICED: usize = 48;
 const MOST_PRICED_POINTWISE: usize = 6;
+/// The same holds of loops for one core, whose trials hold further trials for each level inside.
+const MOST_PRICED_LOOPS: usize = 3;
 
 impl Grouping<'_> {
     pub(super) fn best_merge(&self, ends: [usize; 2]) -> (Entry, Vec<Layout>) {
@@ -45,7 +47,7 @@ impl Grouping<'_> {
         if draft.is_priced(scope) && !(scope.is_in_group && self.is_plain(ends, &best.summary)) {
             let [before, after] = self.costs(ends, &crossings[0]);
             figures = after.saving(before, scope, figures);
-            let is_worse = after.is_slower_than(before) || self.is_barred(ends);
+            let is_worse = after.is_slower_than(before) || after.loses_tiles(before) || self.is_barred(ends);
             refusal = refusal.or(is_worse.then(|| self.cause([before, after], &figures)));
         }
         let refusal = refusal.filter(|_| !is_pinned && !scope.merges_all);
@@ -82,7 +84,11 @@ impl Grouping<'_> {
     fn priced_items(&self, ends: [usize; 2], slots: [usize; 2]) -> [Vec<usize>; 2] {
         let groups = ends.map(|end| &self.groups[end]);
         let has_reduction = groups.iter().any(|group| group.has_reduction);
-        let most = if has_reduction { MOST_PRICED } else { MOST_PRICED_POINTWISE };
+        let most = match self.survey.draft.pricing.kernels {
+            None => MOST_PRICED_LOOPS,
+            Some(_) if has_reduction => MOST_PRICED,
+            Some(_) => MOST_PRICED_POINTWISE,
+        };
         let work = |item: &usize| self.survey.members[*item].work;
         [0, 1].map(|side| {
             let items = &groups[side].items;
@@ -124,8 +130,8 @@ impl Grouping<'_> {
     fn cause(&self, [before, after]: [Cost; 2], figures: &Figures) -> Refusal {
         let is_loop = self.survey.draft.pricing.kernels.is_none();
         match () {
+            () if after.loses_tiles(before) => Refusal::KernelShape,
             () if !after.is_slower_than(before) => Refusal::Slower,
-            () if after.tiled < before.tiled => Refusal::KernelShape,
             () if !is_loop && figures.parallelism_after < figures.parallelism_before => Refusal::Parallelism,
             () if is_loop && figures.strided_bytes > Some(0) => Refusal::Stride,
             () if after.bytes > before.bytes => Refusal::Footprint,
