@@ -16,7 +16,7 @@ use fusescope_ir::StatementId;
 use serde::Serialize;
 
 pub use kernels::of_kernels;
-pub use loops::{Residence, floor, of_loops};
+pub use loops::{Residence, floor, least_loss, of_loops};
 pub use machine::{Functions, Hardware, Machine, built_in, default_machine, positive};
 
 /// The price of one kernel or loop, over all the times that it runs.

@@ -75,3 +75,9 @@ pub fn floor(program: &Program, hardware: &Hardware, sizes: &Sizes) -> f64 {
     let operations = effort::of_loops(&Pricer { program, hardware, sizes }, &program.body).operations;
     traffic.seconds(program, sizes, hardware).max(operations / hardware.f32_operations.get() as f64)
 }
+
+/// The seconds that one core loses at the least if it does more operations to move fewer bytes.
+pub fn least_loss(hardware: &Hardware, operations: f64, bytes: f64) -> f64 {
+    let peak = hardware.f32_operations.get() as f64 / hardware.units.get() as f64;
+    operations / peak - bytes / (hardware.memory_bandwidth.get() as f64 * fill(hardware, 1.0, 1.0)[0])
+}

@@ -120,6 +120,25 @@ fn collect_updates(
     }
     let var = accesses[0].0.vars[level];
     let roles: Vec<_> = accesses.iter().map(|(stmt, relation)| update_of(stmt, relation, var)).collect();
+    if let Some(update) = &roles[0]
+        && roles.iter().all(|role| *role == roles[0])
+        && accesses.iter().any(|(stmt, _)| plainly_repeats(stmt, level))
+    {
+        updates.extend((!updates.contains(update)).then(|| update.clone()));
+        return Ok(true);
+    }
+    // A load meets nothing that a store of its statement to the same element does not.
+    let is_covered = |at: usize| {
+        let (stmt, load) = accesses[at];
+        let mut others =
+            accesses.iter().zip(&roles).skip(at + 1).take_while(|((other, _), _)| other.order == stmt.order);
+        !load.is_write()
+            && others.any(|((_, it), role)| {
+                it.is_write() && (it.buffer, &it.element) == (load.buffer, &load.element) && *role == roles[at]
+            })
+    };
+    let (accesses, roles): (Vec<_>, Vec<_>) =
+        (0..accesses.len()).filter(|&at| !is_covered(at)).map(|at| (accesses[at], &roles[at])).unzip();
     let mut strangers = Vec::new();
     for (&(later_stmt, later), later_role) in accesses.iter().zip(&roles) {
         let later_stmt = later_stmt.primed(1);
@@ -143,6 +162,14 @@ fn collect_updates(
     }
     let intrusions = strangers.into_iter().filter(|(update, _)| updates.contains(update));
     Ok(!solver.is_satisfiable(&Condition::any(intrusions.map(|(_, overlap)| overlap)))?)
+}
+
+/// Whether a statement runs over a box that is not empty, with several iterations of the loop at `level`.
+fn plainly_repeats(stmt: &PolyStatement, level: usize) -> bool {
+    let is_long_enough = |(at, it): (usize, &&Loop)| {
+        it.step == 1 && it.lower.as_constant().is_some() && it.trip_count().as_constant() > Some(i64::from(at == level))
+    };
+    stmt.domain.conjuncts().len() == 2 * stmt.loops.len() && stmt.loops.iter().enumerate().all(is_long_enough)
 }
 
 /// Whether an access is the load or store of an update that stays at one element while `var` runs.

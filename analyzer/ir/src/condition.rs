@@ -85,6 +85,7 @@ impl Condition {
         let mut flat = Vec::new();
         for part in parts {
             match part {
+                Self::All(inner) if flat.is_empty() => flat = inner,
                 Self::All(inner) => flat.extend(inner),
                 part if part.is_false() => return Self::FALSE,
                 part => flat.push(part),

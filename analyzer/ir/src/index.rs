@@ -136,6 +136,9 @@ impl Index {
         if divisor < 1 || self.is_overflowed() {
             return Self::overflowed();
         }
+        if divisor == 1 {
+            return self.clone();
+        }
         let (quotient, rest) = self.split_multiples(divisor);
         if rest.terms.is_empty() {
             return quotient;

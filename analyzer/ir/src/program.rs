@@ -177,7 +177,8 @@ impl Loop {
     }
 
     pub fn trip_count(&self) -> Index {
-        (&self.upper - &self.lower).ceil_div(self.step)
+        let length = &self.upper - &self.lower;
+        if self.step == 1 { length } else { length.ceil_div(self.step) }
     }
 }
 

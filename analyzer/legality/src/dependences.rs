@@ -9,7 +9,7 @@ use fusescope_ir::polyhedral::primed;
 use fusescope_ir::{Condition, Program};
 use fusescope_poly::{Answer, Solver, Unknown};
 
-use crate::frame::{DESTINATION, Frame, SOURCE, Spine};
+use crate::frame::{DESTINATION, Frame, SOURCE, Spine, runs_once};
 use crate::{Dimension, LoopChoice, Schedule, ViolatedDependence};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,8 @@ pub struct Dependences<'p> {
     program: &'p Program,
     pub(crate) units: Vec<&'p Unit<'p>>,
     pub(crate) spines: Vec<Spine<'p>>,
+    /// If they are only the first of a group, how many loops of its last nest run once.
+    pub(crate) single_loops_beyond: Option<usize>,
     /// Each pair of them that may depend on each other, sorted by the later.
     pub(crate) frames: Vec<([usize; 2], Rc<Frame<'p>>)>,
     /// Those inside each nest, which only an interchange or a reversal asks for.
@@ -55,7 +57,10 @@ impl<'p> Dependences<'p> {
         };
         let spines = units.iter().zip(related).map(spine).collect();
         let own = units.iter().map(|_| OnceCell::new()).collect();
-        Self { program: ends.nest_pair.program, units, spines, frames, own }
+        let is_whole = units.last().is_some_and(|last| std::ptr::eq(*last, ends.unit(DESTINATION)));
+        let single_loops_beyond =
+            (!is_whole).then(|| ends.spines[DESTINATION].loops.iter().filter(|it| runs_once(it)).count());
+        Self { program: ends.nest_pair.program, units, single_loops_beyond, spines, frames, own }
     }
 
     /// The least pair of instances that the schedule would run in the wrong order, if there is any.

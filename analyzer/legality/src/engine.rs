@@ -13,8 +13,9 @@ use fusescope_poly::{Answer, Solver};
 use rustc_hash::FxHashMap;
 
 use crate::between::Between;
-use crate::frame::{Frame, SOURCE, runs_once};
+use crate::frame::{DESTINATION, Frame, runs_once};
 use crate::judge::{AtDepth, Doubt, Judgement, Ruling};
+use crate::memory::Memory;
 use crate::recompute::Recomputation;
 use crate::{Dependences, Schedule, search};
 
@@ -49,17 +50,18 @@ pub struct Engine<'p> {
     by_pair: RefCell<FxHashMap<Siblings, Rc<Judgement>>>,
     recomputations: RefCell<PairCache<Vec<Option<Recomputation>>>>,
     groups: RefCell<FxHashMap<GroupQuestion, Answer<Vec<Schedule>>>>,
+    memory: Memory,
 }
 
 /// With the spines of its ends, its ties, the depth to reach, and whether only the certain dependences count.
-type GroupQuestion = (GroupShape, [Vec<usize>; 2], Vec<[usize; 2]>, usize, bool);
+type GroupQuestion = (GroupShape, ([Vec<usize>; 2], Option<usize>), Vec<[usize; 2]>, usize, bool);
 
 impl<'p> Engine<'p> {
     pub fn new(units: &'p Units<'p>, solver: &'p Solver) -> Self {
         let graphs = units.blocks.iter().map(|_| OnceCell::new()).collect();
         let builder = RefCell::new(Builder::new(units.program, solver, solver.budget()));
-        let (frames, by_shape, by_pair, recomputations, groups) = Default::default();
-        Self { units, solver, graphs, builder, frames, by_shape, by_pair, recomputations, groups }
+        let (frames, by_shape, by_pair, recomputations, groups, memory) = Default::default();
+        Self { units, solver, graphs, builder, frames, by_shape, by_pair, recomputations, groups, memory }
     }
 
     pub fn graph(&self, block: usize) -> &Graph {
@@ -160,18 +162,23 @@ impl<'p> Engine<'p> {
         if !hopeful && members.iter().filter(|&&unit| units[unit].opaque().is_some()).count() > 1 {
             return None;
         }
-        let ends = self.frame(pair);
-        let (mut size, mut depth) = (FIRST_TRY, ends.depth());
-        // The last of the first nests may lack the loops that run once, which then do not count.
-        let uncounted = ends.spines[SOURCE].loops.iter().filter(|it| runs_once(it)).count();
+        let (mut size, mut depth) = (FIRST_TRY, self.judge(pair).depths.len());
         loop {
             let first = &members[..size.min(members.len())];
             let found = self.search(pair, first, between.ties_among(first, hopeful)?, depth, hopeful).ok()?;
             if found.is_empty() || first.len() == members.len() {
                 return Some(found);
             }
-            (size, depth) = (size * 4, depth.min(found.len() + uncounted));
+            (size, depth) = (size * 4, found.len());
         }
+    }
+
+    /// The spines of the two ends, and how many loops run once in a destination that is not among `members`.
+    fn offered(&self, ends: Siblings, members: &[usize]) -> ([Vec<usize>; 2], Option<usize>) {
+        let is_absent = members.last() != Some(&ends.destination);
+        let singles =
+            is_absent.then(|| self.frame(ends).spines[DESTINATION].loops.iter().filter(|it| runs_once(it)).count());
+        (self.judge(ends).spines.clone(), singles)
     }
 
     fn search(
@@ -184,7 +191,7 @@ impl<'p> Engine<'p> {
     ) -> Answer<Vec<Schedule>> {
         let units: Vec<&Unit> = members.iter().map(|&unit| &self.units.blocks[ends.block][unit]).collect();
         let (shape, vars) = GroupShape::of(units.iter().map(|unit| &unit.shape));
-        let question = (shape, self.judge(ends).spines.clone(), ties, depth, hopeful);
+        let question = (shape, self.offered(ends, members), ties, depth, hopeful);
         let mut known = self.groups.borrow_mut();
         let found = known.entry(question).or_insert_with_key(|(_, _, ties, ..)| {
             let frame = |&[from, to]: &[usize; 2]| {
@@ -193,7 +200,7 @@ impl<'p> Engine<'p> {
             let ends = self.frame(ends);
             let dependences = Dependences::new(units, ties.iter().map(frame).collect(), &ends);
             let slot = |var| VarId(vars.number(var).expect("a unit's shape lists all its variables") as u32);
-            let found = search::schedules(&dependences, depth, hopeful, self.solver)?;
+            let found = search::schedules(&dependences, depth, hopeful, &self.memory, self.solver)?;
             Ok(found.iter().map(|schedule| schedule.renamed(&slot)).collect())
         });
         let found = found.as_ref().map_err(|why| *why)?;

@@ -14,7 +14,7 @@ use crate::LoopChoice;
 pub const WIDEST_STRIP: i64 = 1 << 24;
 
 /// The times `lower <= t < upper`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub lower: Index,
     pub upper: Index,

@@ -8,6 +8,7 @@ use fusescope_ir::VarId;
 use fusescope_poly::{Answer, Solver, Unknown};
 
 use crate::frame::Frame;
+use crate::memory::Memory;
 use crate::recompute::Recomputation;
 use crate::slice::Slice;
 use crate::{Dependences, Legality, Schedule, ViolatedDependence, search};
@@ -130,7 +131,8 @@ impl Judge<'_, '_> {
     }
 
     fn search(&mut self, depth: usize, hopeful: bool) -> Answer<Option<Schedule>> {
-        let search = || search::schedules(self.dependences, self.frame.depth(), hopeful, self.solver);
+        let search =
+            || search::schedules(self.dependences, self.frame.depth(), hopeful, &Memory::default(), self.solver);
         let found = self.repairs[usize::from(hopeful)].get_or_insert_with(search);
         Ok(found.as_ref().map_err(|why| *why)?.get(depth - 1).cloned())
     }

@@ -13,6 +13,9 @@ const CLEARLY: f64 = 0.9;
 /// Inside a kernel or a trial, the simple operations that are a fair price for a byte that a thread no longer keeps.
 const OPERATIONS_PER_BYTE: f64 = 4.0;
 
+/// So many more operations for each byte outlast moving it even at a core's peak, and need no trial.
+const HOPELESS: f64 = 16.0;
+
 /// A way to feed one consumer.
 pub(super) struct Choice {
     pub offer: Offer,
@@ -39,7 +42,9 @@ impl Pass<'_> {
         offer: Offer,
         way: Way,
     ) -> Choice {
-        let cost = (draft.is_priced(self.scope) && !draft.is_trial).then(|| {
+        let is_hopeless = draft.pricing.kernels.is_none()
+            && offer.work - producer.work > HOPELESS * (producer.bytes_written + offer.bytes_read);
+        let cost = (draft.is_priced(self.scope) && !draft.is_trial && !is_hopeless).then(|| {
             let mut item = self.items[consumer].clone();
             way.clone().apply(draft, producer, &mut item, offer.depth, self.scope);
             trial::cost(draft, [&item], self.scope)
@@ -77,6 +82,9 @@ impl Pass<'_> {
             let before: Cost = changed.map(|&item| trial::cost(draft, [&self.items[item]], self.scope)).sum();
             figures = after.saving(before, self.scope, figures);
             (is_worse, loses_tiles) = (after.is_slower_than(before), after.loses_tiles(before));
+        } else if draft.is_priced(self.scope) {
+            let least = fusescope_cost::least_loss(&draft.pricing.hardware, extra, saved);
+            figures.seconds_saved = Some(-least * self.scope.executions).filter(|saved| *saved < 0.0);
         }
         let refusal = match () {
             () if loses_tiles => Some(Refusal::KernelShape),
