@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Failed(Exception):
 class Bench:
     binary: Path
     corpus_root: Path
+    exported: Path | None
     scratch: Path
     runs: int
     programs: int
@@ -122,6 +124,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for cells in [header, ["---"] * len(header), *rows]:
         print("|", " | ".join(str(cell).replace("|", "\\|") for cell in cells), "|")
     print(flush=True)
+
+
+def unrecorded() -> AbstractContextManager[object]:
+    """What is printed inside goes to the terminal, and not into the manual."""
+    return redirect_stdout(sys.stderr)
 
 
 def duration(seconds: float) -> str:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, kernels, native, pipelines, quality, verify, viewer
+from . import analysis, batch, kernels, native, pipelines, quality, verify, viewer, workloads
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
@@ -24,6 +24,8 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "compiled": ("Compiled samples", native.samples),
     "polybench": ("Compiled PolyBench", native.polybench),
     "kernels": ("Kernels", kernels.section),
+    "workloads": ("PyTorch workloads", workloads.exported),
+    "hard-shapes": ("Hard shapes", workloads.hard_shapes),
     "kernel-checks": ("Kernels that pass", kernels.checks),
     "batch": ("Many files", batch.jobs),
     "memory": ("Memory over many files", batch.memory),
@@ -42,6 +44,7 @@ def parser() -> argparse.ArgumentParser:
     add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (all)")
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
+    add("--exported", type=Path, metavar="DIR", help="the folder that the shared workloads/export.py has written")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
     add("--record", action="store_true", help="also write the tables into the manual")
     add("--only", default="", metavar="REGEX", help="only the programs whose names match")
@@ -135,6 +138,7 @@ def main() -> int:
         bench = Bench(
             binary=binary,
             corpus_root=arguments.shared,
+            exported=arguments.exported,
             scratch=scratch,
             runs=arguments.runs,
             programs=arguments.programs,

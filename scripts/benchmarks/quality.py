@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from . import judge, mlir
-from .harness import PEER, PEER_FUSION, Bench, Failed, output, progress, require, table
+from .harness import PEER, PEER_FUSION, Bench, Failed, output, progress, require, table, unrecorded
 
 BATCH = 25
 # Integer arguments count up from these, so symbolic sizes are tried at 0 too.
@@ -113,14 +113,15 @@ def report(bench: Bench, sets: dict[str, list[Case]]) -> None:
         for case in cases
         if case.peer.wrong and case.ours.shape.nests > case.peer.shape.nests
     ]
-    if notable:
-        print("Programs on which fusescope leaves more than mlir-opt, or is wrong:\n")
-        table(
-            ["program", "nests: ours / mlir-opt", "scratch bytes: ours / mlir-opt", "ours", "mlir-opt"],
-            map(row, notable),
-        )
-    if excused:
-        print(f"mlir-opt leaves fewer nests, with a wrong result, on {', '.join(excused)}.\n")
+    with unrecorded():
+        if notable:
+            print("Programs on which fusescope leaves more than mlir-opt, or is wrong:\n")
+            table(
+                ["program", "nests: ours / mlir-opt", "scratch bytes: ours / mlir-opt", "ours", "mlir-opt"],
+                map(row, notable),
+            )
+        if excused:
+            print(f"mlir-opt leaves fewer nests, with a wrong result, on {', '.join(excused)}.\n")
     for case in notable:
         for suffix, text in (("", case.source), (".ours", case.ours.text), (".peer", case.peer.text)):
             bench.write(f"cases/{re.sub(r'[^A-Za-z0-9_-]+', '-', case.name)}{suffix}.mlir", text)

@@ -103,6 +103,8 @@ pub fn structure(excerpt: &Program) -> u64 {
     for (_, buffer) in excerpt.buffers.iter() {
         (&buffer.shape, buffer.element, buffer.is_temporary(), buffer.alias_class).hash(&mut hasher);
     }
+    // Layers that keep their data in one array each take another slot of it.
+    let mut slots = FxHashMap::default();
     walk(&excerpt.body, &mut |node| {
         (std::mem::discriminant(node), node.blocks().map(<[Node]>::len)).hash(&mut hasher);
         match node {
@@ -113,7 +115,16 @@ pub fn structure(excerpt: &Program) -> u64 {
             Node::Statement(statement) => {
                 let computed = statement.body.iter().filter(|it| !matches!(it.op, Op::Constant(_) | Op::Parameter(_)));
                 computed.for_each(|instruction| instruction.hash(&mut hasher));
-                statement.accesses.iter().for_each(|it| (it.buffer, &it.subscripts, it.when).hash(&mut hasher));
+                for access in &statement.accesses {
+                    (access.buffer, access.when).hash(&mut hasher);
+                    for subscript in &access.subscripts {
+                        let next = slots.len();
+                        match subscript.as_affine().and_then(Index::as_constant) {
+                            Some(slot) => slots.entry((access.buffer, slot)).or_insert(next).hash(&mut hasher),
+                            None => subscript.hash(&mut hasher),
+                        }
+                    }
+                }
             }
             Node::Define(_) | Node::Call(_) => {}
         }

@@ -70,6 +70,17 @@ pub(super) struct Key {
     is_plain: bool,
 }
 
+/// Whether a trial of these items is quick. One of loops plans every level inside them again.
+pub(super) fn is_affordable<'i>(draft: &Draft, items: impl IntoIterator<Item = &'i Item>) -> bool {
+    const MOST_STATEMENTS: usize = 64;
+    let is_small = |item: &Item| {
+        let mut count = 0;
+        for_each_statement(item.nodes(), &mut |_| count += 1);
+        count <= MOST_STATEMENTS
+    };
+    draft.pricing.kernels.is_some() || items.into_iter().all(is_small)
+}
+
 /// The statements that touch each buffer of a program.
 pub(super) type Users = FxHashMap<BufferId, Vec<StatementId>>;
 

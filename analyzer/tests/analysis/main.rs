@@ -7,3 +7,4 @@ mod findings;
 mod formats;
 mod released;
 mod support;
+mod time;

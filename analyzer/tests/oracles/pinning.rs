@@ -1,9 +1,9 @@
-//! A verdict is a fact about two nests: no target or decision changes it, and a pin applies its repair.
+//! A verdict is a fact about two nests: no target, solver or decision changes it, and a pin applies its repair.
 
 use std::path::Path;
 
 use fusescope_analyzer::report::{DecisionStatus, DiagnosticKind, Function, Report, Verdict};
-use fusescope_analyzer::{Choice, Decision, NestName, Options, Target, analyze, fuse};
+use fusescope_analyzer::{Choice, Decision, NestName, Options, SolverKind, Target, analyze, fuse};
 use fusescope_generate::{program, tensor_program};
 
 use crate::support::{files, for_each_program, seeds, shared};
@@ -77,6 +77,11 @@ fn check(text: &str, most: usize) -> Result<(), String> {
     for free in &analyze("input.mlir", text, &Options::default()).functions {
         let subject = Subject { text, free };
         subject.analyze(&subject.options(Target::Gpu, None))?;
+        let mut slowly = subject.options(Target::Cpu, None);
+        slowly.solver = SolverKind::Isl;
+        if subject.function(&subject.analyze(&slowly)?).plan != free.plan {
+            return Err(format!("@{}: the plan changes with the solver", free.name));
+        }
         let pairs: Vec<_> = free.pairs().map(|depths| [depths[0].source, depths[0].destination]).collect();
         for (turn, &pair) in (text.len()..).zip(&pairs).step_by(pairs.len().div_ceil(most).max(1)) {
             subject.check_pair(pair, turn).map_err(|fault| format!("@{}: {fault}", free.name))?;

@@ -4,8 +4,11 @@ mod batch;
 mod commands;
 mod hard_input;
 mod kernels;
+#[cfg(unix)]
+mod machines;
 #[cfg(target_os = "linux")]
 mod manual;
+mod released;
 mod sessions;
 mod verify;
 

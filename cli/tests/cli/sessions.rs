@@ -5,8 +5,9 @@ use serde_json::json;
 
 use crate::{Desk, sample};
 
-/// Never edit this file: every later version must read it as it is.
-const VERSION_1: &str = include_str!("version1.ron");
+/// Never edit these files: every later version must read them as they are.
+const VERSION_1: &str = include_str!("released/version1.ron");
+const VERSION_2: &str = include_str!("released/version2.ron");
 
 fn saved(flags: &str) -> Desk {
     let desk = Desk::with(&["pointwise"]);
@@ -29,6 +30,20 @@ fn a_session_of_version_1_still_means_the_same() {
         .replace("version: 1,", "version: 2,")
         .lines()
         .for_each(|old| assert!(lines.any(|line| line == old), "{old}"));
+}
+
+#[test]
+fn a_session_of_version_2_keeps_its_measured_machine() {
+    let desk = Desk::with(&[]);
+    desk.write("old.ron", VERSION_2);
+    let function = desk.function("old.ron");
+    assert_eq!(
+        (&function["plan"]["groups"], &function["plan"]["machine"]),
+        (&json!([[0], [1, 2]]), &json!("workstation"))
+    );
+    assert_eq!([0, 1].map(|at| &function["decisions"][at]["status"]), ["applied", "applied"]);
+    Session::load(&desk.path("old.ron")).unwrap().save(&desk.path("new.ron")).unwrap();
+    assert_eq!(desk.read("new.ron"), VERSION_2);
 }
 
 #[test]

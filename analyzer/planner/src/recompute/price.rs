@@ -44,7 +44,11 @@ impl Pass<'_> {
     ) -> Choice {
         let is_hopeless = draft.pricing.kernels.is_none()
             && offer.work - producer.work > HOPELESS * (producer.bytes_written + offer.bytes_read);
-        let cost = (draft.is_priced(self.scope) && !draft.is_trial && !is_hopeless).then(|| {
+        let cost = (draft.is_priced(self.scope)
+            && !draft.is_trial
+            && !is_hopeless
+            && trial::is_affordable(draft, [&self.items[consumer]]))
+        .then(|| {
             let mut item = self.items[consumer].clone();
             way.clone().apply(draft, producer, &mut item, offer.depth, self.scope);
             trial::cost(draft, [&item], self.scope)

@@ -44,7 +44,11 @@ impl Grouping<'_> {
         // Inside a loop, nests that do not keep in step would gain only guards.
         let is_pointless = scope.level > 0 && !best.is_linked && best.summary.is_ragged;
         let mut refusal = serializes.then_some(Refusal::Parallelism).or(is_pointless.then_some(Refusal::Dependence));
-        if draft.is_priced(scope) && !(scope.is_in_group && self.is_plain(ends, &best.summary)) {
+        let meeting = [crossings[0].edge.from, crossings[0].edge.to].map(|item| &self.survey.items[item]);
+        if draft.is_priced(scope)
+            && trial::is_affordable(draft, meeting)
+            && !(scope.is_in_group && self.is_plain(ends, &best.summary))
+        {
             let [before, after] = self.costs(ends, &crossings[0]);
             figures = after.saving(before, scope, figures);
             let is_worse = after.is_slower_than(before) || after.loses_tiles(before) || self.is_barred(ends);
