@@ -11,6 +11,9 @@ use fusescope_ir::{
 /// Stands for a size that nobody gave: large enough that a matrix of it leaves the cache.
 const ASSUMED_SIZE: i64 = 1024;
 
+/// The same for the length of a vector, where that is all that a size stands for.
+const ASSUMED_LENGTH: i64 = 1 << 22;
+
 pub const CACHE_LINE: f64 = 64.0;
 /// Data of this size can be walked in any order.
 pub const NEAREST_CACHE: f64 = 32_768.0;
@@ -84,6 +87,16 @@ impl<'a> Sizes<'a> {
             }
         });
         missing
+    }
+
+    /// The given values, and a large one for each missing symbol that sizes only vectors.
+    pub fn with_long_vectors(&self, program: &Program) -> BTreeMap<VarId, i64> {
+        let ranks = |var: VarId| {
+            let sized = program.buffers.iter().filter(move |(_, it)| it.shape.iter().any(|extent| extent.uses(var)));
+            sized.map(|(_, it)| it.shape.len())
+        };
+        let lengths = self.missing(program).into_iter().filter(|&var| ranks(var).max() == Some(1));
+        lengths.map(|var| (var, ASSUMED_LENGTH)).chain(self.given.clone()).collect()
     }
 
     /// Each loop is bounded by the parts of the statement's domain that end in it, with outer loops at their middles.

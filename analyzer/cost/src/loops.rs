@@ -1,8 +1,10 @@
 //! The price of loops that a compiler turns into code for one core, and the least that any code could cost.
 
+use std::collections::BTreeMap;
+
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{BufferId, BufferKind, Node, Program, for_each_statement};
+use fusescope_ir::{BufferId, BufferKind, Node, Program, accesses, for_each_statement};
 
 use crate::estimate::{Footprint, Sizes};
 use crate::instruction::Pricer;
@@ -12,6 +14,10 @@ use crate::{Hardware, Price, effort, roofline};
 
 /// Allocating what an outermost loop writes, and fetching its code and its first data.
 const START: f64 = 1e-6;
+
+/// A large allocation comes fresh from the system, which maps and clears each page at its first write.
+const FRESH_BYTES: f64 = (4 << 20) as f64;
+const SECONDS_PER_FRESH_BYTE: f64 = 0.25e-9;
 
 pub(crate) const SHAPE: &str = "loop";
 
@@ -42,6 +48,7 @@ pub fn of_loops(program: &Program, block: &[Node], hardware: &Hardware, sizes: &
         traffic.seconds(program, sizes, hardware) / fill(hardware, 1.0, 1.0)[0],
         effort.slots / hardware.issue_rate(),
     );
+    let fresh = if residence == Residence::Memory { fresh_bytes(program, block, sizes) } else { 0.0 };
     let mut statements = Vec::new();
     for_each_statement(block, &mut |statement| statements.push(statement.id));
     Price {
@@ -51,10 +58,20 @@ pub fn of_loops(program: &Program, block: &[Node], hardware: &Hardware, sizes: &
         threads: 1,
         bytes: traffic.bytes(),
         operations: effort.operations,
-        seconds,
+        seconds: seconds + fresh * SECONDS_PER_FRESH_BYTE,
         bound,
         structure: structure(&Excerpt::default().program(program, block.to_vec())),
     }
+}
+
+/// Of the large allocations that a block writes before it reads them.
+fn fresh_bytes(program: &Program, block: &[Node], sizes: &Sizes) -> f64 {
+    let mut is_written_first = BTreeMap::new();
+    for access in accesses(block) {
+        is_written_first.entry(access.buffer).or_insert(access.is_write());
+    }
+    let written = is_written_first.into_iter().filter(|it| it.1).map(|it| &program.buffers[it.0]);
+    written.filter(|it| it.is_allocated()).map(|it| sizes.buffer_bytes(it)).filter(|bytes| *bytes >= FRESH_BYTES).sum()
 }
 
 /// The seconds in which the whole machine could move each input and output once, and do each operation once.

@@ -37,6 +37,11 @@ impl Excerpt {
         self.vars.get_mut().iter().map(|(old, new)| (*old, *new))
     }
 
+    /// Each buffer of the source, with its number here.
+    pub fn buffers(&self) -> impl Iterator<Item = (BufferId, BufferId)> {
+        self.buffers.iter().map(|(old, new)| (*old, *new))
+    }
+
     fn renumber(&mut self, source: &Program, node: &mut Node) {
         let mut used = |buffer: &mut BufferId| *buffer = self.buffer(source, *buffer);
         match node {
@@ -101,7 +106,8 @@ impl Excerpt {
 pub fn structure(excerpt: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
     for (_, buffer) in excerpt.buffers.iter() {
-        (&buffer.shape, buffer.element, buffer.is_temporary(), buffer.alias_class).hash(&mut hasher);
+        (&buffer.shape, buffer.element, buffer.is_temporary(), buffer.is_allocated(), buffer.alias_class)
+            .hash(&mut hasher);
     }
     // Layers that keep their data in one array each take another slot of it.
     let mut slots = FxHashMap::default();

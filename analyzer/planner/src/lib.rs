@@ -64,17 +64,26 @@ pub struct Plan {
 }
 
 pub fn plan(program: &Program, settings: &Settings) -> Plan {
-    let planner = Planner { program, settings, solver: &settings.new_solver(), pricing: &Pricing::new(settings) };
+    let given = Sizes::new(&settings.sizes);
+    let settings = &Settings { sizes: given.with_long_vectors(program), ..settings.clone() };
+    let planner = Planner {
+        program,
+        settings,
+        solver: &settings.new_solver(),
+        pricing: &Pricing::new(settings),
+        applies_pins: true,
+    };
     let (sizes, hardware) = (Sizes::new(&settings.sizes), &planner.pricing.hardware);
     let before = planner.unfused_prices();
     let mut forecast =
         Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
     let mut plan = planner.checked(&mut forecast);
+    planner.weigh_pins(&mut plan.outcomes);
     // Kernels compute a common subexpression once, and nothing that is dead.
     forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
     Savings::new(program, &forecast, &plan.outcomes)
         .share_out(&mut plan.outcomes, hardware.memory_bandwidth.get() as f64);
-    plan.missing = sizes.missing(program).into_iter().collect();
+    plan.missing = given.missing(program).into_iter().collect();
     if plan.missing.is_empty() {
         plan.forecast = Some(forecast);
     } else {
@@ -91,6 +100,8 @@ struct Planner<'a> {
     settings: &'a Settings,
     solver: &'a Solver,
     pricing: &'a Pricing,
+    /// As their verdicts say. Otherwise the planner finds its own way for them.
+    applies_pins: bool,
 }
 
 /// What the planner would do, not yet checked.
@@ -114,7 +125,6 @@ impl Planner<'_> {
 
     /// A proposal in which, pins aside, no nests take longer together than they did apart. Sets its prices.
     fn without_losses(&self, retreat: &Retreat, forecast: &mut Forecast) -> Proposal {
-        let has_pins = self.settings.decisions.iter().any(|decision| decision.choice != Choice::Forbid);
         let mut barred = FxHashSet::default();
         let mut attempts = 1..ATTEMPTS;
         loop {
@@ -123,8 +133,25 @@ impl Planner<'_> {
             let (savings, known) = (Savings::new(self.program, forecast, &proposal.outcomes), barred.len());
             let losers = savings.losers(forecast).flat_map(|nest| self.program.nests[nest].statements.clone());
             barred.extend(losers.map(StatementId));
-            if has_pins || barred.len() == known || attempts.next().is_none() {
+            if self.settings.has_pins() || barred.len() == known || attempts.next().is_none() {
                 return proposal;
+            }
+        }
+    }
+
+    /// A pin is applied unweighed. Where the planner would fuse its nests in the same way, it has their figures.
+    fn weigh_pins(&self, outcomes: &mut [Outcome]) {
+        let is_unweighed = |it: &Outcome| it.refusal.is_none() && it.figures == Figures::default();
+        if !self.settings.has_pins() || !outcomes.iter().any(is_unweighed) {
+            return;
+        }
+        let weighed =
+            propose(Planner { applies_pins: false, ..*self }, &Retreat::default(), &FxHashSet::default()).outcomes;
+        for outcome in outcomes.iter_mut().filter(|it| is_unweighed(it)) {
+            let key = |it: &Outcome| (it.source, it.destination);
+            let twin = weighed.binary_search_by_key(&key(outcome), key).map(|position| &weighed[position]);
+            if let Some(twin) = twin.ok().filter(|twin| twin.strategies == outcome.strategies) {
+                outcome.figures = twin.figures;
             }
         }
     }
@@ -164,7 +191,7 @@ impl Planner<'_> {
 }
 
 fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>) -> Proposal {
-    let Planner { program, settings, solver, pricing } = planner;
+    let Planner { program, settings, solver, pricing, applies_pins } = planner;
     let mut tables = program.clone();
     let mut body = std::mem::take(&mut tables.body);
     retreat.hold(&mut body);
@@ -173,7 +200,7 @@ fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>)
     for node in body.iter().filter(|node| !tree::is_frozen(node)) {
         scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
     }
-    let body = pins::apply(&mut draft, program, body);
+    let body = if applies_pins { pins::apply(&mut draft, program, body) } else { body };
     let mut body = normalize::normalize(&mut draft, body);
     if draft.is_gpu() {
         // Scratch that iterations merely take turns at would make their loop look sequential.

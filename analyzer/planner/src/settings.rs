@@ -46,6 +46,10 @@ impl Settings {
         Solver::of_kind(self.solver, self.budget)
     }
 
+    pub(crate) fn has_pins(&self) -> bool {
+        self.decisions.iter().any(|decision| decision.choice != Choice::Forbid)
+    }
+
     /// What gives one loop or kernel for each nest.
     pub fn unfused(&self) -> Self {
         Self { only_pinned: true, decisions: Vec::new(), ..self.clone() }

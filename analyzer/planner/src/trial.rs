@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_cost::Residence;
 use fusescope_ir::excerpt::{Excerpt, structure};
-use fusescope_ir::{Branch, BufferId, Node, Program, StatementId, for_each_statement, outer_buffers, walk};
+use fusescope_ir::{Branch, BufferId, BufferKind, Node, Program, StatementId, for_each_statement, outer_buffers, walk};
 use fusescope_mapping::Style;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,7 +17,7 @@ const TIE: f64 = 1e-6;
 
 /// From this many operations on, a contraction keeps its tiles. Without them its speed hangs on caches that the model
 /// knows little of, and a wrong guess loses many times what the fusion could save.
-const LARGE_CONTRACTION: f64 = (1 << 20) as f64;
+const LARGE_CONTRACTION: f64 = (1 << 16) as f64;
 
 /// For one execution of a block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,7 +102,13 @@ pub(super) fn cost<'i>(draft: &Draft, items: impl IntoIterator<Item = &'i Item>,
     }
     body.splice(0..0, private_buffers(draft, &body).into_iter().map(Node::Allocate));
     let mut excerpt = Excerpt::default();
-    let program = excerpt.program(&draft.program, body);
+    let mut program = excerpt.program(&draft.program, body);
+    // A loop pays for the pages of an allocation, even of one that others go on to use.
+    for (old, new) in excerpt.buffers().filter(|_| draft.pricing.kernels.is_none()) {
+        if matches!(draft.program.buffers[old].kind, BufferKind::Local) {
+            program.buffers[new].kind = BufferKind::Local;
+        }
+    }
     let sizes: BTreeMap<_, _> =
         excerpt.variables().filter_map(|(old, new)| Some((new, scope.sizes.known(old)?))).collect();
     let residence = if scope.level == 0 { Residence::Memory } else { Residence::Cache };

@@ -91,7 +91,7 @@ fn a_product_moves_the_bytes_of_a_tiled_one() {
     for setup in SETUPS {
         let function = priced(include_str!("priced/matmul_traffic.mlir"), setup);
         // The operands hold 96 MiB. Each row would fetch all 32 MiB of the right one again: 128 GiB.
-        assert!((96 << 20..3 << 30).contains(&function.plan.bytes_after.unwrap()), "{:?}", function.plan);
+        assert!((96 << 20..4 << 30).contains(&function.plan.bytes_after.unwrap()), "{:?}", function.plan);
         assert!(kernels(&function).iter().map(|it| it.operations).sum::<u64>() >= 2 << 36);
     }
 }

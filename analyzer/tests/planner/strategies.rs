@@ -37,11 +37,11 @@ fn each_way_of_reading_has_its_strategy() {
 
 #[test]
 fn a_gpu_recomputes_where_a_cpu_shifts() {
-    let (cheap, dear) = (squares(150, &[COPY, CROSS]), squares(150, &[HEAVY, CROSS]));
-    assert_eq!(strategies(&cheap, Target::Gpu), [Strategy::Inline]);
-    assert_eq!(strategies(&dear, Target::Gpu), [Strategy::Recompute]);
-    for program in [cheap, dear] {
-        let mut fused = Program::clone(&planned(&program, &on(Target::Gpu)).fused);
+    for (producer, strategy) in [(COPY, Strategy::Inline), (HEAVY, Strategy::Recompute)] {
+        verified(&squares(150, &[producer, CROSS]), &on(Target::Gpu));
+        let plan = planned(&squares(4096, &[producer, CROSS]), &on(Target::Gpu));
+        assert_eq!((groups(&plan), &outcome(&plan, 0, 1).strategies), (vec![vec![0, 1]], &vec![strategy]));
+        let mut fused = Program::clone(&plan.fused);
         fusescope_dependence::carried::classify(&mut fused, &Solver::new(DEFAULT_BUDGET));
         assert_eq!(fused.body.iter().find_map(|node| node.as_loop()).unwrap().mode, LoopMode::Parallel);
     }

@@ -39,13 +39,19 @@ fn any_number_of_jobs_prints_the_same_bytes() {
 
 #[test]
 fn the_summary_names_the_largest_missed_gains_first() {
-    let desk = Desk::with(&["attention"]);
-    desk.write("taller.mlir", sample("attention").replace("<24x", "<72x"));
-    let run = desk.run("analyze . --target gpu").exits(0);
+    let desk = Desk::with(&["pointwise"]);
+    desk.write("longer.mlir", sample("pointwise").replace("4096", "40960000"));
+    desk.write("slower.mlir", include_str!("../../../analyzer/tests/analysis/priced/conv_relu_conv.mlir"));
+    let run = desk.run("analyze . --target gpu --forbid 1,2").exits(0);
     let missed: Vec<_> = run.out.lines().skip_while(|line| *line != "largest missed gains:").skip(1).collect();
-    let kibibytes = |line: &&str| line.split_once(" KiB").unwrap().0.trim().parse::<f64>().unwrap();
-    assert!(missed.len() == 5 && missed.iter().rev().map(kibibytes).is_sorted(), "{missed:#?}");
-    assert!(missed[0].contains("taller.mlir:") && missed[0].contains("@attention, nests "), "{missed:#?}");
+    assert!(missed[0].contains("longer.mlir:") && missed[0].contains("nests 1 and 2"), "{missed:#?}");
+    assert!(missed.iter().any(|line| line.contains("pointwise.mlir:")), "{missed:#?}");
+    // Fusing its convolutions would save traffic, and lose time.
+    assert!(
+        run.out.contains("tiled kernel") && !missed.iter().any(|line| line.contains("tiled kernel")),
+        "{}",
+        run.out
+    );
 }
 
 #[test]

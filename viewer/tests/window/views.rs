@@ -22,7 +22,7 @@ fn every_view_of_every_sample_draws_and_comes_to_rest() {
 #[test]
 fn groups_fold_and_a_search_finds_what_is_inside() {
     let mut window = Window::with_sample("Softmax");
-    window.click("Group of nests 0–3");
+    window.click("Group of nests 0-3");
     window.lacks("Box of nest 2");
     window.shortcut(Key::F);
     window.type_text("EXP");
