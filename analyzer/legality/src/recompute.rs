@@ -9,7 +9,7 @@ use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_poly::Solver;
 
 use crate::frame::Frame;
-use crate::slice::Slice;
+use crate::slice::{Slice, moves};
 
 /// The destination only reads what the source writes, and the slice, run alone and at any later time, writes the same
 /// values.
@@ -18,6 +18,8 @@ pub struct Recomputation {
     /// A write of the source to each buffer that the slice gets a copy of. It writes the others again in place, since
     /// the destination also reads elements of them that the source never writes.
     pub copied: Vec<AccessId>,
+    /// For each loop of the source, whether it may be cut down to the slice.
+    pub may_narrow: Vec<bool>,
 }
 
 impl Recomputation {
@@ -30,7 +32,6 @@ impl Recomputation {
                 && stmt.accesses.iter().all(|it| it.exact || !it.is_write())
         };
         if !frame.access_pairs.iter().all(|it| it.exact && it.kind == Some(DependenceKind::Flow))
-            || !slice.moves(source.level)
             || !source.stmts.iter().all(is_plain)
         {
             return None;
@@ -48,11 +49,12 @@ impl Recomputation {
             return None;
         }
         // What a loop passes from one iteration to the next needs all of its iterations.
-        if uses(source).any(|it| is_reread(&it)) {
-            let carried = carried(source.stmts, solver);
-            let mut loops = source.loops().into_iter().zip(&slice.bounds[source.level..]);
-            loops.all(|((it, _), bounds)| bounds.is_whole || carried[&it.var] == Carried::Nothing).then_some(())?;
-        }
+        let carried = uses(source).any(|it| is_reread(&it)).then(|| carried(source.stmts, solver));
+        let loops = source.loops();
+        let may_narrow: Vec<bool> =
+            loops.iter().map(|(it, _)| carried.as_ref().is_none_or(|all| all[&it.var] == Carried::Nothing)).collect();
+        let mut narrowed = loops.into_iter().zip(&may_narrow).filter(|it| *it.1);
+        narrowed.any(|(it, _)| moves(frame, it, slice.depth, solver) == Ok(true)).then_some(())?;
         let mut outputs: Vec<_> =
             source.accesses().filter(|(_, it)| it.is_write() && it.scope <= source.level).collect();
         outputs.sort_by_key(|(_, it)| it.buffer);
@@ -64,7 +66,7 @@ impl Recomputation {
                 is_plain_read && is_covered(it, &writes, source.level, &Condition::TRUE, solver)
             })
         });
-        Some(Self { copied: outputs.into_iter().map(|output| output.0).collect() })
+        Some(Self { copied: outputs.into_iter().map(|output| output.0).collect(), may_narrow })
     }
 }
 

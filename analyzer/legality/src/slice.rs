@@ -32,8 +32,7 @@ impl Slice {
     /// the access pairs are not known, the other loops keep their own bounds.
     pub(crate) fn all(frame: &Frame, solver: &Solver) -> Vec<Self> {
         let (source, level) = (frame.nest_pair.first, frame.nest_pair.first.level);
-        let around = source.loops_of(0)[..level].iter().chain(&frame.spines[DESTINATION].loops[..frame.depth()]);
-        let fixed: Vec<VarId> = around.map(|it| primed(it.var, 1)).collect();
+        let fixed = fixed(frame);
         let single = |k: u32| Bounds { lower: VarId(k).into(), upper: Index::from(VarId(k)) + 1, is_whole: false };
         let start = |depth| Self { depth, bounds: (0..level as u32).map(single).collect(), is_tight: true };
         let mut slices: Vec<Self> = (level + 1..=fixed.len()).map(start).collect();
@@ -68,13 +67,28 @@ impl Slice {
             cut.ok().flatten().map_or_else(|| whole.clone(), |cut| cut.ends.each_ref().map(by_position));
         self.bounds.push(Bounds { is_whole: lower == whole[0] && upper == whole[1], lower, upper });
     }
+}
 
-    /// Whether it moves with the destination's own loops, which start at `level`.
-    pub fn moves(&self, level: usize) -> bool {
-        let own = level as u32..self.depth as u32;
-        let mut ends = self.bounds.iter().flat_map(|bounds| [&bounds.lower, &bounds.upper]);
-        ends.any(|end| end.any_var(&mut |var| own.contains(&var.0)))
+/// Whether two iterations of the destination, down to `depth`, need different values of a loop of the source. Unlike
+/// the form of a slice's bounds, this does not hang on how a solver spells its answers.
+pub(crate) fn moves(frame: &Frame, (it, own_level): (&Loop, usize), depth: usize, solver: &Solver) -> Answer<bool> {
+    let (mut fixed, level) = (fixed(frame), frame.nest_pair.first.level);
+    fixed.truncate(depth);
+    let here = Condition::any(needed(frame, it, own_level, &fixed, solver)?);
+    if !fixed[level..].iter().any(|&var| here.uses(var)) {
+        return Ok(false);
     }
+    let other = |var: VarId| fixed[level..].contains(&var).then(|| primed(unprimed(var), 2).into());
+    let there = here.substitute(&other);
+    let needs_some = there.replace(it.var, &primed(it.var, 3).into());
+    solver.is_satisfiable(&Condition::all([here, needs_some, there.negated()]))
+}
+
+/// The variables of the loops around the nests and of the destination's, as access pairs name them.
+fn fixed(frame: &Frame) -> Vec<VarId> {
+    let source = frame.nest_pair.first;
+    let around = source.loops_of(0)[..source.level].iter().chain(&frame.spines[DESTINATION].loops[..frame.depth()]);
+    around.map(|it| primed(it.var, 1)).collect()
 }
 
 struct Cutter<'f, 'p> {

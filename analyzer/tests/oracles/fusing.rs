@@ -4,13 +4,14 @@ use std::path::Path;
 
 use fusescope_analysis::compare;
 use fusescope_generate::{program, tensor_program};
+use fusescope_interp::symbol_values;
 use fusescope_ir::{Id, NestId};
 use fusescope_lower::document::Document;
 use fusescope_planner::{self as fusion, Choice, Decision, Settings, Target};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;
-use crate::support::{files, for_each_program, read, seeds};
+use crate::support::{files, for_each_program, params, read, seeds};
 
 fn for_target(target: Target) -> Settings {
     Settings { target, ..Settings::default() }
@@ -102,7 +103,10 @@ fn hazards_are_fused_as_far_as_they_allow() {
     for (name, text) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/hazards")) {
         let goal: usize = text.lines().find_map(|line| line.strip_prefix("// Nests: ")?.parse().ok()).unwrap();
         let original = Original::new(&text);
-        match original.fuse(&for_target(Target::Gpu)).and_then(|_| original.fuse(&for_target(Target::Cpu))) {
+        // Loops this short always gain from fusing.
+        let sizes = symbol_values(&original.document.functions[0].program, &params(&[("n", 8), ("m", 8)]));
+        let short = Settings { sizes, ..for_target(Target::Cpu) };
+        match original.fuse(&for_target(Target::Gpu)).and_then(|_| original.fuse(&short)) {
             Ok(plan) if plan.groups.len() <= goal => {}
             Ok(plan) => faults.push(format!("{name}: the groups are {:?}, and the goal is {goal}", plan.groups)),
             Err(fault) => faults.push(format!("{name}: {fault}")),

@@ -19,7 +19,9 @@ pub(super) fn fused_loop(draft: &mut Draft, mut items: Vec<Item>, group: &Chosen
     }
     let is_long = |axis: &&Axis| 2.0 * scope.sizes.value(&(&axis.span.upper - &axis.span.lower)) > summary.trips;
     let lead = axes.iter().rposition(is_long).unwrap_or(axes.len() - 1);
-    let heads: Vec<_> = items.iter().filter_map(|item| Some(item.node.as_loop()?.var)).collect();
+    // A loop that comes outside may stand for inner nests.
+    let heads = items.iter().filter_map(|item| Some(item.node.as_loop()?.var));
+    let heads: Vec<_> = heads.chain(axes.iter().map(|axis| axis.var)).collect();
     let parts = items.into_iter().map(|item| Part { guard: item.guard, body: vec![item.node] }).collect();
     let (guard, fused) = Fuser::new(&mut draft.program, draft.solver, lead).fuse(parts, &[choices], &scope.context)?;
     draft.merge(fused.var, &heads);

@@ -35,7 +35,7 @@ impl SliceCopy {
             None => fixed[at as usize],
         };
         let loops = source.loops().into_iter().zip(&judgement.depths[depth - 1].slice.bounds[source.level..]);
-        let narrowed = loops.filter(|(_, bounds)| !bounds.is_whole);
+        let narrowed = loops.zip(&recomputation.may_narrow).filter(|((_, bounds), may)| **may && !bounds.is_whole);
         let outside = source.stmts[0].domain.conjuncts().iter().filter(|part| {
             let mut is_inside = around.iter().any(|it| it.domain().conjuncts().contains(part));
             part.for_each_var(&mut |var| is_inside |= source.binds(var));
@@ -45,7 +45,7 @@ impl SliceCopy {
             inside: fixed[fixed.len() - 1],
             guard: Condition::all(outside.cloned()),
             bounds: narrowed
-                .map(|((it, _), ends)| (it.var, [&ends.lower, &ends.upper].map(|it| it.rename(&named))))
+                .map(|(((it, _), ends), _)| (it.var, [&ends.lower, &ends.upper].map(|it| it.rename(&named))))
                 .collect(),
             copied: recomputation.copied.iter().map(|&write| source.access(write).buffer).collect(),
             written: source.buffers(true),
