@@ -32,9 +32,8 @@ UNROLLED = {
     "const/gemm": [FULLY] * 3,
     "const/2mm": [FULLY] * 3,
     "const/3mm": [FULLY] * 3,
-    "const/doitgen": [FULLY] * 4,
     "symbolic/gemm": ["affine-loop-unroll{unroll-factor=10000}"],
-    "symbolic/jacobi1d": ["affine-loop-unroll{unroll-factor=5000}"],
+    "symbolic/jacobi1d": ["affine-loop-unroll{unroll-factor=7000}"],
 }
 OPERATIONS = [("addf", "subf", "mulf", "divf", "maximumf", "minimumf"), ("addi", "subi", "muli")]
 

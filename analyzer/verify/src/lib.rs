@@ -26,7 +26,7 @@ pub use text::{Event, Source, dump, files, is_dump};
 pub use verdict::{Mark, Number, Outcome, Scope, Verdict, Witness};
 
 /// isl's operations for one proof for all sizes, unless the user raises it.
-pub const DEFAULT_BUDGET: u64 = 30_000_000;
+pub const DEFAULT_BUDGET: u64 = 10_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -4,11 +4,19 @@ use std::rc::Rc;
 
 use fusescope_ir::{Condition, Index};
 use isl_rs::{Map, Set};
+use num_integer::Integer;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Relation, VertexId};
 use super::relations::{Relations, dimensions, in_range};
 use super::{Failure, Proved};
+
+/// In one loop, for one read. Each brings a division of its own into the sets, and that makes each of isl's operations
+/// slower, which its budget does not count.
+const MOST_WRITES: usize = 20;
+
+/// The convex pieces that may stand for one write, in the set of iterations that have no source yet.
+const PIECES_PER_WRITE: usize = 16;
 
 /// A value, with `{ reader's iteration -> value's iteration }`. The relations of one read's sources are functions, and
 /// their domains partition the read's.
@@ -112,13 +120,14 @@ impl<'a> Sources<'a> {
             let written: Vec<Index> = self.element(write)?.iter().map(|index| in_range(index, depth)).collect();
             let runs = self.condition(write).map_indices(&|index| in_range(index, depth));
             let meets = Condition::all([Condition::all_equal(&element, &written), order.clone(), runs]);
-            if meets.is_false() {
+            if meets.is_false() || element.iter().zip(&written).any(|(ours, theirs)| is_never_zero(&(ours - theirs))) {
                 continue;
             }
             let all = self.relations.map(&meets, depth, self.loops(write).len())?.intersect_domain(left.copy()?)?;
             if !all.is_empty()? {
                 last.push((write, all.lexmax()?.coalesce()?));
             }
+            self.require_few(read, last.len())?;
         }
         let mut left = left;
         for (write, map) in &last {
@@ -127,12 +136,19 @@ impl<'a> Sources<'a> {
                 let overwritten = map.copy()?.apply_range(self.precedes(*write, *other)?)?.intersect(others.copy()?)?;
                 visible = visible.subtract_domain(overwritten.domain()?)?;
             }
-            left = left.subtract(map.copy()?.domain()?)?.coalesce()?;
+            left = left.subtract(map.copy()?.domain()?)?;
+            self.require_few(read, left.n_basic_set()? as usize / PIECES_PER_WRITE)?;
+            left = left.coalesce()?;
             if !visible.is_empty()? {
                 found.push((*write, visible.coalesce()?));
             }
         }
         Ok(left)
+    }
+
+    fn require_few(&self, read: usize, writes: usize) -> Proved {
+        let too_many = Failure::Unsupported(self.side, self.graph.accesses[read].at, "reads from too many places");
+        if writes <= MOST_WRITES { Ok(()) } else { Err(too_many) }
     }
 
     /// `{ first's iteration -> second's iteration : the first runs before the second }`.
@@ -141,4 +157,10 @@ impl<'a> Sources<'a> {
         let is_before = Condition::lex_less(&dimensions(0..shared), &dimensions(depth..depth + shared), first < second);
         Ok(self.relations.map(&is_before, depth, self.loops(second).len())?)
     }
+}
+
+/// The GCD test, which keeps the copies of an unrolled loop's body apart.
+fn is_never_zero(index: &Index) -> bool {
+    let divisor = index.terms().iter().fold(0u64, |divisor, (_, factor)| divisor.gcd(&factor.unsigned_abs()));
+    !u64::is_multiple_of(index.constant_term().unsigned_abs(), divisor)
 }
