@@ -96,8 +96,10 @@ fn lines_count_in_the_file_that_holds_them() {
 fn warnings_and_the_compilers_own_output_are_passed_over() {
     let warning = "in.mlir:3:8: warning: it's slow\n  %v = affine.load %A[0] : memref<4xf32>\n       ^\n";
     let printed = format!("#map = affine_map<() -> ()>\n{}", module(&scale("f", "2.0", 1)));
-    let text = [warning, &after("one", &printed), warning, &after("two", &printed), &printed].concat();
-    assert_eq!(story(&[&text]), ["one f: not judged", "two f: all sizes"]);
+    for printed in [printed.clone(), format!("#loc = loc(unknown)\n{printed}#loc1 = loc(unknown)\n")] {
+        let text = [warning, &after("one", &printed), warning, &after("two", &printed), &printed].concat();
+        assert_eq!(story(&[&text]), ["one f: not judged", "two f: all sizes"]);
+    }
 }
 
 #[test]
@@ -138,4 +140,14 @@ fn an_inner_module_is_not_taken_for_the_whole() {
     let whole = |factor| module(&(scale("f", "2.0", 0) + &inner(factor)));
     let text = after("inner", &inner("3.0")) + &after("outer", &whole("3.0"));
     assert_eq!(story(&[&whole("2.0"), &text]), ["inner g: differs", "outer f: all sizes", "outer g: all sizes"]);
+}
+
+#[test]
+fn an_overlap_is_remembered_while_the_caller_is_out_of_sight() {
+    let callee = |dead| scale("g", "2.0", dead).replace("@g(", "@g(%B: memref<4xf32>, ").replace("load %A", "load %B");
+    let caller = caller(0).replace("(%A) : (", "(%A, %A) : (memref<4xf32>, ");
+    assert_eq!(story(&[&callee(0), &after("one", &callee(1))]), ["one g: all sizes"]);
+    assert_eq!(story(&[&(caller.clone() + &callee(0)), &after("one", &callee(1))]), ["one g: unknown"]);
+    let without_input = [after("one", &callee(0)), after("two", &callee(1)), after("one", &caller)].concat();
+    assert_eq!(story(&[&without_input])[1], "two g: unknown");
 }

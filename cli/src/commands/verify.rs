@@ -5,7 +5,7 @@ use clap::Args;
 use fusescope_interp::{check_params, has_param};
 use fusescope_lower::document::Document;
 use fusescope_verify::{self as verify, Event, Outcome, Source, Verdict};
-use fusescope_words::{counted, listed, printable};
+use fusescope_words::{counted, listed, printable, wrap};
 
 use super::TextOrJson;
 use crate::console;
@@ -18,6 +18,9 @@ Examples:
   mlir-opt blur.mlir --cse --affine-loop-fusion --mlir-print-ir-after-all 2> dump.txt
   fusescope verify blur.mlir dump.txt    names the first pass that changes a result
   fusescope verify dump.txt              the same, but the first pass is not judged";
+
+/// The columns that the summary is wrapped to.
+const WIDTH: usize = 100;
 
 /// Prove that two programs compute the same or show where they differ, or find the pass of a dump that is at fault
 #[derive(Args)]
@@ -167,7 +170,7 @@ impl Log<'_> {
         let mut unknown: Vec<String> = with(Outcome::Unknown).map(pass).collect();
         unknown.dedup();
         if !unknown.is_empty() {
-            lines.push(format!("It cannot be told whether the results are kept by {}.", listed(unknown)));
+            lines.push(wrap(&format!("It cannot be told whether the results are kept by {}.", listed(unknown)), WIDTH));
         }
         if self.others.is_empty() && self.proved > 0 && !self.has_errors {
             lines.push(format!("No pass that was judged is at fault: {}.", counted(self.proved, "proof")));

@@ -2,6 +2,7 @@
 
 use fusescope_mlir::banner;
 use fusescope_mlir::lexer::{Kind, Token, tokens};
+use rustc_hash::FxHashSet;
 
 use super::listing::Piece;
 
@@ -53,10 +54,12 @@ fn pass(title: &str) -> String {
 /// stream often holds warnings too, and the compiler's own output.
 fn printed_length(text: &str) -> usize {
     let (mut depth, mut first_operation, mut end) = (0usize, None, 0);
+    let mut aliases = FxHashSet::default();
     for token in tokens(text) {
         if depth == 0 && (end == 0 || text[end..token.start].contains('\n')) {
             let is_location = || token.kind == Kind::Hash && token.next(text).next(text).text == "loc";
             match first_operation {
+                _ if token.kind == Kind::Hash && !aliases.insert(token.text) => return end,
                 _ if token.text == "{-#" || is_location() => {}
                 None if matches!(token.kind, Kind::Hash | Kind::Bang) => {}
                 None => first_operation = Some(token),

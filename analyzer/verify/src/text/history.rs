@@ -38,7 +38,7 @@ impl<'a> History<'a> {
 
     pub fn start_from(&mut self, input: &Rc<Listing<'a>>) {
         let all: Vec<_> = (0..input.document.tree.chunks.len()).flat_map(|chunk| definitions(input, chunk)).collect();
-        self.overlapping.extend(overlapping(input));
+        self.overlapping.extend(overlapping(input, &all));
         self.replace_all(input, &all);
     }
 
@@ -56,7 +56,7 @@ impl<'a> History<'a> {
             }
         }
         if first_seen.iter().any(|it| !Rc::ptr_eq(&it.listing, &first_seen[0].listing)) {
-            self.overlapping.extend(overlapping(&assembled(&first_seen)));
+            self.overlapping.extend(overlapping(&assembled(&first_seen), &first_seen));
         }
     }
 
@@ -86,8 +86,8 @@ impl<'a> History<'a> {
         if self.options.chunk.is_none_or(|only| only == section.chunk) {
             tell_errors(&listing, 1, report)?;
         }
-        self.overlapping.extend(overlapping(&listing));
         let printed = definitions(&listing, 0);
+        self.overlapping.extend(overlapping(&listing, &printed));
         let (mut new, is_whole) = (by_name(&printed), self.is_whole(&listing, &printed));
         let is_picked = |it: &&Rc<Definition>| it.function.is_some() && self.options.selects(&it.name, section.chunk);
         let functions = printed.iter().filter(is_picked).map(|function| {

@@ -87,10 +87,13 @@ pub fn assembled<'a>(definitions: &[Rc<Definition<'a>>]) -> Listing<'a> {
     Listing::read(definitions[0].listing.sources, pieces)
 }
 
-/// The functions whose arguments a call in this listing lets overlap.
-pub fn overlapping<'l>(listing: &'l Listing) -> impl Iterator<Item = String> + 'l {
+/// The functions whose arguments a call in this listing lets overlap. `definitions` are those that it holds.
+pub fn overlapping(listing: &Listing, definitions: &[Rc<Definition>]) -> Vec<String> {
     let overlaps = |program: &&Program| {
         program.buffers.iter().any(|(_, it)| it.alias_class.is_some() && matches!(it.kind, BufferKind::Argument(_)))
     };
-    listing.document.functions.iter().map(|it| &it.program).filter(overlaps).map(|program| program.name.clone())
+    // An opaque operation may also make buffers overlap, but only for as long as it is there.
+    let is_called = |name: &String| definitions.iter().any(|it| it.name != *name && it.mentions().contains(name));
+    let programs = listing.document.functions.iter().map(|function| &function.program);
+    programs.filter(overlaps).map(|program| program.name.clone()).filter(is_called).collect()
 }
