@@ -247,9 +247,18 @@ impl Judge<'_> {
         };
         let ([expected, got], [expected_line, line]) = (values, marks.each_ref().map(|mark| mark.line));
         Verdict {
-            witness: Some(Witness { buffer, element, expected, got, line, expected_line, data: found.data, marks }),
+            witness: Some(Box::new(Witness {
+                buffer,
+                element,
+                expected,
+                got,
+                line,
+                expected_line,
+                data: found.data,
+                marks,
+            })),
             reason,
-            sizes: vec![self.chooser.named(sizes)],
+            sizes: (!sizes.is_empty()).then(|| self.chooser.named(sizes)).into_iter().collect(),
             ..Verdict::new(Outcome::Differs, Some(Scope::TheseSizes))
         }
     }

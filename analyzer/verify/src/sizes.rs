@@ -115,7 +115,11 @@ fn steering_symbols(program: &Program, result_count: usize) -> FxHashSet<VarId> 
             let subscripts = statement.accesses.iter().flat_map(|access| &access.subscripts);
             subscripts.filter_map(|subscript| subscript.as_affine()).for_each(&mut note);
             for index in &statement.indices {
-                index.for_each_var(&mut |var| is_extent(var).then(|| note(&var.into())).unwrap_or_default());
+                index.for_each_var(&mut |var| {
+                    if is_extent(var) {
+                        note(&var.into())
+                    }
+                });
             }
         }
         _ => {}

@@ -15,7 +15,7 @@ pub struct Verdict {
     pub pass: Option<String>,
     pub result: Outcome,
     pub scope: Option<Scope>,
-    pub witness: Option<Witness>,
+    pub witness: Option<Box<Witness>>,
     /// Why the result is unknown, or how the programs differ where no two values can show it.
     pub reason: Option<String>,
     /// The chunk of the second file, or of the dump.

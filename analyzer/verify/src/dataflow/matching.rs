@@ -17,7 +17,7 @@ use super::graph::{Graph, Kind, VertexId};
 use super::relations::{Relations, dimensions, in_range};
 use super::sources::{Source, Sources};
 use super::{Failure, Proved};
-use crate::terms::swapped;
+use crate::terms::orders_like;
 
 type Vertices = [VertexId; 2];
 
@@ -136,9 +136,8 @@ impl<'a> Matcher<'a> {
 
     /// The operands of two operations that are the same. Where their order is free, it is the one that looks more alike.
     fn paired(&self, ours: Op, theirs: Op) -> Option<Vec<Vertices>> {
-        let bare = |op: Op| op.map_operands(|_| Value(0));
-        let orders = [Some(theirs), swapped(theirs)].into_iter().flatten().filter(|op| bare(*op) == bare(ours));
-        let pairings = orders.map(|op| ours.operands().zip(op.operands()).map(Into::into).collect::<Vec<Vertices>>());
+        let pairings = orders_like(ours, theirs)
+            .map(|op| ours.operands().zip(op.operands()).map(Into::into).collect::<Vec<Vertices>>());
         pairings.min_by_key(|pairs| pairs.iter().filter(|pair| self.cannot_match(**pair)).count())
     }
 

@@ -11,7 +11,7 @@ use fusescope_ir::{Id, Statement, StatementId};
 use rustc_hash::FxHashSet;
 
 pub use run::Stop;
-pub use simplify::swapped;
+pub use simplify::orders_like;
 
 use crate::pair::Pair;
 use crate::sizes::Sizes;

@@ -6,9 +6,12 @@ use fusescope_mlir::{Operation, Tree};
 
 use super::run::Run;
 use super::table::{Form, Term};
-use super::{Cell, Comparison, swapped};
+use super::{Cell, Comparison, orders_like};
 use crate::pair::Initial;
 use crate::{Mark, Number};
+
+/// How far to look below two terms for the order in which their operands belong together.
+const LOOKAHEAD: u32 = 4;
 
 /// One value of one statement.
 type Site<'a> = (&'a Statement, Value);
@@ -39,24 +42,31 @@ impl<'a> Comparison<'a> {
     }
 
     /// Goes one step towards the inputs, while the second term is new and both apply one operation.
-    fn differing_operands(&self, [ours, theirs]: [Term; 2]) -> Option<[Term; 2]> {
-        let (first, second) = (self.terms.op(ours)?, self.terms.op(theirs)?);
-        let is_new = |term: Term| term.0 as usize >= self.first_count;
-        let is_alike = |op: &Op| op.map_operands(|_| Value(0)) == first.map_operands(|_| Value(0));
-        let pairs = |op: Op| first.operands().zip(op.operands()).filter(|(a, b)| a != b).collect::<Vec<_>>();
-        let orders = [Some(second), swapped(second)].into_iter().flatten().filter(is_alike).map(pairs);
-        let unlike = |(a, b): &&(Term, Term)| self.head(*a) != self.head(*b);
-        let pairs = orders.filter(|_| is_new(theirs)).min_by_key(|it| (it.len(), it.iter().filter(unlike).count()))?;
-        pairs.iter().find(|pair| is_new(pair.1)).or(pairs.first()).map(|&pair| pair.into())
+    fn differing_operands(&self, pair: [Term; 2]) -> Option<[Term; 2]> {
+        let is_new = |[_, theirs]: &&[Term; 2]| theirs.0 as usize >= self.first_count;
+        let mut pairings = if is_new(&&pair) { self.pairings(pair) } else { Vec::new() };
+        let fewest = pairings.iter().map(Vec::len).min()?;
+        pairings.retain(|pairs| pairs.len() == fewest);
+        if pairings.len() > 1 {
+            pairings.sort_by_cached_key(|pairs| self.distance(pairs, LOOKAHEAD));
+        }
+        pairings[0].iter().find(is_new).or(pairings[0].first()).copied()
     }
 
-    /// A term without its operands or its position.
-    fn head(&self, term: Term) -> Form {
-        match self.terms.form(term) {
-            Form::Computed(op) => Form::Computed(op.map_operands(|_| Value(0))),
-            Form::Input(input, _) => Form::Input(input, 0),
-            other => other,
-        }
+    /// For each order in which two terms apply one operation, the operands that differ.
+    fn pairings(&self, [ours, theirs]: [Term; 2]) -> Vec<Vec<[Term; 2]>> {
+        let Some((first, second)) = self.terms.op(ours).zip(self.terms.op(theirs)) else { return Vec::new() };
+        let pairs = |op: Op| first.operands().zip(op.operands()).filter(|(a, b)| a != b).map(Into::into).collect();
+        orders_like(first, second).map(pairs).collect()
+    }
+
+    /// How unlike the pairs are, down to `depth` operations. What differs nearer the top counts for more.
+    fn distance(&self, pairs: &[[Term; 2]], depth: u32) -> u32 {
+        let below = |pair: [Term; 2]| {
+            let pairings = if depth > 0 { self.pairings(pair) } else { Vec::new() };
+            pairings.iter().map(|pairs| 1 + self.distance(pairs, depth - 1)).min().unwrap_or(2 << depth)
+        };
+        pairs.iter().copied().map(below).sum()
     }
 
     /// Runs one side again. Without a `user`, the term's use is the last store of it to the visible buffer.

@@ -1,7 +1,7 @@
 //! Gives one form to terms that have the same bits for all data. No rule here changes a rounding or the sign of a zero.
 
 use fusescope_interp::{decode_float, encode_float, evaluate, truncate};
-use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, ScalarType, UnaryOp};
+use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, ScalarType, UnaryOp, Value};
 
 use super::table::{Form, Term, Terms};
 
@@ -122,8 +122,14 @@ impl Terms {
     }
 }
 
+/// The ways to write `op` that differ from `model` only in their operands.
+pub fn orders_like(model: Op, op: Op) -> impl Iterator<Item = Op> {
+    let bare = |op: Op| op.map_operands(|_| Value(0));
+    [Some(op), swapped(op)].into_iter().flatten().filter(move |op| bare(*op) == bare(model))
+}
+
 /// The operation that gives the same with its first two operands exchanged, if there is one.
-pub fn swapped(op: Op) -> Option<Op> {
+fn swapped(op: Op) -> Option<Op> {
     use BinaryOp::{MaxNumF, MinNumF};
     match op {
         Op::Binary(MaxNumF | MinNumF, ..) => None,
