@@ -31,9 +31,15 @@ impl<'a> Comparison<'a> {
         while let Some(operands) = self.differing_operands(parted) {
             (users, parted) = (Some(parted), operands);
         }
+        // Past a read from the wrong iteration, the steps look alike but are out of line, until one side runs out.
+        if self.operands(parted[0]).next().is_none()
+            && let Some(first_wrong) = self.first_new_below(parted[1])
+            && let Some(pair) = self.nearest_old(first_wrong).map(|nearest| [nearest, first_wrong])
+        {
+            (users, parted) = self.differing_operands(pair).map_or((users, parted), |operands| (Some(pair), operands));
+        }
         // A value that the first program has too, only not here, was computed rightly and read wrongly.
-        let is_miscomputed = parted[1].0 as usize >= self.first_count
-            && parted.iter().all(|term| self.terms.op(*term).is_some_and(|op| op.operands().next().is_some()));
+        let is_miscomputed = self.is_new(parted[1]) && parted.iter().all(|term| self.operands(*term).next().is_some());
         Some([0, 1].map(|side| {
             let buffer = self.pair.sides[side].program.results[cell.output].buffer;
             let sighting = self.watch(side, parted[side], users.map(|users| users[side]), buffer);
@@ -41,9 +47,31 @@ impl<'a> Comparison<'a> {
         }))
     }
 
+    /// Whether only the second program has it.
+    fn is_new(&self, term: Term) -> bool {
+        term.0 as usize >= self.first_count
+    }
+
+    fn operands(&self, term: Term) -> impl Iterator<Item = Term> {
+        self.terms.op(term).into_iter().flat_map(Op::operands)
+    }
+
+    /// An operation, among those that the term rests on, that is new though none of its operands is a new operation.
+    fn first_new_below(&self, term: Term) -> Option<Term> {
+        let is_new_operation = |term: &Term| self.is_new(*term) && self.operands(*term).next().is_some();
+        std::iter::successors(Some(term), |term| self.operands(*term).filter(is_new_operation).min()).skip(1).last()
+    }
+
+    /// The first program's earliest term that differs from this one in one operand alone.
+    fn nearest_old(&self, term: Term) -> Option<Term> {
+        let shares_operand = |old: &Term| self.operands(*old).any(|it| self.operands(term).any(|ours| ours == it));
+        let mut candidates = (0..self.first_count as u32).map(Value).filter(shares_operand);
+        candidates.find(|old| self.pairings([*old, term]).iter().any(|pairs| pairs.len() == 1))
+    }
+
     /// Goes one step towards the inputs, while the second term is new and both apply one operation.
     fn differing_operands(&self, pair: [Term; 2]) -> Option<[Term; 2]> {
-        let is_new = |[_, theirs]: &&[Term; 2]| theirs.0 as usize >= self.first_count;
+        let is_new = |[_, theirs]: &&[Term; 2]| self.is_new(*theirs);
         let mut pairings = if is_new(&&pair) { self.pairings(pair) } else { Vec::new() };
         let fewest = pairings.iter().map(Vec::len).min()?;
         pairings.retain(|pairs| pairs.len() == fewest);
