@@ -5,7 +5,7 @@ use fusescope_raise as raise;
 use crate::explain::{ExplainError, Explanation};
 use crate::options::Options;
 use crate::report::{Diagnostic, Report};
-use crate::{Analysis, Plans};
+use crate::{Analysis, Plans, findings};
 
 /// Analyses MLIR text. `name` is only written into the report. Errors in the text are among its diagnostics.
 pub fn analyze(name: &str, text: &str, options: &Options) -> Report {
@@ -30,7 +30,11 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
     }
     let plans: Vec<_> = functions.iter().filter(|it| it.plan.changed).map(|it| (it.position, &it.plan.fused)).collect();
     let printed = raise::print(&document, &plans, options.budget);
-    diagnostics.extend(printed.warnings.iter().map(Diagnostic::of_input));
+    diagnostics.extend(printed.warnings.iter().chain(&printed.omissions).map(Diagnostic::of_input));
+    for program in functions.iter().map(|it| &document.functions[it.position].program) {
+        diagnostics.extend(findings::out_of_bounds(program, &options.new_solver()));
+    }
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
     Fused { text: Some(printed.text), diagnostics }
 }
 

@@ -23,7 +23,7 @@ pub struct CompareError {
 pub struct Comparison {
     /// What [`Inputs::chosen`] holds.
     pub chosen: Vec<(String, String)>,
-    /// `None` if every memref argument and every result is the same bit for bit. NaN matches NaN.
+    /// `None` if every memref argument, result and mutable global is the same bit for bit. NaN matches NaN.
     pub difference: Option<Difference>,
 }
 
@@ -56,8 +56,14 @@ pub fn programs(first: &Program, second: &Program, params: &Params, seed: u64) -
     }
     let blame = |side| move |error| CompareError { side, error };
     let inputs = Inputs::choose(first, params, Vec::new(), seed).map_err(blame(Side::First))?;
-    let expected = interp::run(first, &inputs).map_err(blame(Side::First))?;
-    let actual = interp::run(second, &inputs).map_err(blame(Side::Second))?;
+    let mut expected = interp::run(first, &inputs).map_err(blame(Side::First))?;
+    let mut actual = interp::run(second, &inputs).map_err(blame(Side::Second))?;
+    // A program leaves a global that it does not name as it was.
+    for (side, program, outputs) in [(Side::First, first, &mut actual), (Side::Second, second, &mut expected)] {
+        for (name, initial) in interp::initial_globals(program, &inputs).map_err(blame(side))? {
+            outputs.globals.entry(name).or_insert(initial);
+        }
+    }
     Ok(Comparison { difference: outputs(first, &expected, &actual), chosen: inputs.chosen })
 }
 
@@ -95,6 +101,7 @@ pub fn outputs(program: &Program, first: &Outputs, second: &Outputs) -> Option<D
     arguments
         .find_map(|(parameter, (first, second))| arrays(&parameter.name, first.as_ref()?, second.as_ref()?))
         .or_else(|| results.find_map(|(position, (first, second))| arrays(&format!("result{position}"), first, second)))
+        .or_else(|| first.globals.iter().find_map(|(name, first)| arrays(name, first, second.globals.get(name)?)))
 }
 
 fn arrays(name: &str, first: &Array, second: &Array) -> Option<Difference> {

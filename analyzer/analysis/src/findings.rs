@@ -25,10 +25,14 @@ pub fn of_plan(program: &Program, plan: &Plan, decisions: &[Decision]) -> Vec<Di
     unfollowed.chain(checked).collect()
 }
 
+pub fn out_of_bounds(program: &Program, solver: &Solver) -> Vec<Diagnostic> {
+    let violations = bounds::check(program, solver).into_iter();
+    violations
+        .map(|it| Diagnostic::at(it.at, Severity::Warning, DiagnosticKind::OutOfBounds, it.message(program)))
+        .collect()
+}
+
 pub fn of_function(program: &Program, report: &report::Function, solver: &Solver) -> Vec<Diagnostic> {
-    let out_of_bounds = bounds::check(program, solver).into_iter().map(|violation| {
-        Diagnostic::at(violation.at, Severity::Warning, DiagnosticKind::OutOfBounds, violation.message(program))
-    });
     let opaque = opaque_operations(program).into_iter().map(|op| {
         let message = format!("{} is not modelled: {}", op.name, op.reason);
         Diagnostic::at(op.at, Severity::Note, DiagnosticKind::Opaque, message)
@@ -44,5 +48,5 @@ pub fn of_function(program: &Program, report: &report::Function, solver: &Solver
             message,
         ))
     });
-    out_of_bounds.chain(opaque).chain(undecided).collect()
+    out_of_bounds(program, solver).into_iter().chain(opaque).chain(undecided).collect()
 }

@@ -6,6 +6,7 @@
 
 mod access;
 mod buffers;
+mod modules;
 mod nests;
 mod operations;
 mod tensors;
@@ -18,6 +19,7 @@ use rand::{Rng, SeedableRng};
 
 use buffers::Memref;
 
+pub use modules::module_program;
 pub use tensors::tensor_program;
 pub use trace::{Event, trace};
 

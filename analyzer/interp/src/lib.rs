@@ -18,6 +18,7 @@ mod params;
 mod progress;
 mod roles;
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use fusescope_ir::source::Location;
@@ -33,13 +34,16 @@ pub use params::{Params, check_params, has_param, symbol_name, symbol_values};
 pub use progress::Watcher;
 
 use machine::Machine;
+use memory::Memory;
 
 /// What the caller of a function can see after it has run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outputs {
     /// By position in the signature: the final contents of each memref.
     pub arguments: Vec<Option<Array>>,
     pub results: Vec<Array>,
+    /// The final contents of the mutable globals that it names, each by its name with the `@`.
+    pub globals: BTreeMap<String, Array>,
 }
 
 /// Why a run could not start or finish.
@@ -98,7 +102,22 @@ pub fn run_watched(program: &Program, inputs: &Inputs, watcher: Watcher) -> Resu
         ParameterKind::Buffer(buffer) if program.buffers[buffer].live_out => Some(machine.memory.take(buffer)),
         _ => None,
     });
-    Ok(Outputs { arguments: arguments.collect(), results })
+    let arguments = arguments.collect();
+    let globals = mutable_globals(program).map(|(buffer, name)| (name, machine.memory.take(buffer))).collect();
+    Ok(Outputs { arguments, results, globals })
+}
+
+/// What [`Outputs::globals`] would hold if the program wrote nothing.
+pub fn initial_globals(program: &Program, inputs: &Inputs) -> Result<BTreeMap<String, Array>, RunError> {
+    let mut memory = Memory::new(program, inputs);
+    mutable_globals(program)
+        .map(|(buffer, name)| memory.create(buffer, &[]).map(|()| (name, memory.take(buffer))))
+        .collect()
+}
+
+fn mutable_globals(program: &Program) -> impl Iterator<Item = (BufferId, String)> {
+    let globals = program.buffers.iter().filter(|(_, it)| it.live_out && matches!(it.kind, BufferKind::Initialized(_)));
+    globals.map(|(buffer, it)| (buffer, it.name.clone()))
 }
 
 /// The buffers that each top-level node is the first and the last to use. The return counts as one more node.
@@ -112,7 +131,7 @@ impl Lifetimes {
     fn of(program: &Program) -> Self {
         let end = program.body.len();
         let mut starting = vec![Vec::new(); end + 1];
-        let mut last_use = std::collections::BTreeMap::new();
+        let mut last_use = BTreeMap::new();
         let mut note = |buffer: BufferId, position: usize, is_allocation: bool| {
             if last_use.insert(buffer, position).is_none() && !is_allocation {
                 starting[position].push(buffer);
@@ -128,8 +147,10 @@ impl Lifetimes {
                 _ => {}
             });
         }
-        let visible =
-            program.buffers.iter().filter(|(_, it)| it.live_out && matches!(it.kind, BufferKind::Argument(_)));
+        let visible = program
+            .buffers
+            .iter()
+            .filter(|(_, it)| it.live_out && matches!(it.kind, BufferKind::Argument(_) | BufferKind::Initialized(_)));
         let returned = program.results.iter().map(|result| result.buffer);
         visible.map(|(buffer, _)| buffer).chain(returned).for_each(|buffer| note(buffer, end, false));
         let mut ending = vec![Vec::new(); end + 1];

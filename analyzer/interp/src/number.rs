@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use fusescope_ir::ScalarType;
+use fusescope_ir::{ScalarType, round_to_odd};
 
 pub fn truncate(bits: u64, width: u32) -> u64 {
     bits & (u64::MAX >> (64 - width))
@@ -58,16 +58,6 @@ macro_rules! half_format {
 }
 
 half_format!(f16, bf16);
-
-/// Narrows so that a second rounding gives what one would have. `half` drops low bits when it narrows an `f64` itself.
-fn round_to_odd(value: f64) -> f32 {
-    let nearest = value as f32;
-    if !nearest.is_finite() || f64::from(nearest) == value {
-        return nearest;
-    }
-    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
-    f32::from_bits(toward_zero | 1)
-}
 
 /// Calls a function that is generic over a [`Format`] with that of a float type.
 macro_rules! in_format {

@@ -31,7 +31,7 @@ pub use program::{
     Branch, Call, Define, Loop, LoopMode, LoopOrigin, Node, Opaque, Output, Parameter, ParameterKind, Program,
     Reduction, Variable, VariableKind,
 };
-pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp, round_to_odd};
 pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, Value};
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
 pub use visit::{

@@ -34,6 +34,17 @@ impl ScalarType {
     }
 }
 
+/// Narrows so that a second rounding, to a 16-bit float, gives what one would have. `half` drops low bits when it
+/// narrows an `f64` itself.
+pub fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if !nearest.is_finite() || f64::from(nearest) == value {
+        return nearest;
+    }
+    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
 impl std::fmt::Display for ScalarType {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

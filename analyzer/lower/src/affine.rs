@@ -41,6 +41,10 @@ impl<'a> Lowering<'a> {
                 (*op, self.expression(left, inputs)?, self.expression(right, inputs)?)
             }
         };
+        self.affine_operation(op, left, right)
+    }
+
+    pub fn affine_operation(&mut self, op: AffineOp, left: Scalar, right: Scalar) -> Lowered<Scalar> {
         let ir = &mut self.ir;
         let exact = match (op, ir.as_affine(left), ir.as_affine(right), ir.as_integer(right)) {
             (AffineOp::Mod | AffineOp::FloorDiv | AffineOp::CeilDiv, _, _, Some(divisor)) if divisor <= 0 => {

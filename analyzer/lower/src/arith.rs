@@ -1,7 +1,9 @@
 //! `arith`, `math` and `index`, on scalars, vectors and tensors alike.
 
 use fusescope_ir::{BinaryOp, BufferKind, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
-use fusescope_mlir::{ATOMIC_KINDS, Attribute, Container, Elements, ElementsData, Number, Operation, ValueId};
+use fusescope_mlir::{
+    ATOMIC_KINDS, Attribute, Container, Elements, ElementsData, Number, Operation, Signedness, Type, ValueId,
+};
 
 use super::build::{Scalar, View};
 use super::operands::{Item, attribute, result, senseless};
@@ -81,21 +83,34 @@ pub fn takes_floats(op: BinaryOp) -> bool {
         || matches!(op, PowF | Atan2 | CopySign | FPowI)
 }
 
+/// A literal as a constant of type `ty`. `llvm.mlir.constant` may write it in another: an integer is then extended as
+/// its own type says, and a float gives its bits.
+fn literal_bits(number: Number, written: &Type, ty: ScalarType) -> Lowered<u64> {
+    let own = written.scalar().ok_or_else(|| unmodelled("the type of its value is not modelled"))?;
+    if own.is_float() || ty.is_float() {
+        let fits = own == ty || !ty.is_float() && own.bits() == ty.bits();
+        return if fits { Ok(number.bits(own)) } else { Err(senseless("value")) };
+    }
+    let is_unsigned = own == ScalarType::BOOL || matches!(written, Type::Integer(_, Signedness::Unsigned));
+    let unused = if is_unsigned { 0 } else { 64 - own.bits() };
+    Ok(((number.bits(own) as i64) << unused >> unused) as u64)
+}
+
 impl Elementwise {
     pub fn of(op: &Operation) -> Lowered<Self> {
         let ("arith" | "math" | "index", name) = op.name.split_once('.').unwrap_or_default() else {
             return Err(opaque::unknown(op));
         };
         let numbered = |predicate: &Attribute| usize::try_from(predicate.as_integer()?).ok();
+        if op.attribute("roundingmode").is_some_and(|mode| numbered(mode) != Some(0)) {
+            return Err(unmodelled("only rounding to the nearest is modelled"));
+        }
         Ok(match name {
             "cmpi" => Self::CompareInt(attribute(op, "predicate", |case| INT_PREDICATES.get(numbered(case)?))?.1),
             "cmpf" => Self::CompareFloat(*attribute(op, "predicate", |case| FLOAT_PREDICATES.get(numbered(case)?))?),
             "cmp" => {
                 let named = |case: &Attribute| INT_PREDICATES.into_iter().find(|entry| case.keyword() == Some(entry.0));
                 Self::CompareInt(attribute(op, "pred", named)?.1)
-            }
-            "truncf" if op.attribute("roundingmode").is_some_and(|mode| numbered(mode) != Some(0)) => {
-                return Err(unmodelled("only rounding to the nearest is modelled"));
             }
             "extf" | "truncf" => Self::Cast(CastOp::Float),
             "extsi" | "trunci" | "index_cast" | "casts" => Self::Cast(CastOp::Signed),
@@ -259,10 +274,13 @@ impl Lowering<'_> {
     fn constant(&mut self, op: &Operation) -> Lowered {
         let value = result(op)?;
         let ty = self.element(value)?;
-        let number = match attribute(op, "value", Some)? {
-            Attribute::Number(number, _) => *number,
+        let bits = match attribute(op, "value", Some)? {
+            Attribute::Number(number, written) => literal_bits(*number, written, ty)?,
             Attribute::Elements(elements) => match elements.data {
-                ElementsData::Splat(number) => number,
+                ElementsData::Splat(number) => literal_bits(number, elements.ty.element(), ty)?,
+                _ if elements.ty.element().scalar() != Some(ty) => {
+                    return Err(unmodelled("its elements are written in another type than its result's"));
+                }
                 _ => {
                     let view = self.table(op, value, elements)?;
                     return self.give(op, view);
@@ -270,7 +288,7 @@ impl Lowering<'_> {
             },
             _ => return Err(senseless("value")),
         };
-        let scalar = self.ir.constant(number.bits(ty), ty);
+        let scalar = self.ir.constant(bits, ty);
         self.give_everywhere(op, scalar)
     }
 

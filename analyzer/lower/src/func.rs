@@ -1,7 +1,5 @@
 //! Functions, their results, and calls.
 
-use std::collections::BTreeSet;
-
 use fusescope_ir::{
     BufferId, BufferKind, Call, Id, Index, NestId, Node, Output, Parameter, ParameterKind, ScalarType, VariableKind,
     map_indices,
@@ -13,7 +11,6 @@ use super::build::Piece;
 use super::carried::Slot;
 use super::opaque::keep_alive;
 use super::operands::{Item, body, overlaps_itself};
-use super::overlap::Memory;
 use super::{DEEPEST, Lowered, Lowering, is_terminator, malformed, require, symbols, unmodelled};
 
 /// How many operations may be inlined into one function: every other function once, and a margin for repeated calls.
@@ -26,27 +23,16 @@ pub fn extent_name(value: &str, dimension: usize) -> String {
 }
 
 impl<'a> Lowering<'a> {
-    /// Builds the whole program. `overlaps` are those that calls of it are known to make.
-    pub fn function(&mut self, assume_aliasing: bool, overlaps: &BTreeSet<[Memory; 2]>) {
+    /// Builds the whole program.
+    pub fn function(&mut self) {
         let function = self.callers[0];
-        let blocks = function.regions.iter().flat_map(|region| &region.blocks);
-        let arguments = blocks.clone().next().map_or(&[][..], |entry| &entry.arguments);
+        let arguments = super::callers::arguments(function);
         let memories = self.parameters(arguments);
-        match blocks.collect::<Vec<_>>()[..] {
+        match function.regions.iter().flat_map(|region| &region.blocks).collect::<Vec<_>>()[..] {
             [block] => self.function_body(block),
             _ => self.unstructured_body(function, arguments),
         }
-        if assume_aliasing {
-            let globals = self.globals.values().filter(|global| self.ir.program.buffers[**global].live_out);
-            for other in memories.iter().chain(globals) {
-                memories.iter().take(1).for_each(|first| self.exposure.may_overlap(*first, *other));
-            }
-        }
-        for pair in overlaps {
-            if let [Some(first), Some(second)] = pair.map(|memory| self.buffer_of(memory)) {
-                self.exposure.may_overlap(first, second);
-            }
-        }
+        self.expose_to_callers();
         if self.exposure.is_threaded {
             self.expose_to_threads(&memories);
         }
@@ -148,8 +134,12 @@ impl<'a> Lowering<'a> {
         }
         // The caller of a function that returns part of a memref can reach all of it.
         view.buffer().filter(|_| is_memory).into_iter().for_each(|base| keep_alive(&mut self.ir.program, base));
-        let copy = self.duplicate(value, &view)?;
-        copy.buffer().map(|buffer| (buffer, view.shape)).ok_or_else(|| self.unmodelled_type(value))
+        let copy = self.duplicate(value, &view)?.buffer().ok_or_else(|| self.unmodelled_type(value))?;
+        // The memref stays a view of its base, and is not this copy.
+        if is_memory {
+            self.origins.buffers.remove(&copy);
+        }
+        Ok((copy, view.shape))
     }
 
     fn complete(&mut self, function: &Operation) {
@@ -195,7 +185,6 @@ impl<'a> Lowering<'a> {
         let left = left.filter(|_| self.ir.level() + self.callers.len() < DEEPEST);
         self.inlining_left = left.ok_or_else(|| unmodelled("the callee is too large or too deep to summarise"))?;
         require(block.arguments.len() == op.operands.len(), "its operands do not match the callee's arguments")?;
-        self.note_call(op);
         self.callers.push(callee);
         let outcome = if self.is_pure(block) { self.splice(op, block) } else { self.summarise(op, callee, block) };
         self.callers.pop();
@@ -233,7 +222,13 @@ impl<'a> Lowering<'a> {
 
     /// A call that stays a call, with the callee's body in the caller's terms.
     fn summarise(&mut self, op: &Operation, callee: &Operation, block: &'a Block) -> Lowered {
-        op.operands.iter().for_each(|operand| _ = self.share(*operand));
+        for (operand, argument) in op.operands.iter().zip(&block.arguments) {
+            self.share(*operand);
+            match self.lend_in_place(op, *operand) {
+                true => self.lent_arguments.insert(*argument),
+                false => self.lent_arguments.remove(argument),
+            };
+        }
         self.pass_arguments(op, block)?;
         let (level, first_own) = (self.ir.level(), self.ir.program.buffers.len());
         self.ir.open();

@@ -3,10 +3,12 @@
 //! Each dialect's file gives its operations a meaning through the [`Builder`]. An operation that has none, or whose
 //! operands and attributes make no sense, is refused: what it built is taken back, and it becomes an opaque node.
 
+mod accounting;
 mod affine;
 mod arith;
 mod bufferization;
 mod build;
+mod callers;
 mod carried;
 pub mod document;
 mod factored;
@@ -19,15 +21,13 @@ mod nests;
 mod opaque;
 mod operands;
 mod origins;
-mod overlap;
 mod scf;
 mod shapes;
+mod strided;
 mod symbols;
 mod tensor;
 mod usage;
 mod vector;
-
-use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,13 +37,14 @@ pub use vector::Contractions;
 
 use crate::document::Function;
 use build::{Builder, Scalar, View};
+use callers::Context;
 use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferId, VarId};
 use fusescope_mlir::diagnostic::Diagnostic;
 use fusescope_mlir::{Block, Operation, Tree, ValueId};
 use opaque::Exposure;
 use operands::Item;
-use overlap::{Memory, Passed};
+use strided::Distance;
 use symbols::Symbols;
 use usage::Usage;
 
@@ -53,28 +54,16 @@ const DEEPEST: usize = fusescope_mlir::NESTING_LIMIT;
 /// Every function with a body, in text order, and warnings about operations that make no sense.
 pub fn lower(tree: &Tree, assume_aliasing: bool) -> (Vec<Function>, Vec<Diagnostic>) {
     let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
+    let contexts = callers::contexts(tree, &symbols, &usage, assume_aliasing);
     let mut inlining_left = func::inlining_budget(tree) * 8;
-    let mut warnings = Vec::new();
-    let mut lower_one = |&(chunk, function): &(usize, OpId), overlaps: &BTreeSet<[Memory; 2]>| {
+    let (mut functions, mut warnings) = (Vec::new(), Vec::new());
+    for &(chunk, function) in symbols.functions() {
         let budget = inlining_left.min(func::inlining_budget(tree));
-        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], budget);
-        lowering.function(assume_aliasing, overlaps);
+        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], &contexts[&function], budget);
+        lowering.function();
         inlining_left -= budget - lowering.inlining_left;
         warnings.append(&mut lowering.warnings);
-        let in_callees = lowering.overlaps_in_callees();
-        (Function { chunk, program: lowering.ir.program, origins: lowering.origins }, in_callees)
-    };
-    let (mut functions, mut overlaps) = (Vec::new(), FxHashMap::<OpId, BTreeSet<_>>::default());
-    for declared in symbols.functions() {
-        let (function, in_callees) = lower_one(declared, &BTreeSet::new());
-        in_callees.into_iter().for_each(|(callee, pair)| _ = overlaps.entry(callee).or_default().insert(pair));
-        functions.push(function);
-    }
-    // A caller has seen the calls of its callees too, in its own terms, so one more round is enough.
-    for (declared, function) in symbols.functions().iter().zip(&mut functions) {
-        if let Some(overlaps) = overlaps.get(&declared.1) {
-            *function = lower_one(declared, overlaps).0;
-        }
+        functions.push(Function { chunk, program: lowering.ir.program, origins: lowering.origins });
     }
     // An operation is met again wherever its function is inlined.
     warnings.sort_by_key(|warning| warning.span);
@@ -110,14 +99,17 @@ struct Lowering<'a> {
     tree: &'a Tree,
     symbols: &'a Symbols,
     usage: &'a Usage,
+    context: &'a Context,
     ir: Builder,
     items: FxHashMap<ValueId, Item>,
     /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
     temporaries: FxHashMap<BufferId, usage::Position>,
     globals: FxHashMap<OpId, BufferId>,
     exposure: Exposure,
-    /// Each callee, once for each call, with the memrefs that it is given.
-    calls: Vec<(OpId, Vec<Passed>)>,
+    /// The values that rest on an offset or a stride that only the run knows. They have no other meaning.
+    distances: FxHashMap<ValueId, Distance>,
+    /// The tensor arguments of inlined callees that stand in a caller's memref.
+    lent_arguments: FxHashSet<ValueId>,
     /// The function, then each callee that is being inlined into it.
     callers: Vec<&'a Operation>,
     /// The operation of the function's own block that is being lowered.
@@ -140,17 +132,26 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(tree: &'a Tree, symbols: &'a Symbols, usage: &'a Usage, function: &'a Operation, budget: usize) -> Self {
+    fn new(
+        tree: &'a Tree,
+        symbols: &'a Symbols,
+        usage: &'a Usage,
+        function: &'a Operation,
+        context: &'a Context,
+        budget: usize,
+    ) -> Self {
         Self {
             tree,
             symbols,
             usage,
+            context,
             ir: Builder::new(symbols::name(function).unwrap_or_default().to_owned(), function.at),
             items: FxHashMap::default(),
             temporaries: FxHashMap::default(),
             globals: FxHashMap::default(),
             exposure: Exposure::new(function),
-            calls: Vec::new(),
+            distances: FxHashMap::default(),
+            lent_arguments: FxHashSet::default(),
             callers: vec![function],
             outermost: function.id(),
             inlining_left: budget,
@@ -210,8 +211,10 @@ impl<'a> Lowering<'a> {
         }
         for result in &op.results {
             self.items.remove(result);
+            self.distances.remove(result);
         }
         match dialect {
+            _ if self.is_distance_arithmetic(op) => self.distance_arithmetic(op),
             "affine" => self.affine(op, name),
             "arith" | "math" | "index" | "llvm" | "ub" => self.arith(op),
             "bufferization" => self.bufferization(op, name),
@@ -222,10 +225,10 @@ impl<'a> Lowering<'a> {
             "scf" => self.scf(op, name),
             "tensor" => self.tensor(op, name),
             "vector" => self.vector(op, name),
-            // The analysis is of runs in which every assertion holds.
-            "cf" if name == "assert" => Ok(()),
+            "cf" if name == "assert" => self.assertion(op),
             _ => Err(opaque::unknown(op)),
         }?;
+        accounting::check(self.tree, op)?;
         require(op.results.iter().all(|result| self.items.contains_key(result)), "it has too many results")
     }
 }

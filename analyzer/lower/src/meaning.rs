@@ -1,6 +1,6 @@
 //! What lowering remembers so that a program can become MLIR again.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferId, Index, VarId};
@@ -21,6 +21,11 @@ pub struct Origins {
     pub buffers: FxHashMap<BufferId, ValueId>,
     /// For a register that an opaque operation writes, the result and the dimension whose `?` extent it holds.
     pub extents: FxHashMap<BufferId, (ValueId, usize)>,
+    /// The operations that are bound to write the memory of a tensor argument, in text order. The program only keeps
+    /// what they write to its end.
+    pub write_backs: Vec<OpId>,
+    /// Each call or opaque operation that may write a memref through a tensor, with that memref's buffer.
+    pub lent_in_place: FxHashSet<(OpId, BufferId)>,
     /// Whether its multiply-adds are those of `vector`, which LLVM fuses only where the processor can, or those of
     /// `math`. A program has one kind.
     pub has_vector_fma: Option<bool>,

@@ -1,11 +1,11 @@
 //! The `memref` dialect.
 
-use fusescope_ir::{BufferId, BufferKind, Contents, Index};
-use fusescope_mlir::{AffineExpr, Attribute, Container, Elements, ElementsData, Layout, Number, Operation, ValueId};
+use fusescope_ir::{BufferId, BufferKind, Contents};
+use fusescope_mlir::{AffineExpr, Attribute, Container, Elements, ElementsData, Number, Operation, ValueId};
 
 use super::arith::atomic_kind;
-use super::build::{Axis, View};
-use super::operands::{Item, attribute, leading, map, operands, overlaps_itself, result, senseless};
+use super::build::View;
+use super::operands::{attribute, leading, map, operands, overlaps_itself, result};
 use super::{Lowered, Lowering, malformed, opaque, require, unmodelled};
 
 impl<'a> Lowering<'a> {
@@ -66,7 +66,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn atomic_rmw(&mut self, op: &Operation) -> Lowered {
-        if self.exposure.is_threaded {
+        if self.context.is_concurrent {
             return Err(unmodelled("other threads may update the element at the same time"));
         }
         let ([value, memref], subscripts) = leading(op)?;
@@ -103,40 +103,6 @@ impl<'a> Lowering<'a> {
         self.globals.insert(global.id(), buffer);
         self.origins.buffers.insert(buffer, value);
         Ok(buffer)
-    }
-
-    /// Its offset and strides count from the start of the base buffer, whatever view the operand is.
-    fn reinterpret_cast(&mut self, op: &Operation) -> Lowered {
-        let base = self.memory(leading::<1>(op)?.0[0])?.buffer().filter(|base| self.is_row_major(*base));
-        let base =
-            self.ir.view(base.ok_or_else(|| unmodelled("its base buffer's layout is not known to be row-major"))?);
-        let slice = self.slice(op, 1)?;
-        let [offset] = slice.offsets[..] else { return Err(senseless("static_offsets")) };
-        require(slice.sizes.len() == slice.strides.len(), "its sizes do not match its strides")?;
-        // Nothing needs the extent of the flat view.
-        let flat = self.ir.regrouped(&base, vec![Index::from(i64::MAX)], &[(base.rank(), 1)]);
-        let axis = Axis { offset, strides: slice.strides.into_iter().enumerate().collect() };
-        let view = flat.mapped(self.sizes(&slice.sizes)?, vec![axis]);
-        self.give(op, view)
-    }
-
-    /// The first element, the offset, the sizes and the strides of a whole row-major buffer.
-    fn strided_metadata(&mut self, op: &Operation) -> Lowered {
-        let view = self.memory(operands::<1>(op)?[0])?;
-        if !view.as_buffer().is_some_and(|buffer| self.is_row_major(buffer)) {
-            return Err(unmodelled("its operand is not a whole row-major buffer"));
-        }
-        let corner = (0..view.rank()).map(|_| self.ir.axis(0, None)).collect();
-        let mut numbers = vec![self.ir.index(0)];
-        numbers.extend(self.ir.indices(&view.shape));
-        numbers.extend((1..=view.rank()).map(|inner| self.ir.product(&view.shape[inner..])));
-        let first = Item::Shaped(view.mapped(Vec::new(), corner));
-        self.define_all(&op.results, std::iter::once(first).chain(numbers.into_iter().map(Item::Scalar)))
-    }
-
-    fn is_row_major(&self, buffer: BufferId) -> bool {
-        let ty = self.origins.buffers.get(&buffer).and_then(|value| self.tree.type_of(*value).as_shaped());
-        ty.is_some_and(|shaped| shaped.layout == Layout::Identity)
     }
 
     fn memref_transpose(&mut self, op: &Operation) -> Lowered {

@@ -5,10 +5,11 @@ use fusescope_ir::{
     BufferId, BufferKind, Define, Id, Index, Node, Opaque, Program, ScalarType, VariableKind, walk_mut,
 };
 use fusescope_mlir::diagnostic::Diagnostic;
-use fusescope_mlir::{Container, Operation, Syntax, Tree, Type, ValueId};
+use fusescope_mlir::{Container, Operation, Syntax, Tree, ValueId};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::callers::may_be_memory;
 use super::operands::{Item, overlaps_itself};
 use super::usage::{is_view, only_reads};
 use super::{Lowering, Refusal, unmodelled};
@@ -72,7 +73,7 @@ pub fn unknown(op: &Operation) -> Refusal {
 }
 
 /// Whether the operation, its regions aside, touches only its operands and keeps none of them.
-fn is_bounded(tree: &Tree, op: &Operation) -> bool {
+pub fn is_bounded(tree: &Tree, op: &Operation) -> bool {
     let holds_memrefs = |value: &ValueId| tree.type_of(*value).element().container() == Some(Container::MemRef);
     let (dialect, name) = op.name.split_once('.').unwrap_or_default();
     match dialect {
@@ -89,8 +90,12 @@ fn is_bounded(tree: &Tree, op: &Operation) -> bool {
     }
 }
 
+pub fn is_parallel_loop(op: &Operation) -> bool {
+    matches!(&*op.name, "affine.parallel" | "scf.parallel" | "scf.forall")
+}
+
 /// Whether the operation shows that other threads run the code around it.
-fn implies_threads(op: &Operation) -> bool {
+pub fn implies_threads(op: &Operation) -> bool {
     let is_meeting = |word: &str| matches!(word, "barrier" | "barrier0" | "fence" | "flush" | "sync");
     op.name.split(['.', '_']).any(is_meeting) || op.dialect() == "gpu" && op.name.ends_with("_id")
 }
@@ -108,9 +113,6 @@ impl Lowering<'_> {
         self.tree.walk(op.id(), &mut |inner| {
             is_contained &= is_bounded(self.tree, inner);
             self.exposure.is_threaded |= implies_threads(inner) && &*op.name != "gpu.launch";
-            if &*inner.name == "func.call" {
-                self.note_call(inner);
-            }
             for (position, value) in inner.operands.iter().enumerate() {
                 let is_own_view = inner.id() == op.id() && is_view(op);
                 let may_write = !is_own_view && !only_reads(inner, position);
@@ -134,7 +136,7 @@ impl Lowering<'_> {
         for &(value, may_write) in uses {
             let Some(buffer) = self.share(value) else { continue };
             node.reads.push(buffer);
-            if self.may_be_memory(value) {
+            if self.may_be_memory(value) || self.lend_in_place(op, value) {
                 node.writes.extend(may_write.then_some(buffer));
                 memories.push(buffer);
             }
@@ -173,7 +175,7 @@ impl Lowering<'_> {
     }
 
     fn may_be_memory(&self, value: ValueId) -> bool {
-        self.is(value, Container::MemRef) || *self.tree.type_of(value) == Type::Unknown
+        may_be_memory(self.tree.type_of(value))
     }
 
     /// Gives a result of an opaque node a meaning, and returns the buffer that holds it.
@@ -227,6 +229,28 @@ impl Lowering<'_> {
         node.writes.push(from);
         definitions.push(Define { symbol, from, at: node.at, instance: Vec::new() });
         symbol.into()
+    }
+
+    /// Once the program is built: lets arguments overlap what its callers may pass for them.
+    pub fn expose_to_callers(&mut self) {
+        let buffer_of = |this: &Self, argument: &ValueId| this.item(*argument).buffer();
+        for pair in &self.context.overlaps {
+            if let [Some(first), Some(second)] = pair.each_ref().map(|argument| buffer_of(self, argument)) {
+                self.exposure.may_overlap(first, second);
+            }
+        }
+        for (argument, reach) in &self.context.shared {
+            let Some(buffer) = buffer_of(self, argument) else { continue };
+            let is_mutable = |global: &BufferId| self.ir.program.buffers[*global].live_out;
+            let globals = self.globals.iter().filter(|(global, _)| reach.is_unknown || reach.globals.contains(global));
+            let globals: Vec<BufferId> = globals.map(|(_, global)| *global).filter(is_mutable).collect();
+            for other in globals.into_iter().chain(self.exposure.returned) {
+                self.exposure.may_overlap(buffer, other);
+            }
+            if !self.exposure.unbounded.is_empty() {
+                self.exposure.escape(buffer, self.callers[0].id());
+            }
+        }
     }
 
     /// Once the program is built: gives buffers their alias classes, and unknown code the buffers that escaped.

@@ -27,7 +27,9 @@ impl Lowering<'_> {
     /// A view of a memref, and a value without a meaning, are printed as the operations that made them.
     fn share_sources(&mut self, value: ValueId) {
         let is_quoted = |op: &&Operation| match self.item(value) {
-            Item::Other(_) => false,
+            Item::Other(_) => is_view(op) || self.distances.contains_key(&value),
+            // Only as an `affine.apply` may other affine operations use it.
+            Item::Scalar(scalar) if &*op.name == "affine.apply" => self.ir.as_affine(scalar).is_none(),
             _ => is_view(op) || !self.origins.values.contains_key(&value) && op.regions.is_empty(),
         };
         let Some(op) = self.tree.producer(value).filter(is_quoted) else { return };

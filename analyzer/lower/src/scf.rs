@@ -1,4 +1,4 @@
-//! The `scf` dialect.
+//! The `scf` dialect, and `cf.assert`.
 
 use fusescope_ir::{BinaryOp, Condition, Index, LoopOrigin, ScalarType};
 use fusescope_mlir::{Operation, ValueId};
@@ -21,6 +21,19 @@ impl<'a> Lowering<'a> {
             "while" => Err(unmodelled("its number of iterations is not known before it runs")),
             _ => Err(opaque::unknown(op)),
         }
+    }
+
+    /// The analysis is of runs in which every assertion holds. One of the function's own block is printed again, so
+    /// what it tests must still exist.
+    pub fn assertion(&mut self, op: &Operation) -> Lowered {
+        let [holds] = operands(op)?;
+        let truth = self.scalar_of_type(holds, ScalarType::BOOL)?;
+        let has_recipe = self.ir[truth].is_closed && self.tree.producer(holds).is_none_or(|op| op.regions.is_empty());
+        if op.parent == Some(self.callers[0].id()) && !has_recipe {
+            let register = self.ir.register_of(truth);
+            self.ir.program.buffers[register].fixed = true;
+        }
+        Ok(())
     }
 
     /// An operation that runs its region once.
@@ -113,9 +126,12 @@ impl<'a> Lowering<'a> {
         let loops = self.enter_parallel(counters, ranges)?;
         let held = self.contents(&slots, false);
         self.define_all(outputs, held.clone())?;
-        for insertion in self.block(block)?.children() {
-            self.parallel_insert_slice(&self.tree[insertion], outputs)?;
+        // Only the terminator may write an output, even one that the body is the last to use.
+        for buffer in held.iter().filter_map(Item::buffer) {
+            self.temporaries.entry(buffer).and_modify(|last| *last = self.usage.end(op).max(*last));
         }
+        let terminator = self.block(block)?;
+        self.parallel_insertions(terminator, outputs)?;
         self.leave_loops(loops);
         self.define_all(&op.results, held)
     }

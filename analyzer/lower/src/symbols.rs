@@ -41,6 +41,10 @@ impl Symbols {
 
     fn declare(&mut self, op: &Operation, chunk: usize) {
         let Some(Attribute::String(name)) = op.attribute("sym_name") else { return };
+        // The name in an unknown `some.call @f` is a use.
+        if !op.is_understood() && op.regions.is_empty() {
+            return;
+        }
         let scope = op.parent.map_or(Scope::Chunk(chunk), Scope::Inside);
         self.declared.entry((scope, name.clone())).or_insert(op.id());
         if op.name.ends_with(".func") && has_body(op) {
@@ -55,7 +59,25 @@ impl Symbols {
 
     /// The operation that an attribute of `user` names.
     pub fn find<'a>(&self, tree: &'a Tree, user: &Operation, attribute: &str) -> Option<&'a Operation> {
-        let Attribute::Symbol(path) = user.attribute(attribute)? else { return None };
+        self.resolve(tree, user, user.attribute(attribute)?)
+    }
+
+    /// Every operation that the attributes of `user` name, at any depth.
+    pub fn named_by<'a>(&self, tree: &'a Tree, user: &Operation) -> Vec<&'a Operation> {
+        let (mut waiting, mut found): (Vec<_>, _) =
+            (user.attributes.iter().map(|entry| &entry.1).collect(), Vec::new());
+        while let Some(attribute) = waiting.pop() {
+            match attribute {
+                Attribute::Array(entries) => waiting.extend(entries.iter()),
+                Attribute::Dictionary(entries) => waiting.extend(entries.iter().map(|entry| &entry.1)),
+                _ => found.extend(self.resolve(tree, user, attribute).filter(|named| named.id() != user.id())),
+            }
+        }
+        found
+    }
+
+    fn resolve<'a>(&self, tree: &'a Tree, user: &Operation, reference: &Attribute) -> Option<&'a Operation> {
+        let Attribute::Symbol(path) = reference else { return None };
         let around = || std::iter::successors(Some(user.id()), |op| tree[*op].parent);
         let chunk = Scope::Chunk(*self.chunks.get(&around().last()?)?);
         let found = around().map(Scope::Inside).chain([chunk]).find_map(|start| {

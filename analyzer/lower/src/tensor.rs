@@ -10,7 +10,6 @@ use super::arith::Elementwise;
 use super::build::{Scalar, View};
 use super::guards::Test;
 use super::operands::{dimension, integers, leading, result, segments};
-use super::shapes::Slice;
 use super::{Lowered, Lowering, malformed, opaque, require};
 
 impl<'a> Lowering<'a> {
@@ -87,7 +86,8 @@ impl<'a> Lowering<'a> {
         }
         if !is_dense || self.ir.is_empty(&around) || self.may_overwrite(op, old) {
             let new = self.updatable(op, old, result(op)?)?;
-            self.copy_into_slice(source, &new, &slice)?;
+            let place = self.sliced(&new, &slice, source)?;
+            self.copy(&part, &place)?;
             return self.give(op, new);
         }
         self.sliced(&around, &slice, source).and_then(|place| self.common_shape(&place, &part))?;
@@ -103,25 +103,29 @@ impl<'a> Lowering<'a> {
         self.give(op, new)
     }
 
-    fn copy_into_slice(&mut self, source: ValueId, whole: &View, slice: &Slice) -> Lowered {
-        let place = self.sliced(whole, slice, source)?;
-        self.copy(&self.view(source)?, &place)
-    }
-
-    /// An operation of the terminator of an `scf.forall`, whose shared outputs are `outputs`.
-    pub fn parallel_insert_slice(&mut self, op: &Operation, outputs: &[ValueId]) -> Lowered {
-        if &*op.name != "tensor.parallel_insert_slice" || !op.is_understood() {
-            return Err(opaque::unknown(op).within(op));
+    /// The terminator of an `scf.forall`, whose shared outputs are `outputs`. Its insertions happen at once: each
+    /// inserts what the outputs held before any of them.
+    pub fn parallel_insertions(&mut self, terminator: &Operation, outputs: &[ValueId]) -> Lowered {
+        let (outer, mut insertions) = (self.ir.at, Vec::new());
+        for op in terminator.children().map(|op| &self.tree[op]) {
+            if &*op.name != "tensor.parallel_insert_slice" || !op.is_understood() {
+                return Err(opaque::unknown(op).within(op));
+            }
+            let ([source, output], slice) = (leading(op)?.0, self.slice(op, 2)?);
+            require(outputs.contains(&output), "it inserts into a tensor that is not one of its shared outputs")?;
+            self.ir.at = op.at;
+            let (mut part, whole) = (self.view(source)?, self.view(output)?);
+            let place = self.sliced(&whole, &slice, source)?;
+            let is_overwritten = |(_, _, place): &(_, View, View)| place.source == part.source;
+            if place.source == part.source || insertions.iter().any(is_overwritten) {
+                part = self.duplicate(source, &part)?;
+            }
+            insertions.push((op.at, part, place));
         }
-        let ([source, output], slice) = (leading(op)?.0, self.slice(op, 2)?);
-        require(outputs.contains(&output), "it inserts into a tensor that is not one of its shared outputs")?;
-        let outer = std::mem::replace(&mut self.ir.at, op.at);
-        let whole = self.view(output)?;
-        if self.view(source)?.source == whole.source {
-            let copy = self.duplicate(source, &self.view(source)?)?;
-            self.bind(source, copy.into());
+        for (at, part, place) in insertions {
+            self.ir.at = at;
+            self.copy(&part, &place)?;
         }
-        self.copy_into_slice(source, &whole, &slice)?;
         self.ir.at = outer;
         Ok(())
     }

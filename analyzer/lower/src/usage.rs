@@ -56,8 +56,7 @@ impl Usage {
                         .max()
                         .map(|last| last.max(until)),
                     Container::MemRef if only_reads(user, position) => None,
-                    // A result or a yield may hand the memref on.
-                    Container::MemRef if user.results.is_empty() && user.dialect() != "scf" => Some(until),
+                    Container::MemRef if !hands_on(user) => Some(until),
                     Container::MemRef => Some(Position(OpId(u32::MAX), true)),
                     _ => None,
                 };
@@ -73,11 +72,16 @@ impl Usage {
         };
         let around = std::iter::successors(user.parent, |op| tree[*op].parent).take_while(|op| *op > definer);
         let repeating = around.filter(|op| !tree[*op].name.ends_with(".if")).last();
-        repeating.map_or(Position::of(user), |op| Position(self.ends[op.0 as usize], true))
+        repeating.map_or(Position::of(user), |op| self.end(&tree[op]))
     }
 
     pub fn of(&self, value: ValueId) -> Uses {
         self.values[value.0 as usize]
+    }
+
+    /// The moment after everything in the operation.
+    pub fn end(&self, op: &Operation) -> Position {
+        Position(self.ends[op.id().0 as usize], true)
     }
 
     /// How many operations it holds, itself included.
@@ -100,6 +104,13 @@ impl Usage {
     }
 }
 
+/// Whether a memref that the operation uses may go on under another name.
+fn hands_on(op: &Operation) -> bool {
+    !op.results.is_empty()
+        || matches!(&*op.name, "affine.yield" | "memref.alloca_scope.return")
+        || matches!(op.dialect(), "scf" | "cf")
+}
+
 /// Whether the operation only gives another way to reach a memref's elements.
 pub fn is_view(op: &Operation) -> bool {
     let name = op.name.strip_prefix("memref.").unwrap_or_default();
@@ -107,6 +118,19 @@ pub fn is_view(op: &Operation) -> bool {
         name,
         "subview" | "view" | "transpose" | "reshape" | "expand_shape" | "collapse_shape" | "assume_alignment"
     ) || name.ends_with("cast")
+        || name == "extract_strided_metadata"
+}
+
+/// Whether the operation's result is a tensor that bufferization makes a view of its first operand.
+pub fn is_tensor_view(op: &Operation) -> bool {
+    let name = op.name.strip_prefix("tensor.").unwrap_or_default();
+    matches!(name, "extract_slice" | "cast" | "expand_shape" | "collapse_shape" | "reshape")
+}
+
+/// The memref of which a value is a view, or else itself.
+pub fn viewed(tree: &Tree, memref: ValueId) -> ValueId {
+    let source = |view: &ValueId| tree.producer(*view).filter(|op| is_view(op))?.operands.first().copied();
+    std::iter::successors(Some(memref), source).take(super::DEEPEST).last().unwrap_or(memref)
 }
 
 /// Whether the operation surely does not write through its operand at this position.
@@ -124,8 +148,8 @@ pub fn only_reads(op: &Operation, position: usize) -> bool {
         | "vector.maskedload"
         | "vector.gather"
         | "vector.transfer_read"
-        | "bufferization.to_tensor"
         | "bufferization.clone" => true,
+        "bufferization.to_tensor" => op.attribute("writable").is_none(),
         "memref.copy" => position == 0,
         _ if op.dialect() == "linalg" => super::linalg::input_count(op).is_some_and(|inputs| position < inputs),
         _ => false,

@@ -1,7 +1,7 @@
 //! Decodes constants, when a run asks for them.
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Contents, ScalarType};
+use fusescope_ir::{Contents, ScalarType, round_to_odd};
 
 use super::{Elements, ElementsData, Number, Tree, Type};
 
@@ -15,8 +15,8 @@ impl Number {
     pub fn bits(self, ty: ScalarType) -> u64 {
         match (self, ty) {
             (Self::Integer(value), _) => value as u64 & (u64::MAX >> (64 - ty.bits())),
-            (Self::Float(value), ScalarType::F16) => half::f16::from_f64(value).to_bits().into(),
-            (Self::Float(value), ScalarType::BF16) => half::bf16::from_f64(value).to_bits().into(),
+            (Self::Float(value), ScalarType::F16) => half::f16::from_f32(round_to_odd(value)).to_bits().into(),
+            (Self::Float(value), ScalarType::BF16) => half::bf16::from_f32(round_to_odd(value)).to_bits().into(),
             (Self::Float(value), ScalarType::F32) => (value as f32).to_bits().into(),
             (Self::Float(value), ScalarType::F64) => value.to_bits(),
             (Self::Float(value), _) => Self::Integer(value as i64).bits(ty),

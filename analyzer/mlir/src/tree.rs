@@ -52,6 +52,8 @@ pub struct Operation {
     pub operands: Vec<ValueId>,
     pub results: Vec<ValueId>,
     pub attributes: Vec<(Name, Attribute)>,
+    /// How many of the first attributes the generic form gives as properties. Those are part of its meaning.
+    pub property_count: usize,
     pub regions: Vec<Region>,
     /// The labels of the blocks that it may branch to, each with its `^`.
     pub successors: Vec<Name>,

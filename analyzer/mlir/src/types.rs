@@ -120,6 +120,34 @@ impl Shaped {
     pub fn new(container: Container, shape: Vec<Option<i64>>, element: Type) -> Self {
         Self { container, shape: Some(shape), element, layout: Layout::Identity, space: None, scalable: Vec::new() }
     }
+
+    /// The offset and then each stride, with `None` for `?`. A map has none.
+    fn offset_and_strides(&self) -> Option<Vec<Option<i64>>> {
+        match &self.layout {
+            Layout::Identity => {
+                let shape = self.shape.as_ref()?;
+                let stride =
+                    |inner: usize| shape[inner..].iter().try_fold(1i64, |all, extent| all.checked_mul((*extent)?));
+                Some([Some(0)].into_iter().chain((1..=shape.len()).map(stride)).collect())
+            }
+            Layout::Strided { strides, offset } => Some([offset].into_iter().chain(strides).copied().collect()),
+            Layout::Map(_) => None,
+        }
+    }
+
+    /// Whether `memref.cast` accepts the shapes, layouts and memory spaces of the two memrefs.
+    pub fn can_be_cast_to(&self, other: &Self) -> bool {
+        let agree = |first: &[Option<i64>], second: &[Option<i64>]| {
+            first.len() == second.len() && first.iter().zip(second).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b))
+        };
+        let Some((ours, theirs)) = self.shape.as_ref().zip(other.shape.as_ref()) else {
+            return self.space == other.space;
+        };
+        let layouts = self.offset_and_strides().zip(other.offset_and_strides());
+        self.space == other.space
+            && agree(ours, theirs)
+            && (self.layout == other.layout || layouts.is_some_and(|(ours, theirs)| agree(&ours, &theirs)))
+    }
 }
 
 impl From<Shaped> for Type {

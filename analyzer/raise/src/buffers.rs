@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fusescope_ir::{Buffer, BufferId, BufferKind, Index, VariableKind};
 use fusescope_mlir::printer::list;
-use fusescope_mlir::{Container, Operation, Shaped, Type, ValueId};
+use fusescope_mlir::{Container, Layout, Operation, Shaped, Type, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::values::{coordinates, is_memref, is_tensor};
@@ -187,7 +187,15 @@ impl<'a> Raiser<'a> {
     fn allocation_to_keep(&mut self, buffer: BufferId, memref: ValueId) -> Option<&'a Operation> {
         let op = self.tree.producer(memref).filter(|op| matches!(&*op.name, "memref.alloc" | "memref.alloca"))?;
         let is_outermost = self.home(buffer) == TOP && op.parent == Some(self.program.at.op);
-        (is_outermost || !self.program.buffers[buffer].is_temporary()).then_some(op)
+        (is_outermost || !self.program.buffers[buffer].is_temporary() && !self.is_scoped(buffer)).then_some(op)
+    }
+
+    /// Whether a `memref.alloca_scope` ends the buffer's life. New text has no such scopes, so the `alloca` cannot stay.
+    fn is_scoped(&self, buffer: BufferId) -> bool {
+        let op = self.origins.buffers.get(&buffer).and_then(|memref| self.tree.producer(*memref));
+        let parent = op.filter(|op| &*op.name == "memref.alloca").and_then(|op| op.parent);
+        std::iter::successors(parent, |op| self.tree[*op].parent)
+            .any(|op| &*self.tree[op].name == "memref.alloca_scope")
     }
 
     fn allocate_as_written(&mut self, buffer: BufferId, memref: ValueId, op: &Operation) -> Raised<Typed> {
@@ -210,12 +218,21 @@ impl<'a> Raiser<'a> {
         let is_shared = self.survey.facts(buffer).is_exposed && self.origins.buffers.contains_key(&buffer);
         // Operations that keep their text may hand these on, so nothing here knows when they end.
         let outlives = entry.live_out || is_shared && (home == TOP || self.is_source_memref(buffer));
+        let outlives = outlives && !self.is_scoped(buffer);
         let shape: Vec<Index> =
             entry.shape.iter().map(|extent| if is_shared { extent.clone() } else { self.widened(extent) }).collect();
         let declared = self.origin(buffer).and_then(|value| self.tree.type_of(value).as_shaped());
         let element = declared.map_or(entry.element.into(), |declared| declared.element.clone());
         let mut ty = Shaped::new(Container::MemRef, shape.iter().map(Index::as_constant).collect(), element);
-        ty.space = declared.filter(|_| outlives && self.is_source_memref(buffer)).and_then(|old| old.space.clone());
+        if let Some(old) = declared.filter(|_| (outlives || is_shared) && self.is_source_memref(buffer)) {
+            ty.space.clone_from(&old.space);
+            // No cast gives a row-major buffer other constant strides.
+            if !ty.can_be_cast_to(old)
+                && matches!(&old.layout, Layout::Strided { strides, offset: Some(_) } if !strides.contains(&None))
+            {
+                ty.layout.clone_from(&old.layout);
+            }
+        }
         let ty = Type::from(ty);
 
         let bytes =
@@ -286,6 +303,15 @@ impl<'a> Raiser<'a> {
             let tensor = self.lend(buffer, &memory, "restrict writable");
             self.state(buffer).held = Some(tensor);
         }
+    }
+
+    /// Lets the operation that is about to run write a memref through the tensor that shares it.
+    pub(super) fn lend_in_place(&mut self, buffer: BufferId) -> Raised {
+        let memory = self.memory(buffer)?;
+        let tensor = self.lend(buffer, &memory, "restrict writable");
+        let state = self.state(buffer);
+        (state.held, state.version) = (Some(tensor), state.version + 1);
+        Ok(())
     }
 
     fn lend(&mut self, buffer: BufferId, memory: &Typed, promises: &str) -> Typed {

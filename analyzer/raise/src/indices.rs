@@ -36,6 +36,12 @@ impl Map {
         self.dims.iter().all(|(_, operand)| operand.is_dimension)
     }
 
+    /// Whether an `affine.for` may have it as a bound. LLVM 22 folds a bound `x mod n` to `n - 1` if it is that at the
+    /// least `x` of the loops around.
+    pub fn is_bound(&self) -> bool {
+        self.is_affine() && (self.dims.is_empty() || !self.results.iter().any(is_remainder))
+    }
+
     fn level(&self) -> usize {
         self.dims.iter().map(|(_, operand)| operand.level).max().unwrap_or(TOP)
     }
@@ -76,6 +82,18 @@ impl Map {
             _ => format!("{extreme} {}", self.applied()),
         }
     }
+}
+
+/// Whether MLIR sees a remainder in the index, or a quotient of one.
+fn is_remainder(index: &Index) -> bool {
+    index.terms().iter().any(|(atom, _)| match atom {
+        Atom::Mod(inner, divisor) => *index == inner.modulo(*divisor),
+        Atom::FloorDiv(inner, divisor) => {
+            let quotient = inner.floor_div(*divisor);
+            *index == inner.plus_scaled(&quotient, -divisor) || *index == quotient && is_remainder(inner)
+        }
+        _ => false,
+    })
 }
 
 impl Raiser<'_> {
@@ -190,6 +208,7 @@ impl Raiser<'_> {
     /// The set and operands of an `affine.if`, if one can say the condition.
     pub(super) fn affine_set(&mut self, condition: &Condition) -> Raised<Option<String>> {
         let constraints = condition.conjuncts().iter().map(|part| match part {
+            _ if self.order_of_symbols(part).is_some() => None,
             Condition::AtLeastZero(index) => Some((index.clone(), ">=")),
             Condition::Zero(index) => Some((index.clone(), "==")),
             _ => None,
@@ -201,12 +220,33 @@ impl Raiser<'_> {
         Ok(map.is_affine().then(|| format!("affine_set<{inputs} : ({constraints})>{operands}")))
     }
 
+    /// The predicate and operands of a condition that only compares two integers from outside. Their difference, which
+    /// an affine set would compute, may not fit 64 bits.
+    fn order_of_symbols(&self, condition: &Condition) -> Option<(&'static str, [Index; 2])> {
+        let Condition::AtLeastZero(index) = condition else { return None };
+        let ([(Atom::Var(high), 1), (Atom::Var(low), -1)] | [(Atom::Var(low), -1), (Atom::Var(high), 1)]) =
+            *index.terms()
+        else {
+            return None;
+        };
+        let kind = |var| self.program.variables.get(var).map(|variable| variable.kind);
+        let is_given = |var| matches!(kind(var), Some(VariableKind::Parameter(_) | VariableKind::Defined));
+        let predicate = match index.constant_term() {
+            0 => "sge",
+            -1 => "sgt",
+            _ => return None,
+        };
+        (is_given(high) && is_given(low)).then(|| (predicate, [high.into(), low.into()]))
+    }
+
     /// The condition as an `i1`.
     pub(super) fn truth(&mut self, condition: &Condition) -> Raised<String> {
         let (parts, join) = match condition {
             Condition::AtLeastZero(index) | Condition::Zero(index) => {
                 let predicate = if matches!(condition, Condition::Zero(_)) { "eq" } else { "sge" };
-                let operands = self.indices([index, &Index::default()])?;
+                let (predicate, sides) =
+                    self.order_of_symbols(condition).unwrap_or((predicate, [index.clone(), 0.into()]));
+                let operands = self.indices(&sides)?;
                 return Ok(self.out.define(&format!("arith.cmpi {predicate}, {operands} : index")));
             }
             Condition::All(parts) => (parts, "andi"),

@@ -149,7 +149,8 @@ impl<'a> Chooser<'a, '_> {
         written.dedup();
         let is_intact = |buffer: &BufferId| original.buffers[*buffer].shape == self.fused.buffers[*buffer].shape;
         let is_plain = |node: &Node| !matches!(node, Node::Define(_)) && anchor_of(node).is_none();
-        let is_ordinary = !op.name.ends_with(".return") && op.id() != original.at.op;
+        let is_ordinary =
+            !op.name.ends_with(".return") && op.id() != original.at.op && !origins.write_backs.contains(&op.id());
         if !is_ordinary || self.frees_outer_memory(op) || !nodes.iter().all(is_plain) || !touched.iter().all(is_intact)
         {
             return None;
@@ -180,8 +181,20 @@ impl<'a> Chooser<'a, '_> {
             return None;
         }
 
+        // Its tensor would be made anew, and a write to that would miss the memref.
+        let is_written_memory = |value: &ValueId| {
+            let buffer =
+                origins.values.get(value).and_then(Meaning::buffer).filter(|it| written.binary_search(it).is_ok());
+            is_tensor(tree.type_of(*value))
+                && buffer.and_then(|it| origins.buffers.get(&it)).is_some_and(|it| is_memref(tree.type_of(*it)))
+        };
+        let free = free_values(tree, op);
+        if free.iter().any(is_written_memory) {
+            return None;
+        }
+
         let is_unread = |value: &ValueId| self.is_mere_destination(op, *value, &touched);
-        let (unread, used): (Vec<_>, Vec<_>) = free_values(tree, op).into_iter().partition(is_unread);
+        let (unread, used): (Vec<_>, Vec<_>) = free.into_iter().partition(is_unread);
         let is_ready = |value: &ValueId| self.is_ready(*value, range.start, &touched);
         self.source.ingredients(used)?.iter().all(is_ready).then_some(Kept { op, written, exported, unread })
     }

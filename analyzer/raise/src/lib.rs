@@ -4,6 +4,7 @@
 //! affine loops over memrefs. `values` and `buffers` join the two: each gives what the other side needs of it.
 
 mod buffers;
+mod effects;
 mod finish;
 mod indices;
 mod kept;
@@ -17,12 +18,12 @@ mod writer;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use fusescope_lower::{Meaning, Origins};
 
 use fusescope_check::Verified;
-use fusescope_ir::source::Span;
+use fusescope_ir::source::{OpId, Span};
 use fusescope_ir::{BufferId, Program, VarId};
 use fusescope_lower::document::{Document, Function};
 use fusescope_mlir::diagnostic::Diagnostic;
@@ -37,6 +38,8 @@ pub struct Printed {
     pub text: String,
     /// One for each function that stays as it was although its plan changes it.
     pub warnings: Vec<Diagnostic>,
+    /// Warnings about the assertions and scopes that the functions that changed have lost.
+    pub omissions: Vec<Diagnostic>,
     /// The outermost loops of the functions that changed.
     pub links: Vec<Link>,
 }
@@ -76,6 +79,7 @@ pub fn print(document: &Document, fused: &[(usize, &Verified)], budget: u64) -> 
                 };
                 printed.links.extend(body.loops.into_iter().map(link));
                 printed.text += &body.text;
+                printed.omissions.extend(body.omissions);
                 done = body.replaces.end;
             }
             Err(reason) => {
@@ -93,6 +97,7 @@ struct Body {
     replaces: Span,
     text: String,
     loops: Vec<(usize, Range<usize>)>,
+    omissions: Vec<Diagnostic>,
 }
 
 fn rewrite(tree: &Tree, function: &Function, fused: &Program, budget: u64) -> Raised<Body> {
@@ -109,12 +114,14 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program, budget: u64) -> Ra
     let writer = Writer::new(tree, function.program.at.op, indent, newline);
     let mut raiser = Raiser::new(&source, &survey, writer);
     let loops = raiser.function(block, last)?;
+    let omissions = raiser.omissions();
     let (prologue, rest) = raiser.out.finish();
     let shift = lead.len() + prologue.len();
     Ok(Body {
         replaces: Span { start: kept.len() as u32, end: last.extent.end },
         text: [lead, &prologue, rest.trim_end()].concat(),
         loops: loops.into_iter().map(|(node, bytes)| (node, bytes.start + shift..bytes.end + shift)).collect(),
+        omissions,
     })
 }
 
@@ -136,6 +143,8 @@ struct Raiser<'a> {
     storage: buffers::Storage,
     /// The innermost scope in which an operation that keeps its text runs.
     anchored: usize,
+    /// The operations whose text has been written.
+    quoted: FxHashSet<OpId>,
 }
 
 impl<'a> Raiser<'a> {
@@ -153,6 +162,7 @@ impl<'a> Raiser<'a> {
             scalars: FxHashMap::default(),
             storage: buffers::Storage::default(),
             anchored: TOP,
+            quoted: FxHashSet::default(),
         }
     }
 
@@ -166,7 +176,8 @@ impl<'a> Raiser<'a> {
             match &step.work {
                 Work::Write(node) => self.node(node)?,
                 Work::Keep(kept) => self.keep(kept)?,
-                Work::Assert(op) => self.quote(op, TOP, &[])?,
+                // If what it tests cannot be had, it is reported as left out.
+                Work::Assert(op) => _ = self.quote(op, TOP, &[]),
             }
             let end = self.out.length(TOP);
             let is_loop = |node: &usize| self.program.body[*node].as_loop().is_some();
@@ -174,6 +185,7 @@ impl<'a> Raiser<'a> {
             self.release(TOP, position);
         }
         self.step = self.survey.steps.len();
+        self.write_back()?;
         let returned = self.returned(terminator)?;
         self.release(TOP, usize::MAX);
         self.quote(terminator, TOP, &returned).map(|()| loops)

@@ -95,7 +95,8 @@ impl Raiser<'_> {
         let carried = self.carried(&[&inner.body])?;
         let initial = self.scalars_in(&carried)?;
         let (lower, upper) = (self.map(&inner.lower.max_choices())?, self.map(&inner.upper.min_choices())?);
-        let is_affine = lower.is_affine() && upper.is_affine();
+        let is_symbol = self.source.symbolic_counters.contains(&inner.var) && has_anchor(&inner.body);
+        let is_affine = lower.is_bound() && upper.is_bound() && !is_symbol;
         let (dialect, range) = if is_affine {
             let step = if inner.step == 1 { String::new() } else { format!(" step {}", inner.step) };
             ("affine", format!("{} to {}{step}", lower.bound("max"), upper.bound("min")))

@@ -3,8 +3,8 @@
 use fusescope_ir::source::Location;
 use fusescope_ir::{BufferId, Node, for_each_buffer};
 use fusescope_mlir::lexer::{Kind, tokens};
-use fusescope_mlir::{Definition, Operation, Tree, ValueId};
-use rustc_hash::FxHashMap;
+use fusescope_mlir::{Definition, Operation, Tree, Type, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kept::Kept;
 use super::values::{is_memref, is_tensor};
@@ -66,7 +66,40 @@ impl Raiser<'_> {
             _ => None,
         });
         written.extend(made);
+        for buffer in written.iter().filter(|buffer| self.origins.lent_in_place.contains(&(at.op, **buffer))) {
+            self.lend_in_place(*buffer)?;
+        }
+        self.check_affine_operands(op)?;
         self.run(op, &[], &written)
+    }
+
+    /// Fails unless the values that the affine operations in a region take from outside are still dimensions and symbols.
+    fn check_affine_operands(&mut self, op: &Operation) -> Raised {
+        let (tree, mut waiting, mut seen) = (self.tree, Vec::<&ValueId>::new(), FxHashSet::default());
+        tree.walk(op.id(), &mut |inner| match inner.name.strip_prefix("affine.") {
+            None | Some("apply" | "min" | "max" | "yield" | "linearize_index" | "delinearize_index") => {}
+            Some("store" | "vector_store") => waiting.extend(inner.operands.iter().skip(1)),
+            Some("for") => waiting.extend(inner.operands.iter().rev().skip(inner.results.len())),
+            Some(_) => waiting.extend(&inner.operands),
+        });
+        while let Some(value) = waiting.pop() {
+            let (Definition::Result(definer, _) | Definition::Argument(definer, _)) = tree[*value].definition else {
+                continue;
+            };
+            let is_inner = definer >= op.id();
+            let recipe = if is_inner { tree.producer(*value) } else { self.source.recipe(*value) };
+            match (recipe, self.origins.values.get(value)) {
+                _ if *tree.type_of(*value) != Type::Index || !seen.insert(*value) => {}
+                (Some(recipe), _) => waiting.extend(&recipe.operands),
+                (None, Some(Meaning::Index(index)))
+                    if !is_inner && !self.map(std::slice::from_ref(index))?.is_affine() =>
+                {
+                    return Err(format!("{} would no longer be a dimension or a symbol", tree[*value].name));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Quotes an operation, and notes where it leaves the buffers that it writes.
@@ -154,6 +187,7 @@ impl Raiser<'_> {
             copied = end;
         }
         self.out.line_at(level, &(text + &source[copied..]));
+        self.quoted.insert(op.id());
         Ok(results)
     }
 

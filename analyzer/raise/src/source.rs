@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Program, ScalarType, VariableKind, walk};
+use fusescope_ir::{Program, ScalarType, VarId, walk};
 use fusescope_lower::document::Function;
 use fusescope_mlir::{Attribute, Definition, Layout, NESTING_LIMIT, Operation, Tree, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,6 +25,9 @@ pub struct Source<'a> {
     pub has_strided_cast: bool,
     /// The operations that stand in the program as calls or opaque nodes.
     pub anchors: FxHashSet<OpId>,
+    /// The variables of loops outside the affine dialect that hold an `affine.apply` with symbols. That accepts such a
+    /// variable as a symbol, and the variable of an `affine.for` only as a dimension.
+    pub symbolic_counters: FxHashSet<VarId>,
     /// For each value that was asked about, the length of the chain of operations that computes it again.
     chains: RefCell<FxHashMap<ValueId, Option<usize>>>,
 }
@@ -43,10 +46,24 @@ pub fn base_of(tree: &Tree, mut memref: ValueId) -> ValueId {
 impl<'a> Source<'a> {
     pub fn new(tree: &'a Tree, function: &'a Function) -> Self {
         let (original, origins) = (&function.program, &function.origins);
-        let (ambient, freed, has_strided_cast, anchors, chains) = Default::default();
-        let mut source = Self { tree, origins, original, ambient, freed, has_strided_cast, anchors, chains };
+        let (ambient, freed, has_strided_cast, anchors, symbolic_counters, chains) = Default::default();
+        let mut source =
+            Self { tree, origins, original, ambient, freed, has_strided_cast, anchors, symbolic_counters, chains };
         walk(&original.body, &mut |node| source.anchors.extend(anchor_of(node)));
-        tree.walk(original.at.op, &mut |op| source.note(op));
+        let mut around_symbols = FxHashSet::default();
+        tree.walk(original.at.op, &mut |op| {
+            source.note(op);
+            if &*op.name == "affine.apply"
+                && op.attribute("map").and_then(Attribute::as_map).is_some_and(|map| map.symbols > 0)
+            {
+                let around = std::iter::successors(op.parent, |parent| tree[*parent].parent);
+                around_symbols.extend(around.filter(|parent| tree[*parent].dialect() != "affine"));
+            }
+        });
+        walk(&original.body, &mut |node| {
+            let inner = node.as_loop().filter(|inner| around_symbols.contains(&inner.at.op));
+            source.symbolic_counters.extend(inner.map(|inner| inner.var));
+        });
         source
     }
 
@@ -110,12 +127,15 @@ impl<'a> Source<'a> {
         };
         let is_worth_quoting = |op: &&Operation| {
             let source = op.operands.first().and_then(|source| self.origins.values.get(source));
-            let is_view = self.is_view(op) && source.and_then(Meaning::buffer) == meaning.and_then(Meaning::buffer);
+            let is_same = is_memref(ty) || source.and_then(Meaning::buffer) == meaning.and_then(Meaning::buffer);
+            let is_view = self.is_view(op) && is_same;
             match meaning {
                 _ if is_bound || depth >= NESTING_LIMIT => false,
                 _ if self.is_ambient(op) => true,
                 None => self.is_pure(op),
                 Some(Meaning::Index(_)) => false,
+                // In a loop, affine operations accept nothing else in its place.
+                Some(_) if &*op.name == "affine.apply" => op.parent != Some(self.original.at.op),
                 Some(Meaning::Buffer(_)) => is_view && is_memref(ty),
                 Some(Meaning::View { .. } | Meaning::Reshaped { .. }) => is_view,
             }
@@ -137,7 +157,13 @@ impl<'a> Source<'a> {
         let (dialect, name) = op.name.split_once('.').unwrap_or_default();
         let is_reshape = matches!(name, "expand_shape" | "collapse_shape") || name.ends_with("cast");
         match dialect {
-            "memref" => is_reshape || matches!(name, "subview" | "transpose" | "reshape" | "assume_alignment"),
+            "memref" => {
+                is_reshape
+                    || matches!(
+                        name,
+                        "subview" | "transpose" | "reshape" | "assume_alignment" | "extract_strided_metadata"
+                    )
+            }
             "tensor" => is_reshape || name == "extract_slice",
             _ => false,
         }
@@ -160,15 +186,5 @@ impl<'a> Source<'a> {
             }
         }
         Some(found)
-    }
-
-    /// Whether a value follows from the function's arguments alone, without reading memory.
-    pub fn is_closed(&self, value: ValueId) -> bool {
-        let is_defined = |var| self.original.variables[var].kind == VariableKind::Defined;
-        let is_given = |value: &ValueId| match self.origins.values.get(value) {
-            Some(Meaning::Index(index)) => !index.any_var(&mut |var| is_defined(var)),
-            _ => matches!(self.tree[*value].definition, Definition::Argument(..)),
-        };
-        self.ingredients(vec![value]).is_some_and(|all| all.iter().all(is_given))
     }
 }

@@ -7,6 +7,7 @@ use fusescope_ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_b
 use fusescope_mlir::Operation;
 
 use super::Meaning;
+use super::effects::assertions;
 use super::finish::finished;
 use super::kept::{Kept, choose};
 use super::source::Source;
@@ -99,15 +100,13 @@ impl<'a> Survey<'a> {
 
     /// Lists the steps, and notes what each does to buffers.
     fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, budget: u64) {
-        let Source { tree, original, anchors, .. } = self.source;
-        let function = &tree[original.at.op];
-        for op in function.children().map(|op| &tree[op]).filter(|op| &*op.name == "cf.assert") {
-            if !anchors.contains(&op.id()) && op.operands.iter().all(|value| self.source.is_closed(*value)) {
-                self.steps.push(Step { work: Work::Assert(op), nodes: 0..0 });
-            }
-        }
+        let function = &self.source.tree[self.source.original.at.op];
+        let mut assertions = assertions(self.source, &body);
         let terminator = function.children().last();
         for (position, node) in body.into_iter().enumerate() {
+            // An operation that keeps its text is one step, which comes at the end of its nodes.
+            let done = kept.last().map_or(position, |(range, _)| range.start.min(position));
+            self.assert(&mut assertions, done);
             // A terminator that is not modelled still comes last.
             if anchor_of(&node) == terminator {
                 continue;
@@ -127,6 +126,14 @@ impl<'a> Survey<'a> {
                 self.note_touches(std::slice::from_ref(&part), None);
                 self.steps.push(Step { work: Work::Write(part), nodes: position..position + 1 });
             }
+        }
+        self.assert(&mut assertions, usize::MAX);
+    }
+
+    /// Adds the assertions that wait for no more nodes than are `done`.
+    fn assert(&mut self, waiting: &mut Vec<(usize, &'a Operation)>, done: usize) {
+        while let Some((_, op)) = waiting.pop_if(|(count, _)| *count <= done) {
+            self.steps.push(Step { work: Work::Assert(op), nodes: 0..0 });
         }
     }
 

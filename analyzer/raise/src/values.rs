@@ -85,7 +85,7 @@ impl Raiser<'_> {
             Some(Container::MemRef) if !entry.is_allocated() && self.origins.buffers.get(&buffer) == Some(&value) => {
                 return Err(self.lost(value));
             }
-            Some(Container::MemRef) => Some(self.memory(buffer)?),
+            Some(Container::MemRef) => Some(self.memory_for(buffer, value)?),
             Some(Container::Tensor) if self.is_blank(buffer) => Some(self.empty_like(&entry.shape, ty)?),
             Some(Container::Tensor) => self.tensor(buffer)?,
             Some(Container::Vector) => None,
@@ -96,6 +96,18 @@ impl Raiser<'_> {
         let coordinates: Vec<VarId> = entry.shape.iter().map(|_| self.new_variable()).collect();
         let subscripts = coordinates.iter().map(|coordinate| Index::from(*coordinate)).collect();
         self.gather(&View { buffer, shape: entry.shape.clone(), coordinates, subscripts }, ty)
+    }
+
+    /// A buffer's memory, in a type that can be cast to a memref's.
+    fn memory_for(&mut self, buffer: BufferId, memref: ValueId) -> Raised<Typed> {
+        let (memory, wanted) = (self.memory(buffer)?, self.tree.type_of(memref));
+        match memory.ty.as_shaped().zip(wanted.as_shaped()) {
+            Some((from, to)) if from.can_be_cast_to(to) => Ok(memory),
+            _ => Err(format!(
+                "{} would be a `{}`, which cannot be cast to its own type",
+                self.tree[memref].name, memory.ty
+            )),
+        }
     }
 
     /// All of a buffer as a tensor of another shape, by way of one dimension.

@@ -10,5 +10,8 @@ mod lowering;
 mod original;
 mod parity;
 mod pinning;
+mod pipelines;
 mod ranges;
+#[path = "../reader/rewriting.rs"]
+mod rewriting;
 mod support;

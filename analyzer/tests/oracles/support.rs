@@ -12,6 +12,8 @@ use fusescope_remarks::{self as remarks, Kind};
 use fusescope_testing::run_tool;
 pub use fusescope_testing::{seeds, shared};
 
+pub const SEPARATOR: &str = "// -----\n";
+
 /// Checks the program of each seed, and fails with every fault and the shortest program that has one.
 pub fn for_each_program(
     usual_count: u64,
@@ -72,13 +74,19 @@ pub struct Printed {
 
 /// Runs one of LLVM's tools on the text, and fails if it does. `None` if it is missing.
 pub fn tool(name: &str, flags: &[&str], text: &str) -> Option<Printed> {
+    let (printed, has_succeeded) = try_tool(name, flags, text)?;
+    assert!(has_succeeded, "{name} failed:\n{}", printed.messages);
+    Some(printed)
+}
+
+/// The same, with whether it succeeded.
+pub fn try_tool(name: &str, flags: &[&str], text: &str) -> Option<(Printed, bool)> {
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(text.as_bytes()).unwrap();
     std::io::Seek::rewind(&mut input).unwrap();
-    let done = run_tool(Command::new(name).args(flags).stdin(input))?;
+    let done = run_tool(Command::new(name).args(flags).env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(input))?;
     let messages = String::from_utf8_lossy(&done.stderr).into_owned();
-    assert!(done.status.success(), "{name} failed with {}:\n{messages}", done.status);
-    Some(Printed { output: done.stdout, messages })
+    Some((Printed { output: done.stdout, messages }, done.status.success()))
 }
 
 fn mlir_opt(pass: &str, text: &str) -> Option<Printed> {

@@ -2,7 +2,7 @@
 
 use fusescope_mlir::parse;
 
-use crate::raising::{Rewritten, rewritten};
+use crate::rewriting::{Rewritten, rewritten};
 use crate::support::{assert_same_accesses, mlir_opt, read, run_mlir_opt, shared_files};
 
 #[test]

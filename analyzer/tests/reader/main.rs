@@ -5,5 +5,6 @@ mod errors;
 mod forms;
 mod limits;
 mod raising;
+mod rewriting;
 mod spellings;
 mod support;

@@ -5,43 +5,15 @@ use std::process::Command;
 use fusescope_analysis::compare;
 use fusescope_analyzer::{Options, fuse};
 use fusescope_generate as generate;
-use fusescope_ir::{LoopOrigin, Node, Program};
-use fusescope_lower::document::Document;
-use fusescope_poly::DEFAULT_BUDGET;
-use fusescope_raise::{self as raise, Printed};
 use fusescope_testing::{seeds, shared};
 
+use crate::rewriting::{CHOICES, Rewritten, rewritten};
 use crate::support::{mlir_opt, programs, read, saved};
-
-/// Which outermost loops count as changed, though all stay the same.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rewritten {
-    Nothing,
-    Odd,
-    Even,
-    All,
-}
-
-pub fn rewritten(document: &Document, which: Rewritten) -> Printed {
-    let disguised = |program: &Program| {
-        let mut fused = program.clone();
-        let loops = fused.body.iter_mut().filter_map(|node| if let Node::Loop(it) = node { Some(it) } else { None });
-        for (outer, parity) in loops.zip([Rewritten::Odd, Rewritten::Even].into_iter().cycle()) {
-            if which == parity || which == Rewritten::All {
-                outer.origin = LoopOrigin::Fused;
-            }
-        }
-        fusescope_check::verify(program, fused, DEFAULT_BUDGET).unwrap()
-    };
-    let fused: Vec<_> = document.functions.iter().map(|function| disguised(&function.program)).collect();
-    raise::print(document, &fused.iter().enumerate().collect::<Vec<_>>(), DEFAULT_BUDGET)
-}
 
 /// The text with each choice of rewritten nests, and fused.
 fn versions(name: &str, text: &str) -> Vec<String> {
     let document = read(name, text);
-    let choices = [Rewritten::Nothing, Rewritten::Odd, Rewritten::Even, Rewritten::All];
-    let printed = choices.map(|which| rewritten(&document, which));
+    let printed = CHOICES.map(|which| rewritten(&document, which));
     printed.iter().for_each(|it| assert!(it.warnings.is_empty(), "{name}: {:?}", it.warnings));
     let mut texts: Vec<String> =
         printed.into_iter().map(|it| it.text).chain(fuse(text, &Options::default()).text).collect();

@@ -232,7 +232,8 @@ fn read_expected(folder: &Path, program: &Program) -> Result<Outputs> {
     let results = program.results.iter().enumerate();
     let results =
         results.map(|(at, result)| read_array(&result_file(folder, at), program.buffers[result.buffer].element));
-    Ok(Outputs { arguments: arguments.collect::<Result<_>>()?, results: results.collect::<Result<_>>()? })
+    let (arguments, results) = (arguments.collect::<Result<_>>()?, results.collect::<Result<_>>()?);
+    Ok(Outputs { arguments, results, ..Outputs::default() })
 }
 
 fn write_outputs(folder: &Path, outputs: &Outputs) -> Result {

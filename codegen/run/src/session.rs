@@ -164,7 +164,7 @@ impl<'a, D: Device> Session<'a, D> {
         }
         let results =
             manifest.results.iter().map(|result| self.read(device, manifest.buffer(&result.buffer), &result.shape));
-        Ok(Outputs { arguments, results: results.collect::<Result<_, _>>()? })
+        Ok(Outputs { arguments, results: results.collect::<Result<_, _>>()?, ..Outputs::default() })
     }
 
     /// The bytes of every input that is read and every output that is written.

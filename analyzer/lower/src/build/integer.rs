@@ -3,12 +3,15 @@
 use fusescope_ir::simplify::Ranges;
 use fusescope_ir::{BinaryOp, CastOp, Condition, Index, IntPredicate, Op, ScalarType};
 
-use super::interval::values_of;
+use super::interval::{SIZES, values_of};
 use super::scalar::Term;
 use super::{Builder, Scalar};
 
 /// Larger indices are computed instead, since repeated division doubles their size each time.
 const LARGEST_INDEX: usize = 64;
+
+/// The largest difference in a condition. The margin is for the shifts that fusion adds.
+const WIDEST_GAP: i128 = 1 << 62;
 
 impl Builder {
     /// Whether the type holds every value of the index.
@@ -24,6 +27,11 @@ impl Builder {
 
     fn combine(&self, op: BinaryOp, left: &Index, right: &Index) -> Option<Index> {
         use BinaryOp::*;
+        // Rewriting an index moves its constants about, and one near the end of the range would then overflow.
+        let is_huge = |index: &Index| index.as_constant().is_some_and(|it| i128::from(it).abs() > SIZES.max);
+        if is_huge(left) && right.as_constant().is_none() || is_huge(right) && left.as_constant().is_none() {
+            return self.sure_choice(op, left, right);
+        }
         let divisor = right.as_constant().filter(|divisor| *divisor > 0);
         let power = right.as_constant().filter(|shift| (0..63).contains(shift)).map(|shift| 1 << shift);
         let is_natural = |index| self.is_never_negative(index);
@@ -53,6 +61,18 @@ impl Builder {
             _ => return None,
         };
         (!result.is_overflowed() && result.atoms() <= LARGEST_INDEX).then_some(result)
+    }
+
+    /// The minimum or the maximum, if the same side always wins.
+    fn sure_choice(&self, op: BinaryOp, left: &Index, right: &Index) -> Option<Index> {
+        let is_less = |(low, high): &(&Index, &Index)| self.range(low).max <= self.range(high).min;
+        let (low, high) = [(left, right), (right, left)].into_iter().find(is_less)?;
+        match op {
+            _ if self.is_assumed(left) || self.is_assumed(right) => None,
+            BinaryOp::MinSI => Some(low.clone()),
+            BinaryOp::MaxSI => Some(high.clone()),
+            _ => None,
+        }
     }
 
     /// Like [`binary`](Self::binary), for arithmetic that promises not to wrap.
@@ -119,7 +139,8 @@ impl Builder {
         };
         let takes_left = [(right, left), (left, right)].iter().position(|pair| *pair == (yes, no))? == 1;
         let takes_less = matches!(predicate, Slt | Sle) == takes_left;
-        self.affine_binary(if takes_less { BinaryOp::MinSI } else { BinaryOp::MaxSI }, yes, no)
+        let (yes, no) = (self.as_comparable(yes)?, self.as_comparable(no)?);
+        self.combine(if takes_less { BinaryOp::MinSI } else { BinaryOp::MaxSI }, yes, no)
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, left: Scalar, right: Scalar) -> Scalar {
@@ -129,9 +150,23 @@ impl Builder {
         }
     }
 
+    /// An affine integer, unless it may be any `i64`: its difference from another would not fit 64 bits.
+    fn as_comparable(&self, value: Scalar) -> Option<&Index> {
+        self.as_affine(value).filter(|index| self[value].ty == ScalarType::Index || !self.is_arbitrary(index))
+    }
+
+    /// The comparison as a condition that can be evaluated in 64 bits.
     fn comparison(&self, predicate: IntPredicate, left: Scalar, right: Scalar) -> Option<Condition> {
+        let (left, right) = (self.as_comparable(left)?, self.as_comparable(right)?);
+        let condition = self.exact_comparison(predicate, left, right)?;
+        if [left, right, &(left - right)].into_iter().all(|it| self.range(it).is_within(-WIDEST_GAP, WIDEST_GAP)) {
+            return Some(condition);
+        }
+        Some(self.decided(condition)).filter(|known| known.is_true() || known.is_false())
+    }
+
+    fn exact_comparison(&self, predicate: IntPredicate, left: &Index, right: &Index) -> Option<Condition> {
         use IntPredicate::*;
-        let (left, right) = (self.as_affine(left)?, self.as_affine(right)?);
         if (left - right).is_overflowed() || (right - left - 1).is_overflowed() {
             return None;
         }
@@ -213,7 +248,11 @@ impl Builder {
     fn with_symbols(&mut self, value: Scalar, may_define: &impl Fn(&Self, Scalar) -> bool) -> Option<Index> {
         if let Some((op, left, right)) = self.affine_step(value) {
             let (left, right) = (self.with_symbols(left, may_define)?, self.with_symbols(right, may_define)?);
-            return self.combine(op, &left, &right);
+            // A stride may be large, but not so large that a few iterations make it wrap.
+            let is_modest = |index: &Index| index.terms().iter().all(|term| term.1.unsigned_abs() <= 1 << 32);
+            return self
+                .combine(op, &left, &right)
+                .filter(|it| is_modest(it) || self.cannot_wrap(it, ScalarType::Index));
         }
         self.as_affine(value).cloned().or_else(|| may_define(self, value).then(|| self.define(value).into()))
     }

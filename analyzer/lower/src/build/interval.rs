@@ -25,6 +25,10 @@ impl Builder {
         index.any_var(&mut |var| self.facts[var].is_assumed)
     }
 
+    pub(super) fn is_arbitrary(&self, index: &Index) -> bool {
+        index.any_var(&mut |var| self.facts[var].is_arbitrary)
+    }
+
     pub fn is_never_negative(&self, index: &Index) -> bool {
         self.range(index).min >= 0
     }

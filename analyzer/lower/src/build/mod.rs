@@ -40,6 +40,8 @@ struct Facts {
     range: WideInterval,
     /// The range holds only if 64-bit symbols are as small as sizes are.
     is_assumed: bool,
+    /// It is an `i64` of the source, or counts up from one, so it need not be a size at all.
+    is_arbitrary: bool,
     /// The upper bound of a loop's variable.
     end: Option<Index>,
 }
@@ -163,25 +165,28 @@ impl Builder {
     /// A symbol of the current block that may have any value of its type.
     pub fn symbol(&mut self, name: &str, kind: VariableKind, ty: ScalarType) -> VarId {
         let range = values_of(ty).clamped(SIZES);
-        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: range != values_of(ty), end: None })
+        let is_assumed = range != values_of(ty);
+        let is_arbitrary = is_assumed && ty != ScalarType::Index;
+        self.variable(name, kind, Facts { level: self.level(), range, is_assumed, is_arbitrary, end: None })
     }
 
     /// A symbol of the current block that counts elements in memory.
     pub fn extent(&mut self, name: &str, kind: VariableKind) -> VarId {
         let range = Interval { min: 0, ..SIZES };
-        self.variable(name, kind, Facts { level: self.level(), range, is_assumed: false, end: None })
+        self.variable(
+            name,
+            kind,
+            Facts { level: self.level(), range, is_assumed: false, is_arbitrary: false, end: None },
+        )
     }
 
     /// The variable of a loop whose body is the current block.
     pub fn counter(&mut self, name: &str, lower: &Index, upper: &Index) -> VarId {
         let (min, end) = (self.range(lower).min, self.range(upper).max);
         let range = Interval { min, max: min.max(if end == i128::MAX { end } else { end.saturating_sub(1) }) };
-        let is_assumed = self.is_assumed(lower) || self.is_assumed(upper);
-        self.variable(
-            name,
-            VariableKind::Loop,
-            Facts { level: self.level(), range, is_assumed, end: Some(upper.clone()) },
-        )
+        let (is_assumed, is_arbitrary) = (self.is_assumed(lower) || self.is_assumed(upper), self.is_arbitrary(lower));
+        let facts = Facts { level: self.level(), range, is_assumed, is_arbitrary, end: Some(upper.clone()) };
+        self.variable(name, VariableKind::Loop, facts)
     }
 
     /// A rank-0 buffer that holds the value, from as early as the value exists.

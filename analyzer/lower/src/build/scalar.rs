@@ -236,7 +236,8 @@ impl Builder {
         // A size is then one symbol, however its factors are ordered.
         let is_size = op == MulI && self.as_affine(left).and(self.as_affine(right)).is_some();
         let (left, right) = if is_size { (left.min(right), left.max(right)) } else { (left, right) };
-        let divides = matches!(op, DivSI | DivUI | CeilDivSI | CeilDivUI | FloorDivSI | RemSI | RemUI);
+        // A negative power is a division too.
+        let divides = matches!(op, DivSI | DivUI | CeilDivSI | CeilDivUI | FloorDivSI | RemSI | RemUI | IPowI);
         if !divides || self.as_integer(right).is_some_and(|divisor| divisor > 0) {
             return self.pure(Op::Binary(op, left, right), ty);
         }

@@ -44,6 +44,11 @@ impl<'a> Lowering<'a> {
             return Err(self.unmodelled_type(*vector));
         }
         let views = op.operands.iter().map(|operand| self.view_or_scalar(*operand)).collect::<Lowered<Vec<_>>>()?;
+        let casts = views.windows(2).any(|pair| pair[0].element != pair[1].element);
+        if &*op.name == "linalg.batch_reduce_matmul" && structure.signs.casts_unsigned && casts && op.regions.is_empty()
+        {
+            return Err(unmodelled("its `cast` is unsigned, and LLVM 22 casts its operands as signed all the same"));
+        }
         let extents = self.loop_extents(&structure.indexing, &views)?;
         let factors = self.factored_loops(op, structure, &extents, &views);
         let (targets, results) = self.targets(op, structure, &extents, &factors)?;
@@ -197,7 +202,7 @@ impl<'a> Lowering<'a> {
         }
         let yielded = match (structure.payload, op.children().next()) {
             (Some(payload), None) => {
-                vec![self.payload(payload, &elements[..inputs.len()], elements[inputs.len()], structure.is_unsigned)?]
+                vec![self.payload(payload, &elements[..inputs.len()], elements[inputs.len()], structure.signs)?]
             }
             _ => {
                 let block = body(op, 0)?;

@@ -1,6 +1,6 @@
 //! `linalg.pack` and `linalg.unpack`.
 
-use fusescope_mlir::{Operation, ValueId};
+use fusescope_mlir::{Attribute, Operation, ValueId};
 
 use crate::build::{Scalar, View};
 use crate::guards::Test;
@@ -17,8 +17,9 @@ struct Tiling {
 
 impl Lowering<'_> {
     fn tiling(&mut self, op: &Operation, plain: &View, packed: &View, sizes: &[ValueId]) -> Lowered<Tiling> {
-        let outer = match integers(op, "outer_dims_perm").unwrap_or_default()[..] {
-            [] => (0..plain.rank()).collect(),
+        let outer = match op.attribute("outer_dims_perm").map(Attribute::integers).as_ref() {
+            None => (0..plain.rank()).collect(),
+            Some(Some(order)) if order.is_empty() => (0..plain.rank()).collect(),
             _ => permutation(op, "outer_dims_perm", plain.rank())?,
         };
         let tiled = dimensions(op, "inner_dims_pos", plain.rank())?;

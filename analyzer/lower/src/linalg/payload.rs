@@ -3,6 +3,7 @@
 use fusescope_ir::{BinaryOp, ScalarType};
 
 use super::named::{Arithmetic, Payload};
+use super::structure::Signs;
 use crate::arith::Elementwise;
 use crate::build::Scalar;
 use crate::{Lowered, Lowering, malformed};
@@ -14,7 +15,7 @@ impl Lowering<'_> {
         payload: Payload,
         inputs: &[Scalar],
         old: Scalar,
-        is_unsigned: bool,
+        signs: Signs,
     ) -> Lowered<Scalar> {
         let ty = self.ir[old].ty;
         let unconverted = match payload {
@@ -23,8 +24,12 @@ impl Lowering<'_> {
             _ => 0,
         };
         let mut inputs = inputs.to_vec();
-        inputs.iter_mut().skip(unconverted).for_each(|input| *input = self.ir.convert(*input, ty, is_unsigned));
-        let arithmetic = |this: &mut Self, op, left, right| this.combine(typed(op, ty, is_unsigned), left, right);
+        inputs
+            .iter_mut()
+            .skip(unconverted)
+            .for_each(|input| *input = self.ir.convert(*input, ty, signs.casts_unsigned));
+        let arithmetic =
+            |this: &mut Self, op, left, right| this.combine(typed(op, ty, signs.computes_unsigned), left, right);
         match (payload, &inputs[..]) {
             (Payload::Copy, &[input]) => Ok(input),
             (Payload::Unary(op), _) => self.apply(Elementwise::Unary(op), &inputs, ty),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fusescope_mlir::{AffineMap, Attribute, Operation, Tree, ValueId};
+use fusescope_mlir::{AffineMap, Attribute, Operation, Syntax, Tree, ValueId};
 
 use super::named::{self, Layout, Payload};
 use crate::memref::as_dimension;
@@ -26,7 +26,14 @@ pub struct Structure<'a> {
     pub outputs: &'a [ValueId],
     /// What it computes if it has no region.
     pub payload: Option<Payload>,
-    pub is_unsigned: bool,
+    pub signs: Signs,
+}
+
+/// Whether a named operation takes integers to be unsigned.
+#[derive(Clone, Copy)]
+pub struct Signs {
+    pub casts_unsigned: bool,
+    pub computes_unsigned: bool,
 }
 
 pub fn input_count(op: &Operation) -> Option<usize> {
@@ -94,8 +101,17 @@ impl<'a> Structure<'a> {
     pub fn of(tree: &Tree, op: &'a Operation) -> Lowered<Self> {
         let name = op.name.strip_prefix("linalg.").filter(|_| op.is_understood()).ok_or_else(|| opaque::unknown(op))?;
         let function = if name == "elementwise" { attribute(op, "kind", Attribute::keyword)? } else { name };
-        let is_unsigned = function.ends_with("_unsigned")
-            || op.attribute("cast").and_then(Attribute::keyword) == Some("cast_unsigned");
+        // On any other operation, MLIR takes these attributes for annotations.
+        let is_product = matches!(name, "matmul" | "batch_matmul" | "batch_reduce_matmul" | "contract");
+        let takes_maps = is_product || name == "elementwise";
+        let takes_cast = is_product || name == "copy" || name == "elementwise" && op.syntax == Syntax::Old;
+        let takes_strides = !matches!(name, "conv_1d" | "conv_2d" | "conv_3d");
+        let computes_unsigned = function.ends_with("_unsigned");
+        let casts_unsigned = match op.attribute("cast").filter(|_| takes_cast).map(Attribute::keyword) {
+            None => computes_unsigned && !takes_cast,
+            Some(Some(cast @ ("cast_signed" | "cast_unsigned"))) => cast == "cast_unsigned",
+            Some(_) => return Err(senseless("cast")),
+        };
         let function = function.trim_end_matches("_unsigned").trim_end_matches("_signed");
         let rank_of =
             |value: Option<&ValueId>| value.and_then(|value| tree.type_of(*value).shape()).map_or(0, <[_]>::len);
@@ -128,12 +144,14 @@ impl<'a> Structure<'a> {
             _ => {
                 let layout =
                     Layout::of(function).filter(|_| name != "elementwise").ok_or_else(|| opaque::unknown(op))?;
-                let [strides, dilations] =
-                    ["strides", "dilations"].map(|name| factors(op, name, layout.window_count()));
+                let [strides, dilations] = ["strides", "dilations"].map(|name| {
+                    factors(op.attribute(name).filter(|_| takes_strides), layout.window_count())
+                        .ok_or_else(|| senseless(name))
+                });
                 (Indexing::of_maps(layout.maps(&strides?, &dilations?)), Some(layout.payload))
             }
         };
-        if op.attribute("indexing_maps").is_some() && (name == "elementwise" || name.ends_with("matmul")) {
+        if op.attribute("indexing_maps").is_some() && takes_maps {
             indexing.maps = written_maps(op)?;
         }
         // With `indexing_maps`, it may hold the default maps.
@@ -149,17 +167,20 @@ impl<'a> Structure<'a> {
         if payload.is_some() && outputs.len() != 1 {
             return Err(malformed("it needs one output"));
         }
-        Ok(Self { indexing: indexing.checked()?, inputs, outputs, payload, is_unsigned })
+        Ok(Self {
+            indexing: indexing.checked()?,
+            inputs,
+            outputs,
+            payload,
+            signs: Signs { casts_unsigned, computes_unsigned },
+        })
     }
 }
 
 /// The strides or the dilations, which are 1 by default.
-fn factors(op: &Operation, name: &str, count: usize) -> Lowered<Vec<i64>> {
-    let Some(given) = op.attribute(name).filter(|_| count > 0) else { return Ok(vec![1; count]) };
-    given
-        .integers()
-        .filter(|all| all.len() == count && all.iter().all(|factor| *factor > 0))
-        .ok_or_else(|| senseless(name))
+fn factors(given: Option<&Attribute>, count: usize) -> Option<Vec<i64>> {
+    let Some(given) = given.filter(|_| count > 0) else { return Some(vec![1; count]) };
+    given.integers().filter(|all| all.len() == count && all.iter().all(|factor| *factor > 0))
 }
 
 pub fn inverse(permutation: &[usize]) -> Vec<usize> {

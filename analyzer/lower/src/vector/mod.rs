@@ -12,7 +12,7 @@ use fusescope_mlir::{Container, Operation, ValueId};
 use super::arith::Elementwise;
 use super::build::{Axis, Scalar, View};
 use super::operands::{body, integers, leading, operands, permutation, result, senseless};
-use super::{Lowered, Lowering, malformed, opaque, require, unmodelled};
+use super::{Lowered, Lowering, accounting, malformed, opaque, require, unmodelled};
 
 impl<'a> Lowering<'a> {
     pub fn vector(&mut self, op: &'a Operation, name: &str) -> Lowered {
@@ -193,7 +193,7 @@ impl<'a> Lowering<'a> {
             "vector.contract" => self.contract(inner, Some(mask)),
             _ => Err(unmodelled("it is not modelled under a mask")),
         };
-        outcome.map_err(|refusal| refusal.within(inner))?;
+        outcome.and_then(|()| accounting::check(self.tree, inner)).map_err(|refusal| refusal.within(inner))?;
         let yielded = self.tree[*terminator].operands.iter().map(|value| self.item(*value));
         self.define_all(&op.results, yielded.collect::<Vec<_>>())
     }

@@ -35,6 +35,34 @@ fn multiplying(ty: ScalarType) -> BinaryOp {
     if ty.is_float() { BinaryOp::MulF } else { BinaryOp::MulI }
 }
 
+/// LLVM unrolls a contraction one parallel loop at a time: the batch loops, then those of the left operand, then those
+/// of the right. If that ever leaves a product of matrices, or of a matrix and a vector, with its reduction innermost,
+/// it sums the products from zero and adds the accumulator to that. Otherwise the sum starts from the accumulator.
+fn adds_accumulator_last(is_reduction: &[bool], mut operands: [Vec<usize>; 3]) -> bool {
+    let mut loops: Vec<usize> = (0..is_reduction.len()).collect();
+    loop {
+        let [left, right, kept] = &operands;
+        let has =
+            |operand: &[usize], all: &[usize]| operand.len() == all.len() && all.iter().all(|at| operand.contains(at));
+        let is_product = match loops[..] {
+            [m, n, k] => has(left, &[m, k]) && has(right, &[n, k]) && has(kept, &[m, n]),
+            [m, k] => {
+                [(left, right), (right, left)].iter().any(|(a, b)| has(a, &[m, k]) && has(b, &[k])) && has(kept, &[m])
+            }
+            _ => false,
+        };
+        if is_product {
+            return true;
+        }
+        let is_shared = |at: &&usize| left.contains(at) && right.contains(at);
+        let batch = loops.iter().filter(is_shared).find(|at| !is_reduction[**at]);
+        let Some(&unrolled) = batch.or_else(|| left.iter().chain(right).find(|at| !is_shared(at))) else {
+            return false;
+        };
+        operands.iter_mut().chain([&mut loops]).for_each(|list| list.retain(|at| *at != unrolled));
+    }
+}
+
 impl Lowering<'_> {
     fn fold(
         &mut self,
@@ -108,10 +136,8 @@ impl Lowering<'_> {
         let [left, right, kept] = picks.ok_or_else(|| senseless("indexing_maps"))?;
         let (ty, extents) = (views[2].element, self.loop_extents(&indexing, &views)?);
         let kind = combining(op, ty)?;
-        // LLVM adds the accumulator last in a product of matrices, and first in any other contraction.
-        let is_matrix_product =
-            kept.len() + 1 == extents.len() && kept.iter().any(|at| left.contains(at) != right.contains(at));
-        let starts_at_zero = kind == BinaryOp::AddF && is_matrix_product && mask.is_none();
+        let is_added_last = || adds_accumulator_last(&indexing.is_reduction, [&left, &right, &kept].map(Vec::clone));
+        let starts_at_zero = kind == BinaryOp::AddF && mask.is_none() && is_added_last();
         let zero = self.number(0.0, ty);
         let start = if starts_at_zero { self.ir.splat(zero, views[2].shape.clone()) } else { views[2].clone() };
         let fold = Fold { kind, extents, kept, start: &start, mask };

@@ -31,6 +31,10 @@ impl Lowering<'_> {
         check_rank(&array, start)?;
         require(self.is(vector, Container::Vector), "it needs a vector")?;
         require(self.element(vector)? == array.element, "its element types differ")?;
+        // A vector's lanes have no padding between them, while an element of an array takes a power of two of bytes.
+        if array.element.bits() as usize != 8 * array.element.bytes() {
+            return Err(unmodelled(format!("LLVM packs a vector of `{}` in memory, unlike an array", array.element)));
+        }
         let shape = self.shape_from(vector, &[])?;
         let along = (0..shape.len()).map(|position| (array.rank() + position).checked_sub(shape.len())).collect();
         Ok(Transfer { array, start: start.to_vec(), shape, along, checked: Vec::new(), mask: None, offsets: None })

@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
         }
         if self.eat("<") {
             if let Attribute::Dictionary(properties) = self.attribute()? {
-                draft.op.attributes = properties.to_vec();
+                (draft.op.attributes, draft.op.property_count) = (properties.to_vec(), properties.len());
             }
             self.expect(">")?;
         }

@@ -15,7 +15,7 @@ fn nonsense_is_reported_at_its_line() {
     let cases = [
         ("%v = affine.load %m[%n floordiv 0, 0] : memref<4x4xf32>", "divides by 0"),
         ("%v = affine.load %m[%n mod -2, 0] : memref<4x4xf32>", "divides by -2"),
-        ("%v = affine.apply affine_map<(i) -> (i * 9223372036854775807 + i)>(%n)", "overflows"),
+        ("%v = affine.apply affine_map<(i) -> ((i * 4294967296 + 1) * 4294967296)>(%n)", "overflows"),
         ("affine.for %i = -9223372036854775807 to 9223372036854775807 {}", "overflow"),
         ("%a = memref.alloc() : memref<4294967296x4294967296xf32>", "overflows"),
         ("%v = \"memref.load\"(%m, %n) : (memref<4x4xf32>, index) -> f32", "1 subscripts for a value of rank 2"),

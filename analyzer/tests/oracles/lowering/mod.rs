@@ -15,9 +15,7 @@ use fusescope_planner::{Settings, Target};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;
-use crate::support::{read, tool};
-
-const SEPARATOR: &str = "// -----\n";
+use crate::support::{SEPARATOR, read, tool};
 
 const FIXTURES: [&str; 5] = [
     include_str!("aggregates.mlir"),
@@ -98,7 +96,7 @@ fn tensors_compute_what_llvm_does() {
 
 #[test]
 fn vectors_compute_what_llvm_does() {
-    check_against_llvm(include_str!("vectors.mlir"), &["--lower-vector-mask", "--lower-vector-multi-reduction"]);
+    check_against_llvm(include_str!("vectors.mlir"), &[]);
 }
 
 #[test]

@@ -36,12 +36,25 @@ fn reversal(source: &str) -> String {
 #[test]
 fn a_callee_is_fused_only_if_its_calls_keep_its_arguments_apart() {
     let view = "%v = memref.reinterpret_cast %a to offset: [0], sizes: [8], strides: [1] : !m to !m";
+    let reference = "%f = func.constant @reverse : (!m, !m) -> ()";
+    let launch =
+        "%n = arith.constant 1 : index\ngpu.launch_func @reverse blocks in (%n, %n, %n) threads in (%n, %n, %n)";
+    let hidden = "\"some.keep\"(%a) : (!m) -> ()\n%hidden = \"some.fetch\"() : () -> !m";
     let cases = [
         ("%in", "call @reverse(%a, %b) : (!m, !m) -> ()", true),
         ("%in", "call @reverse(%a, %a) : (!m, !m) -> ()", false),
         ("%in", "call @forward(%a, %a) : (!m, !m) -> ()", false),
         ("%in", &format!("{view} call @reverse(%v, %a) : (!m, !m) -> ()"), false),
         ("%in", "\"some.region\"() ({ func.call @reverse(%a, %a) : (!m, !m) -> () }) : () -> ()", false),
+        ("%in", &format!("{reference} func.call_indirect %f(%a, %b) : (!m, !m) -> ()"), true),
+        ("%in", &format!("{reference} func.call_indirect %f(%a, %a) : (!m, !m) -> ()"), false),
+        ("%in", &format!("{reference} \"some.use\"(%f) : ((!m, !m) -> ()) -> ()"), false),
+        ("%in", "some.call @reverse(%a, %b) : (!m, !m) -> ()", false),
+        ("%in", &format!("{launch} args(%a : !m, %b : !m)"), true),
+        ("%in", &format!("{launch} args(%a : !m, %a : !m)"), false),
+        ("%in", "call @reverse(%a, %b) : (!m, !m) -> () call @reverse(%b, %a) : (!m, !m) -> ()", true),
+        ("%in", &format!("{hidden} call @reverse(%a, %hidden) : (!m, !m) -> ()"), false),
+        ("%in", &format!("{hidden} call @reverse(%a, %b) : (!m, !m) -> ()"), true),
         ("%g", "call @reverse(%g, %a) : (!m, !m) -> ()", true),
         ("%g", "call @reverse(%a, %g) : (!m, !m) -> () memref.copy %g, %b : !m to !m", false),
     ];
@@ -91,6 +104,39 @@ fn a_wait_reaches_the_buffers_of_its_transfer() {
 fn an_atomic_update_among_threads_stays_as_it_is() {
     let body = "%id = gpu.thread_id x\n%old = memref.atomic_rmw addf %x, %a[%n] : (f32, !m) -> f32";
     assert_eq!(written_by_last(body), ["%a", "%old"]);
+}
+
+#[test]
+fn an_atomic_update_stays_as_it_is_if_a_parallel_loop_calls_its_function() {
+    let opaque_count = |loop_head: &str| {
+        let text = format!(
+            "func.func private @add(%x: f32, %sum: memref<f32>) {{
+               %old = memref.atomic_rmw addf %x, %sum[] : (f32, memref<f32>) -> f32
+               return
+             }}
+             func.func @f(%x: f32, %sum: memref<f32>) {{
+               {loop_head} {{ func.call @add(%x, %sum) : (f32, memref<f32>) -> () }}
+               return
+             }}"
+        );
+        opaque_nodes(&read(&text).functions[0].program).len()
+    };
+    assert_eq!(["affine.for %i = 0 to 8", "affine.parallel (%i) = (0) to (8)"].map(opaque_count), [0, 1]);
+}
+
+#[test]
+fn what_lowering_does_not_account_for_makes_an_operation_opaque() {
+    let cases = [
+        ("%y = \"arith.negf\"(%x) <{saturate}> : (f32) -> f32", Some("its property `saturate` is not known")),
+        ("%y = \"arith.negf\"(%x) {note} : (f32) -> f32", None),
+        ("%y = arith.addf %x, %x {roundingmode = 1 : i32} : f32", Some("only rounding to the nearest is modelled")),
+        ("%y = \"arith.negf\"(%x) ({ \"some.work\"() : () -> () }) : (f32) -> f32", Some("it has too many regions")),
+        ("scf.forall (%i) in (4) { gpu.barrier }", Some("its iterations are threads that may wait for each other")),
+    ];
+    for (line, reason) in cases {
+        let program = read(&format!("func.func @f(%x: f32) {{\n{line}\nreturn\n}}")).functions.swap_remove(0).program;
+        assert_eq!(opaque_nodes(&program).first().map(|node| &node.reason[..]), reason, "{line}");
+    }
 }
 
 #[test]

@@ -1,0 +1,54 @@
+//! What an operation may carry besides the parts that its dialect's file has read. Anything more makes it opaque.
+//!
+//! An attribute outside the properties is an annotation: MLIR's own passes may drop it, so no result depends on it.
+
+use fusescope_mlir::{Operation, Tree};
+
+use super::opaque::{implies_threads, is_parallel_loop};
+use super::{Lowered, require, unmodelled};
+
+/// The properties that lowering reads, on each operation that has them.
+#[rustfmt::skip]
+const READ: &[&str] = &[
+    "callee", "cast", "condition", "dilations", "dim", "dimension", "dimensions", "in_bounds", "indexing_maps",
+    "inner_dims_pos", "iterator_types", "kind", "lowerBoundMap", "lowerBoundsGroups", "lowerBoundsMap", "map", "mask",
+    "mask_dim_sizes", "name", "offsets", "operandSegmentSizes", "outer_dims_perm", "overflowFlags", "permutation",
+    "permutation_map", "pred", "predicate", "read_only", "reassociation", "reduction_dims", "reductions", "restrict",
+    "roundingmode", "staticLowerBound", "staticStep", "staticUpperBound", "static_basis", "static_high",
+    "static_inner_tiles", "static_low", "static_offsets", "static_output_shape", "static_position", "static_sizes",
+    "static_strides", "step", "steps", "strides", "unsignedCmp", "upperBoundMap", "upperBoundsGroups", "upperBoundsMap",
+    "value", "writable",
+];
+
+/// Hints, promises and repetitions of a type. An operation computes the same without them.
+#[rustfmt::skip]
+const IDLE: &[&str] = &[
+    "alignment", "arg_attrs", "disjoint", "doc", "fastmath", "inbounds", "isDataCache", "isExact", "isWrite",
+    "library_call", "localityHint", "mapping", "memory_space", "msg", "no_inline", "nofold", "nonNeg", "nontemporal",
+    "res_attrs", "sizes",
+];
+
+/// For an operation that is modelled otherwise.
+pub fn check(tree: &Tree, op: &Operation) -> Lowered {
+    let mut properties = op.attributes.iter().take(op.property_count).map(|(name, _)| &**name);
+    if let Some(name) = properties.find(|name| !READ.contains(name) && !IDLE.contains(name)) {
+        return Err(unmodelled(format!("its property `{name}` is not known")));
+    }
+    require(op.regions.len() <= region_count(op), "it has too many regions")?;
+    require(op.successors.is_empty(), "it has a successor")?;
+    let mut needs_threads = false;
+    if is_parallel_loop(op) {
+        tree.walk(op.id(), &mut |inner| needs_threads |= implies_threads(inner));
+    }
+    if needs_threads { Err(unmodelled("its iterations are threads that may wait for each other")) } else { Ok(()) }
+}
+
+fn region_count(op: &Operation) -> usize {
+    match op.name.split_once('.').unwrap_or_default() {
+        ("affine" | "scf", "if") => 2,
+        ("affine" | "scf", "for" | "parallel" | "forall" | "execute_region") => 1,
+        ("linalg", "index" | "softmax" | "pack" | "unpack") => 0,
+        ("linalg", _) | ("memref", "alloca_scope") | ("tensor", "generate" | "pad") | ("vector", "mask") => 1,
+        _ => 0,
+    }
+}
