@@ -28,7 +28,7 @@ impl Traffic {
             let is_small = sizes.buffer_bytes(&program.buffers[buffer]) <= hardware.cache_bytes.get() as f64 / 8.0;
             (if is_small { hardware.cache_bandwidth } else { hardware.memory_bandwidth }).get() as f64
         };
-        self.0.iter().map(|(&buffer, bytes)| bytes / rate(buffer)).sum()
+        self.0.iter().fold(0.0, |sum, (&buffer, bytes)| sum + bytes / rate(buffer))
     }
 }
 

@@ -19,9 +19,8 @@ use crate::memory::Memory;
 use crate::recompute::Recomputation;
 use crate::{Dependences, Schedule, search};
 
-/// A larger group is tried on its first nests, and then on four times as many: most fail early, or fall
-/// short of their full depth.
-const FIRST_TRY: usize = 16;
+/// A larger group is tried on so many of its first nests: most fail early, or fall short of their full depth.
+const FIRST_TRIES: [usize; 2] = [16, 64];
 
 /// Two units of one block, by position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -162,15 +161,15 @@ impl<'p> Engine<'p> {
         if !hopeful && members.iter().filter(|&&unit| units[unit].opaque().is_some()).count() > 1 {
             return None;
         }
-        let (mut size, mut depth) = (FIRST_TRY, self.judge(pair).depths.len());
-        loop {
-            let first = &members[..size.min(members.len())];
-            let found = self.search(pair, first, between.ties_among(first, hopeful)?, depth, hopeful).ok()?;
-            if found.is_empty() || first.len() == members.len() {
-                return Some(found);
+        let search = |first, depth| self.search(pair, first, between.ties_among(first, hopeful)?, depth, hopeful).ok();
+        let mut depth = self.judge(pair).depths.len();
+        for size in FIRST_TRIES.into_iter().filter(|&size| size < members.len()) {
+            depth = search(&members[..size], depth)?.len();
+            if depth == 0 {
+                return Some(Vec::new());
             }
-            (size, depth) = (size * 4, found.len());
         }
+        search(&members, depth)
     }
 
     /// The spines of the two ends, and how many loops run once in a destination that is not among `members`.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_cost::Residence;
+use fusescope_cost::estimate::NEAREST_CACHE;
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::{Branch, BufferId, BufferKind, Node, Program, StatementId, for_each_statement, outer_buffers, walk};
 use fusescope_mapping::Style;
@@ -70,15 +71,12 @@ pub(super) struct Key {
     is_plain: bool,
 }
 
-/// Whether a trial of these items is quick. One of loops plans every level inside them again.
-pub(super) fn is_affordable<'i>(draft: &Draft, items: impl IntoIterator<Item = &'i Item>) -> bool {
-    const MOST_STATEMENTS: usize = 64;
-    let is_small = |item: &Item| {
-        let mut count = 0;
-        for_each_statement(item.nodes(), &mut |_| count += 1);
-        count <= MOST_STATEMENTS
-    };
-    draft.pricing.kernels.is_some() || items.into_iter().all(is_small)
+/// Whether a trial of an item is worth its time, if so many bytes are at stake. One of loops plans every level inside
+/// them again.
+pub(super) fn is_affordable(draft: &Draft, item: &Item, bytes: f64) -> bool {
+    let mut statements = 0;
+    for_each_statement(item.nodes(), &mut |_| statements += 1);
+    draft.pricing.kernels.is_some() || statements <= if bytes > NEAREST_CACHE { 64 } else { 16 }
 }
 
 /// The statements that touch each buffer of a program.

@@ -47,7 +47,7 @@ impl Pass<'_> {
         let cost = (draft.is_priced(self.scope)
             && !draft.is_trial
             && !is_hopeless
-            && trial::is_affordable(draft, [&self.items[consumer]]))
+            && trial::is_affordable(draft, &self.items[consumer], producer.bytes_written * self.scope.executions))
         .then(|| {
             let mut item = self.items[consumer].clone();
             way.clone().apply(draft, producer, &mut item, offer.depth, self.scope);

@@ -46,7 +46,7 @@ impl Grouping<'_> {
         let mut refusal = serializes.then_some(Refusal::Parallelism).or(is_pointless.then_some(Refusal::Dependence));
         let meeting = [crossings[0].edge.from, crossings[0].edge.to].map(|item| &self.survey.items[item]);
         if draft.is_priced(scope)
-            && trial::is_affordable(draft, meeting)
+            && meeting.iter().all(|item| trial::is_affordable(draft, item, gain))
             && !(scope.is_in_group && self.is_plain(ends, &best.summary))
         {
             let [before, after] = self.costs(ends, &crossings[0]);
