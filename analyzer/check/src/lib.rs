@@ -19,7 +19,7 @@ use fusescope_ir::polyhedral::PolyStatement;
 use fusescope_ir::{Condition, LoopMode, Node, Program, StatementId, any_node, guarded};
 use fusescope_isl::Unknown;
 
-use prover::Prover;
+pub use prover::Prover;
 
 /// What the checker has passed. Nothing else can make or change one.
 #[derive(Clone, Debug)]
@@ -88,12 +88,12 @@ pub fn verify_replacement(
     given: &Condition,
     before: (&Program, Vec<Node>),
     after: (&Program, Vec<Node>),
-    budget: u64,
+    prover: &Prover,
 ) -> Result<(), Fault> {
     let is_marked = any_node(&after.1, &|node| node.as_loop().is_some_and(|it| it.mode != LoopMode::Sequential));
     let mut excerpt = Excerpt::default();
     let [original, candidate] = [before, after].map(|side| excerpt.program(side.0, guarded(given.clone(), side.1)));
-    prove(&original, &candidate, is_marked, &Prover::new(budget)).map_err(|failures| failures[0].fault)
+    prove(&original, &candidate, is_marked, prover).map_err(|failures| failures[0].fault)
 }
 
 fn prove(original: &Program, candidate: &Program, is_marked: bool, prover: &Prover) -> Result<(), Vec<Failure>> {

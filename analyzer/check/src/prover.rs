@@ -13,6 +13,7 @@ pub struct Exists {
     pub condition: Condition,
 }
 
+/// Remembers its answers, so proofs of like loops should share one.
 pub struct Prover {
     pub budget: u64,
     isl: OnceCell<Isl>,

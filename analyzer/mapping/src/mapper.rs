@@ -1,6 +1,6 @@
 //! The state of a mapping, and the checks of its transformations.
 
-use fusescope_check::{Fault, verify_replacement};
+use fusescope_check::{Fault, Prover, verify_replacement};
 use fusescope_dependence::carried::classify;
 use fusescope_ir::{Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
 use fusescope_poly::Solver;
@@ -13,7 +13,7 @@ pub struct Mapper<'a> {
     pub rewriter: Rewriter,
     pub target: &'a Target,
     /// The checker's; `None` in a sketch.
-    budget: Option<u64>,
+    prover: Option<Prover>,
     unconfirmed: Vec<Unconfirmed>,
 }
 
@@ -28,8 +28,12 @@ impl<'a> Mapper<'a> {
         classify(&mut program, solver);
         let body = std::mem::take(&mut program.body);
         let tables = budget.map(|_| program.clone());
-        let mut mapper =
-            Self { rewriter: Rewriter::new(program, target.exact), target, budget, unconfirmed: Vec::new() };
+        let mut mapper = Self {
+            rewriter: Rewriter::new(program, target.exact),
+            target,
+            prover: budget.map(Prover::new),
+            unconfirmed: Vec::new(),
+        };
         let mut normal = Vec::with_capacity(body.len());
         for node in body {
             normal.extend(mapper.normalized(node, tables.as_ref())?);
@@ -60,8 +64,8 @@ impl<'a> Mapper<'a> {
     }
 
     fn verify(&self, tables: &Program, before: Vec<Node>, after: Vec<Node>) -> Result<(), Fault> {
-        let Some(budget) = self.budget else { return Ok(()) };
-        verify_replacement(&self.given(&before), (tables, before), (&self.rewriter.program, after), budget)
+        let Some(prover) = &self.prover else { return Ok(()) };
+        verify_replacement(&self.given(&before), (tables, before), (&self.rewriter.program, after), prover)
     }
 
     /// The ranges of the variables that a block does not bind, on which its transformations may rely.
@@ -84,12 +88,12 @@ impl<'a> Mapper<'a> {
 
     /// Only then are statements numbered afresh. In a sketch they keep their ids.
     pub fn is_checked(&self) -> bool {
-        self.budget.is_some()
+        self.prover.is_some()
     }
 
     /// Whether the checker passes `after` in place of `before`, whose statements are numbered as originals.
     pub fn confirms(&mut self, what: &'static str, sides: impl FnOnce() -> [Vec<Node>; 2]) -> bool {
-        let Some([before, after]) = self.budget.map(|_| sides()) else { return true };
+        let Some([before, after]) = self.is_checked().then(sides) else { return true };
         let at = before.first().map(Node::at).unwrap_or_default();
         let fault = self.verify(&self.rewriter.program, before, after).err();
         self.unconfirmed.extend(fault.map(|fault| Unconfirmed { what, fault, at }));

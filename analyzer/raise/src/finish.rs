@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fusescope_check::verify_replacement;
+use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::{
     Access, BufferId, Condition, Index, Loop, Node, Program, Subscript, accesses, allocations, any_node, guarded,
     number_statements,
@@ -14,22 +14,22 @@ use crate::survey::may_be_value;
 /// A shorter loop is unrolled, and saves next to nothing.
 const FEWEST_TRIPS: i64 = 4;
 
-/// The nodes to write for one of the function's body. `budget` is the checker's.
-pub fn finished(program: &mut Program, node: Node, budget: u64) -> Vec<Node> {
-    let mut nodes = peeled(program, node, budget);
+/// The nodes to write for one of the function's body.
+pub fn finished(program: &mut Program, node: Node, prover: &Prover) -> Vec<Node> {
+    let mut nodes = peeled(program, node, prover);
     promote_accumulators(program, &mut nodes, &mut Vec::new());
     nodes
 }
 
 /// Without guards in its innermost loops, if the checker confirms that.
-fn peeled(program: &mut Program, node: Node, budget: u64) -> Vec<Node> {
+fn peeled(program: &mut Program, node: Node, prover: &Prover) -> Vec<Node> {
     let mut whole = vec![node];
     if !any_node(&whole, &|node| matches!(node, Node::If(_))) {
         return whole;
     }
     number_statements(&mut whole, &[]);
     let parts = peel::peeled(program, whole[0].clone());
-    let verify = || verify_replacement(&Condition::TRUE, (program, whole.clone()), (program, parts.clone()), budget);
+    let verify = || verify_replacement(&Condition::TRUE, (program, whole.clone()), (program, parts.clone()), prover);
     if parts != whole && verify().is_ok() { parts } else { whole }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fusescope_check::Prover;
 use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
 use fusescope_mlir::Operation;
@@ -80,7 +81,7 @@ impl<'a> Survey<'a> {
             }
         });
         let kept = choose(source, fused, &body);
-        survey.order(fused, body, kept, budget);
+        survey.order(fused, body, kept, &Prover::new(budget));
         survey
     }
 
@@ -99,7 +100,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Lists the steps, and notes what each does to buffers.
-    fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, budget: u64) {
+    fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, prover: &Prover) {
         let function = &self.source.tree[self.source.original.at.op];
         let mut assertions = assertions(self.source, &body);
         let terminator = function.children().last();
@@ -120,7 +121,7 @@ impl<'a> Survey<'a> {
                 }
                 continue;
             }
-            let parts = finished(&mut self.program, node, budget);
+            let parts = finished(&mut self.program, node, prover);
             self.list_new_buffers();
             for part in parts {
                 self.note_touches(std::slice::from_ref(&part), None);

@@ -1,7 +1,7 @@
 //! Plans that are broken on purpose.
 
 use fusescope_analysis::compare;
-use fusescope_check::{Fault, verify, verify_replacement};
+use fusescope_check::{Fault, Prover, verify, verify_replacement};
 use fusescope_generate as generate;
 use fusescope_interp::Params;
 use fusescope_ir::{
@@ -203,7 +203,12 @@ fn marked(original: &Program, modes: &[LoopMode]) -> Result<(), Fault> {
             inner.mode = modes.next().unwrap();
         }
     });
-    verify_replacement(&Condition::TRUE, (original, original.body.clone()), (original, program.body), DEFAULT_BUDGET)
+    verify_replacement(
+        &Condition::TRUE,
+        (original, original.body.clone()),
+        (original, program.body),
+        &Prover::new(DEFAULT_BUDGET),
+    )
 }
 
 #[test]

@@ -139,7 +139,7 @@ impl Grouping<'_> {
             () if !is_loop && figures.parallelism_after < figures.parallelism_before => Refusal::Parallelism,
             () if is_loop && figures.strided_bytes > Some(0) => Refusal::Stride,
             () if after.bytes > before.bytes => Refusal::Footprint,
-            () if is_loop => Refusal::Vectorization,
+            () if is_loop && after.seconds > 1.25 * before.seconds => Refusal::Vectorization,
             () => Refusal::Slower,
         }
     }
