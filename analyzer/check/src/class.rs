@@ -27,6 +27,9 @@ pub struct Class {
     pub is_allocated: bool,
 }
 
+/// So few gain more from what the caller's prover remembers than from a second thread.
+const FEW_CLASSES: usize = 16;
+
 pub fn failures(
     original: &Program,
     before: &[PolyStatement],
@@ -50,6 +53,9 @@ pub fn failures(
         }
         failures
     };
+    if classes.len() <= FEW_CLASSES {
+        return prove(&classes, prover);
+    }
     let ((early, late), budget) = (classes.split_at(classes.len() / 2), prover.budget);
     let (first, second) = threads::beside(before.len(), || prove(early, &Prover::new(budget)), || prove(late, prover));
     [first, second].concat()
