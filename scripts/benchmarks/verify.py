@@ -26,6 +26,8 @@ PROOFS = (ALL_SIZES, THESE_SIZES)
 COMPILED_TOGETHER = 10
 VERIFIED_TOGETHER = 500
 MUTANTS = 10_000
+GENERATED = 1000
+SEPARATOR = "// -----\n"
 RECOMPILED = 300
 FULLY = "affine-loop-unroll{unroll-factor=-1}"
 UNROLLED = {
@@ -52,7 +54,7 @@ def checked(command: Command) -> subprocess.CompletedProcess[str]:
 
 
 def chunked(bench: Bench, pairs: Sequence[judge.Pair]) -> list[Path]:
-    return [bench.write(f"verify/{side}.mlir", "// -----\n".join(pair[side] for pair in pairs)) for side in (0, 1)]
+    return [bench.write(f"verify/{side}.mlir", SEPARATOR.join(pair[side] for pair in pairs)) for side in (0, 1)]
 
 
 def results(bench: Bench, files: Sequence[Path]) -> list[str]:
@@ -121,9 +123,10 @@ def mutant(text: str, draw: random.Random) -> str:
 
 def right_pairs(bench: Bench) -> Iterator[judge.Pair]:
     """Programs, each with what a compiler has made of it."""
-    for seed in range(bench.first_seed, bench.first_seed + bench.programs):
-        text = output([bench.binary, "samples", "--random", str(seed)])
-        yield mlir.normalized(text), mlir.normalized(bench.fuse(text))
+    seeds = range(bench.first_seed, bench.first_seed + GENERATED)
+    text = SEPARATOR.join(output([bench.binary, "samples", "--random", str(seed)]) for seed in seeds)
+    sides = (output([PEER, "--split-input-file", "--mlir-print-local-scope"], it) for it in (text, bench.fuse(text)))
+    yield from zip(*(side.split(SEPARATOR) for side in sides), strict=True)
     for _, text in bench.files(FOLDERS["traps"]) + bench.files(FOLDERS["symbolic PolyBench"]):
         original = mlir.normalized(text)
         yield from ((original, transformed(original, PASSES[name])) for name in ("tiling", "unrolling"))
