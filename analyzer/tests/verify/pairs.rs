@@ -106,6 +106,16 @@ fn a_fault_at_one_size_alone_is_found() {
 }
 
 #[test]
+fn a_fault_at_one_remainder_is_found_in_a_small_buffer() {
+    let thirds = |rounding: u32| {
+        let end = format!("affine_map<()[n] -> ((n + {rounding}) floordiv 3)>()[%n]");
+        let body = "%v = affine.load %A[symbol(%n) - 1 - %i * 3] : $\naffine.store %v, %B[%i * 3] : $";
+        function(&format!("affine.for %i = 0 to {end} {{\n{body}\n}}")).replace('?', "12")
+    };
+    assert_eq!(check(&thirds(2), &thirds(1), "differs").sizes[0]["n"] % 3, 1);
+}
+
+#[test]
 fn an_offset_may_be_negative() {
     let shift = |i: &str| {
         let body = format!("%v = affine.load %A[{i} + symbol(%n)] : $\naffine.store %v, %A[{i}] : $");

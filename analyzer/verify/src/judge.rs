@@ -19,6 +19,9 @@ const LITTLE_WORK: u64 = 1 << 23;
 /// Sizes to try where there is no proof for all: past the usual tiles and vectors, and then at the edge.
 const OTHER_SIZES: [i64; 5] = [37, 13, 2, 1, 0];
 
+/// Where isl has found a mismatch, its sizes may be those of a wrong guess. These leave every small remainder.
+const SMALL_SIZES: std::ops::RangeInclusive<i64> = 3..=12;
+
 /// What one choice of sizes shows.
 enum Trial {
     /// Nothing in it depended on the sizes.
@@ -79,9 +82,13 @@ impl Judge<'_> {
             },
         };
         let mut trials = vec![(first.unwrap_or_else(|| self.trial(&usual)), usual)];
+        let small = SMALL_SIZES.filter(|_| !doubt.sizes.is_empty()).collect::<Vec<_>>();
         let hinted = doubt.sizes.into_iter().filter(|(var, _)| self.chooser.steering.contains(var)).collect();
         for wanted in [hinted].into_iter().chain(OTHER_SIZES.map(|least| self.chooser.around(least))) {
             self.add_trial(&wanted, LITTLE_WORK, &mut trials);
+        }
+        for least in small {
+            self.add_trial(&self.chooser.around(least), LITTLE_WORK / 8, &mut trials);
         }
         // The body of a loop that is unrolled many times runs at none of those.
         for var in &self.chooser.steering {

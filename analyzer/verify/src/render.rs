@@ -8,11 +8,18 @@ use crate::{Outcome, Scope, Source, Verdict, Witness};
 /// The columns that prose is wrapped to.
 const WIDTH: usize = 92;
 
+/// How many choices of sizes are listed. JSON has them all.
+const MOST_SIZES: usize = 4;
+
 impl Verdict {
     /// With the lines of the sources underlined. No newline ends it.
     pub fn render(&self, title: &str, sources: &[Source], colour: bool) -> String {
         let sizes = self.sizes.iter().map(|sizes| joined(sizes.iter().map(|(name, size)| format!("{name}={size}"))));
-        let sizes: Vec<String> = sizes.filter(|sizes| !sizes.is_empty()).map(|sizes| printable(&sizes)).collect();
+        let mut sizes: Vec<String> = sizes.filter(|sizes| !sizes.is_empty()).map(|sizes| printable(&sizes)).collect();
+        if sizes.len() > MOST_SIZES + 1 {
+            let rest = sizes.split_off(MOST_SIZES).len();
+            sizes.push(format!("and {rest} more, which --format json lists"));
+        }
         let headline = match (&self.witness, self.result, self.scope) {
             (Some(witness), ..) => return self.difference(title, witness, &sizes, sources, colour),
             (_, Outcome::Proved, Some(Scope::AllSizes)) => "proved for all sizes".to_owned(),
