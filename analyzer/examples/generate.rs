@@ -9,7 +9,8 @@ const USAGE: &str = "usage: generate FOLDER FIRST_SEED COUNT [constant] [direct]
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [folder, first, count, modes @ ..] = &arguments[..] else { return Err(USAGE.into()) };
-    let (mut features, mut other): (_, Option<fn(u64) -> String>) = (Features::default(), None);
+    let mut features = Features::default();
+    let mut other: Option<fn(u64) -> String> = None;
     for mode in modes {
         match mode.as_str() {
             "constant" => features.symbols = false,

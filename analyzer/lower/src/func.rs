@@ -144,6 +144,9 @@ impl<'a> Lowering<'a> {
 
     fn complete(&mut self, function: &Operation) {
         self.origins.top_level = self.ir.finish();
+        self.origins
+            .clamped
+            .extend(self.ir.is_choice.iter().filter_map(|(symbol, is_choice)| is_choice.then_some(symbol)));
         for result in function.children().flat_map(|op| &self.tree[op].results) {
             if let Some(meaning) = self.scalar(*result).ok().and_then(|scalar| self.scalar_meaning(scalar)) {
                 self.origins.values.insert(*result, meaning);

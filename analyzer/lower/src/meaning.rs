@@ -21,6 +21,8 @@ pub struct Origins {
     pub buffers: FxHashMap<BufferId, ValueId>,
     /// For a register that an opaque operation writes, the result and the dimension whose `?` extent it holds.
     pub extents: FxHashMap<BufferId, (ValueId, usize)>,
+    /// The symbols that the source only clamps to get a bound or a subscript. They may be far larger than any size.
+    pub clamped: FxHashSet<VarId>,
     /// The operations that are bound to write the memory of a tensor argument, in text order. The program only keeps
     /// what they write to its end.
     pub write_backs: Vec<OpId>,

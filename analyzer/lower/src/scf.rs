@@ -44,10 +44,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// Opens a loop from its lower bound, upper bound and step.
-    fn enter_stepped(&mut self, counter: ValueId, range: [Scalar; 3], origin: LoopOrigin) -> Lowered<OpenLoop> {
+    fn enter_stepped(&mut self, counter: ValueId, mut range: [Scalar; 3], origin: LoopOrigin) -> Lowered<OpenLoop> {
         let ty = self.element(counter)?;
         let is_typed = range.iter().all(|part| self.ir[*part].ty == ty) && !ty.is_float() && ty.bits() > 1;
         require(is_typed, "its bounds and step are not integers of its variable's type")?;
+        // Between any two `i64` values, the span of an empty loop could wrap.
+        if range[..2].iter().all(|bound| self.ir.as_affine(*bound).is_some_and(|it| self.ir.is_arbitrary(it))) {
+            range[1] = self.ir.binary(BinaryOp::MaxSI, range[0], range[1]);
+        }
         let [lower, upper, step] = range.map(|part| self.ir.convert(part, ScalarType::Index, false));
         if let Some(step) = self.ir.as_integer(step) {
             let bounds = [self.ir.bound(lower), self.ir.bound(upper)];

@@ -16,7 +16,7 @@ const STACK_BUFFER: i64 = 32 << 10;
 const STACK_TOTAL: i64 = 256 << 10;
 
 /// More elements than any address space holds.
-const ENDLESS: i64 = 1 << 48;
+pub const ENDLESS: i64 = 1 << 48;
 
 /// Lets MLIR's deallocation passes, which refuse any other `dealloc`, run on the output.
 const MANUAL: &str = "bufferization.manual_deallocation";

@@ -4,6 +4,7 @@ use fusescope_ir::source::{Location, Span};
 use fusescope_ir::{Branch, BufferId, CastOp, Define, Loop, Node, ScalarType, for_each_buffer};
 use fusescope_mlir::printer::list;
 
+use super::buffers::ENDLESS;
 use super::indices::Operand;
 use super::survey::has_anchor;
 use super::{Raised, Raiser};
@@ -146,7 +147,14 @@ impl Raiser<'_> {
     fn define_symbol(&mut self, define: &Define) -> Raised {
         let (level, ty) = (self.out.level(), self.program.buffers[define.from].element);
         let held = self.load(define.from, &[])?;
-        let name = self.cast(level, CastOp::Signed, held, ty, ScalarType::Index);
+        let mut name = self.cast(level, CastOp::Signed, held, ty, ScalarType::Index);
+        // Fusion adds to the sides of a minimum or a maximum, which must not wrap.
+        if self.origins.clamped.contains(&define.symbol) {
+            for (operation, limit) in [("maxsi", -ENDLESS), ("minsi", ENDLESS)] {
+                let limit = self.index(&limit.into())?;
+                name = self.out.define(&format!("arith.{operation} {name}, {limit} : index"));
+            }
+        }
         self.variables.insert(define.symbol, Operand { name, level, is_dimension: false });
         Ok(())
     }

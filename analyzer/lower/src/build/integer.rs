@@ -209,7 +209,7 @@ impl Builder {
 
     /// An integer as a bound or a size, with symbols for its parts that are not affine.
     pub fn bound(&mut self, value: Scalar) -> Index {
-        self.with_symbols(value, &|_, _| true).unwrap_or_else(|| self.define(value).into())
+        self.with_symbols(value, false, &|_, _| true).unwrap_or_else(|| self.define(value, false).into())
     }
 
     /// An `index` as a subscript: affine if only a value that is the same all through the function is in the way.
@@ -222,7 +222,7 @@ impl Builder {
         if !self.is_made_of(value, &is_invariant) {
             return value;
         }
-        self.with_symbols(value, &is_invariant).map_or(value, |index| self.index(index))
+        self.with_symbols(value, false, &is_invariant).map_or(value, |index| self.index(index))
     }
 
     /// The operation and operands of `index` arithmetic that is affine in them.
@@ -245,16 +245,23 @@ impl Builder {
         }
     }
 
-    fn with_symbols(&mut self, value: Scalar, may_define: &impl Fn(&Self, Scalar) -> bool) -> Option<Index> {
+    fn with_symbols(
+        &mut self,
+        value: Scalar,
+        is_choice: bool,
+        may_define: &impl Fn(&Self, Scalar) -> bool,
+    ) -> Option<Index> {
         if let Some((op, left, right)) = self.affine_step(value) {
-            let (left, right) = (self.with_symbols(left, may_define)?, self.with_symbols(right, may_define)?);
+            let chooses = matches!(op, BinaryOp::MinSI | BinaryOp::MaxSI);
+            let left = self.with_symbols(left, chooses, may_define)?;
+            let right = self.with_symbols(right, chooses, may_define)?;
             // A stride may be large, but not so large that a few iterations make it wrap.
             let is_modest = |index: &Index| index.terms().iter().all(|term| term.1.unsigned_abs() <= 1 << 32);
             return self
                 .combine(op, &left, &right)
                 .filter(|it| is_modest(it) || self.cannot_wrap(it, ScalarType::Index));
         }
-        self.as_affine(value).cloned().or_else(|| may_define(self, value).then(|| self.define(value).into()))
+        self.as_affine(value).cloned().or_else(|| may_define(self, value).then(|| self.define(value, is_choice).into()))
     }
 }
 

@@ -25,7 +25,7 @@ impl Builder {
         index.any_var(&mut |var| self.facts[var].is_assumed)
     }
 
-    pub(super) fn is_arbitrary(&self, index: &Index) -> bool {
+    pub fn is_arbitrary(&self, index: &Index) -> bool {
         index.any_var(&mut |var| self.facts[var].is_arbitrary)
     }
 

@@ -62,6 +62,8 @@ pub struct Builder {
     facts: Table<VarId, Facts>,
     registers: FxHashMap<Scalar, BufferId>,
     symbols: FxHashMap<Scalar, VarId>,
+    /// Whether each of those symbols has only ever been asked for as one side of a minimum or a maximum.
+    pub is_choice: FxHashMap<VarId, bool>,
     /// Extents that an operation forces to equal an earlier one.
     equal_extents: FxHashMap<VarId, VarId>,
     products: FxHashMap<Index, Vec<Index>>,
@@ -217,10 +219,13 @@ impl Builder {
     }
 
     /// A symbol for an integer that no [`Index`] can say, defined as far out as the integer exists.
-    fn define(&mut self, value: Scalar) -> VarId {
-        if let Some(symbol) = self.symbols.get(&value) {
-            return *symbol;
-        }
+    fn define(&mut self, value: Scalar, is_choice: bool) -> VarId {
+        let symbol = self.symbols.get(&value).copied().unwrap_or_else(|| self.new_symbol(value));
+        *self.is_choice.entry(symbol).or_insert(true) &= is_choice;
+        symbol
+    }
+
+    fn new_symbol(&mut self, value: Scalar) -> VarId {
         let (from, name) = (self.register_of(value), self.name(value).to_owned());
         let suspended = self.step_out(self[value].level);
         let symbol = self.symbol(&name, VariableKind::Defined, self[value].ty);

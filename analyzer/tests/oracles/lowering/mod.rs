@@ -8,14 +8,14 @@ mod structure;
 mod well_formed;
 
 use fusescope_analysis::compare;
-use fusescope_interp::{self as interp, Inputs, Params};
+use fusescope_interp::{self as interp, Argument, Inputs, Params};
 use fusescope_ir::{Node, Opaque, Program, walk};
 use fusescope_lower::document::Document;
 use fusescope_planner::{Settings, Target};
 
 use crate::llvm::{self, Call};
 use crate::original::Original;
-use crate::support::{SEPARATOR, read, tool};
+use crate::support::{SEPARATOR, params, read, tool};
 
 const FIXTURES: [&str; 5] = [
     include_str!("aggregates.mlir"),
@@ -87,6 +87,31 @@ fn softmax_and_packing_compute_what_llvm_does() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles/lowering/decompose.mlir");
     let library = format!("--transform-preload-library=transform-library-paths={script}");
     check_against_llvm(include_str!("aggregates.mlir"), &[&library, "--transform-interpreter"]);
+}
+
+/// LLVM decomposes only tiles of constant size.
+#[test]
+fn tiles_of_a_size_that_is_given_are_those_of_the_same_constant() {
+    let run = |size: &str, extent: &str, tiles: &str| {
+        let packed = format!("tensor<{tiles}x3x2x{extent}xf32>");
+        let tiling = format!("outer_dims_perm = [1, 0] inner_dims_pos = [0, 1] inner_tiles = [2, {size}]");
+        let (tile_count, tile_size) = if size == "%n" { ("%c2,", "%n") } else { ("", "") };
+        let text = format!(
+            "func.func @f(%x: tensor<5x7xf32>, %pad: f32, %n: index) -> ({packed}, tensor<5x7xf32>) {{
+               %c2 = arith.constant 2 : index
+               %e = tensor.empty({tile_count}{tile_size}) : {packed}
+               %p = linalg.pack %x padding_value(%pad : f32) {tiling} into %e : tensor<5x7xf32> -> {packed}
+               %u = linalg.unpack %p {tiling} into %x : {packed} -> tensor<5x7xf32>
+               return %p, %u : {packed}, tensor<5x7xf32>
+             }}"
+        );
+        let program = &read(&text).functions[0].program;
+        let inputs = Inputs::choose(program, &params(&[("n", 4)]), Vec::new(), 1).unwrap();
+        let outputs = interp::run(program, &inputs).unwrap();
+        assert_eq!(Argument::Array(outputs.results[1].clone()), inputs.arguments[0]);
+        outputs
+    };
+    assert_eq!(run("%n", "?", "?"), run("4", "4", "2"));
 }
 
 #[test]

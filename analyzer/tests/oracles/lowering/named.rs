@@ -44,6 +44,9 @@ fn function(name: &str, attributes: &str, shapes: &[&str], [input, output]: [&st
             let digits: String =
                 (0..count).map(|at| format!("{:02X}", (at * at * 37 + at * 91 + k * 102 + 29) % 254 + 1)).collect();
             constants += &format!("%a{k} = arith.constant dense<\"0x{digits}\"> : {ty}\n");
+        } else if *shape == "zero" {
+            // A zero point need not fit the inputs' type.
+            constants += &format!("%a{k} = arith.constant {} : {ty}\n", [-131, 200][k % 2]);
         } else {
             parameters.push(format!("%a{k}: {ty}"));
         }

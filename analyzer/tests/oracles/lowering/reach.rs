@@ -101,6 +101,28 @@ fn a_wait_reaches_the_buffers_of_its_transfer() {
 }
 
 #[test]
+fn a_launch_tells_its_kernel_which_arguments_overlap() {
+    let overlap = |second: &str| {
+        let text = format!(
+            "!m = memref<8xf32>
+             gpu.module @kernels {{
+               gpu.func @copy(%n: index, %from: !m, %to: !m) workgroup(%own: memref<8xf32, 3>) kernel {{
+                 memref.copy %from, %to : !m to !m
+                 gpu.return
+               }}
+             }}
+             func.func @f(%a: !m, %b: !m, %n: index) {{
+               gpu.launch_func @kernels::@copy blocks in (%n, %n, %n) threads in (%n, %n, %n)
+                 args(%n : index, %a : !m, {second} : !m)
+               return
+             }}"
+        );
+        read(&text).functions[0].program.buffers.iter().filter(|(_, buffer)| buffer.alias_class.is_some()).count()
+    };
+    assert_eq!(["%b", "%a"].map(overlap), [0, 2]);
+}
+
+#[test]
 fn an_atomic_update_among_threads_stays_as_it_is() {
     let body = "%id = gpu.thread_id x\n%old = memref.atomic_rmw addf %x, %a[%n] : (f32, !m) -> f32";
     assert_eq!(written_by_last(body), ["%a", "%old"]);

@@ -54,7 +54,9 @@ const OF_MODULES: &[Pipeline] = &[
     &[&[], &[BUFFERIZE, "@vectorize"]],
 ];
 
-const FAMILIES: [(fn(u64) -> String, &[Pipeline]); 3] =
+type Generator = fn(u64) -> String;
+
+const FAMILIES: [(Generator, &[Pipeline]); 3] =
     [(tensor_program, OF_TENSORS), (program, OF_LOOPS), (module_program, OF_MODULES)];
 
 fn flags(stage: &[&str]) -> Vec<String> {
@@ -95,7 +97,7 @@ struct Tally {
 }
 
 /// `None` if LLVM is not installed.
-fn push_through(seeds: &[u64], generate: fn(u64) -> String, pipeline: Pipeline, tally: &mut Tally) -> Option<()> {
+fn push_through(seeds: &[u64], generate: Generator, pipeline: Pipeline, tally: &mut Tally) -> Option<()> {
     let subject = |seed: &u64| {
         let params = |program: &_| sizes(program).into_iter().cycle().nth(*seed as usize / 7).unwrap();
         Subject::new(&generate(*seed), "generated", params)
