@@ -30,6 +30,9 @@ const LOWERING: [&str; 17] = [
     "--reconcile-unrealized-casts",
 ];
 
+/// What the runner prints when a module aborts or crashes.
+pub const CRASH: &str = "Stack dump:";
+
 /// One call of the first function of a document.
 pub struct Call<'a> {
     pub document: &'a Document,

@@ -36,14 +36,30 @@ pub enum Verdict {
     Same,
     /// Why LLVM cannot run the module as it was. What fusescope printed is at least valid.
     Unjudged(String),
+    /// The results differ, and this is why the module as it was has no right one.
+    Excused(&'static str),
     Fault(String),
 }
 
-/// Whether the module as it was gives other results if no pass gets to fold its affine operations.
-fn is_misfolded(trial: &Trial, outputs: &Outputs) -> Option<bool> {
-    let Ok(unfolded) = llvm::transformed(&[trial.before], &["--lower-affine"])?.remove(0) else { return Some(false) };
-    let again = llvm::execute(&[(&unfolded, &trial.subject.like)])?.remove(0);
-    Some(again.is_ok_and(|again| compare::outputs(&trial.subject.program, outputs, &again).is_some()))
+/// The module as it was, run after one more pass.
+fn run_after(trial: &Trial, pass: &str) -> Option<Result<Outputs, String>> {
+    match llvm::transformed(&[trial.before], &[pass])?.remove(0) {
+        Ok(text) => llvm::execute(&[(&text, &trial.subject.like)])?.pop(),
+        Err(error) => Some(Err(error)),
+    }
+}
+
+/// A difference is a fault, unless LLVM itself shows that these `outputs` of the module as it was mean nothing. It
+/// tiles some maps into accesses that are out of bounds, and folds some affine bounds wrongly.
+fn blame(trial: &Trial, outputs: &Outputs, difference: String) -> Option<Verdict> {
+    let differs = |again: Outputs| compare::outputs(&trial.subject.program, outputs, &again).is_some();
+    Some(if run_after(trial, "--generate-runtime-verification")?.is_err_and(|error| error.contains(llvm::CRASH)) {
+        Verdict::Excused("MLIR's runtime verification stops it")
+    } else if run_after(trial, "--lower-affine")?.is_ok_and(differs) {
+        Verdict::Excused("LLVM gives it two results")
+    } else {
+        Verdict::Fault(difference)
+    })
 }
 
 /// `None` if LLVM is not installed.
@@ -54,8 +70,7 @@ pub fn judge(trials: &[Trial]) -> Option<Vec<Verdict>> {
         Some(match (&outputs[0], &outputs[1]) {
             (Ok(before), Ok(after)) => match compare::outputs(&trial.subject.program, before, after) {
                 None => Verdict::Same,
-                Some(_) if is_misfolded(trial, before)? => Verdict::Unjudged("LLVM gives it two results".to_owned()),
-                Some(difference) => Verdict::Fault(difference.to_string()),
+                Some(difference) => blame(trial, before, difference.to_string())?,
             },
             (Ok(_), Err(error)) => Verdict::Fault(error.clone()),
             (Err(why), _) => match llvm::transformed(&[&trial.after], &[])?.remove(0) {
@@ -65,4 +80,23 @@ pub fn judge(trials: &[Trial]) -> Option<Vec<Verdict>> {
         })
     };
     trials.iter().zip(outputs.chunks(2)).map(verdict).collect()
+}
+
+#[test]
+fn a_difference_is_excused_only_in_a_module_that_is_undefined() {
+    let text = "func.func @f(%a: memref<8xf32>, %b: memref<8xf32>, %n: index) {
+      %half = memref.subview %a[0] [4] [1] : memref<8xf32> to memref<4xf32, strided<[1]>>
+      %v = memref.load %half[%n] : memref<4xf32, strided<[1]>>
+      %w = arith.addf %v, %v : f32
+      memref.store %w, %b[%n] : memref<8xf32>
+      return
+    }";
+    let verdict = |n: i64, mutant: &str| {
+        let (subject, before) = Subject::new(text, "f", |_| crate::support::params(&[("n", n)]));
+        judge(&[Trial { subject: &subject, before: &before, after: before.replace("addf", mutant) }])?.pop()
+    };
+    let Some(inside) = verdict(3, "subf") else { return };
+    assert!(matches!(inside, Verdict::Fault(_)), "{inside:?}");
+    assert!(matches!(verdict(3, "addi"), Some(Verdict::Fault(_))));
+    assert!(matches!(verdict(4, "subf"), Some(Verdict::Excused(_))));
 }

@@ -92,6 +92,8 @@ struct Tally {
     fused: usize,
     /// The stages that LLVM ran, before and after.
     judged: usize,
+    /// The stages whose results differ since a pass has broken them.
+    excused: Vec<String>,
     /// Each with the text that shows it.
     faults: Vec<(String, String)>,
 }
@@ -109,6 +111,8 @@ fn push_through(seeds: &[u64], generate: Generator, pipeline: Pipeline, tally: &
         let next = llvm::transformed(&texts, &flags.iter().map(String::as_str).collect::<Vec<_>>())?;
         // A pass may refuse a program.
         current = current.iter().zip(next).filter_map(|((which, _), text)| Some((*which, text.ok()?))).collect();
+        // The affine vectoriser pads with poison, and may then store that.
+        current.iter_mut().for_each(|(_, text)| *text = text.replace("ub.poison : f32", "arith.constant 0.25 : f32"));
         stages.extend(current.iter().map(|(which, text)| (*which, number, text.clone())));
     }
     let (mut trials, mut names, mut is_judged) = (Vec::new(), Vec::new(), vec![false; seeds.len()]);
@@ -125,8 +129,12 @@ fn push_through(seeds: &[u64], generate: Generator, pipeline: Pipeline, tally: &
     for ((trial, (which, name)), verdict) in trials.iter().zip(names).zip(judge(&trials)?) {
         tally.judged += usize::from(verdict == Verdict::Same);
         is_judged[which] |= verdict == Verdict::Same;
-        if let Verdict::Fault(fault) = verdict {
-            tally.faults.push((format!("{name}: {fault}"), format!("{}\n{}", trial.before, trial.after)));
+        match verdict {
+            Verdict::Same | Verdict::Unjudged(_) => {}
+            Verdict::Excused(why) => tally.excused.push(format!("{name}: {why}")),
+            Verdict::Fault(fault) => {
+                tally.faults.push((format!("{name}: {fault}"), format!("{}\n{}", trial.before, trial.after)));
+            }
         }
     }
     tally.stages += stages.len();
