@@ -48,17 +48,11 @@ impl Recomputation {
         if !uses(source).filter(is_reread).all(starts_afresh) {
             return None;
         }
-        // What a loop passes from one iteration to the next needs all of its iterations.
-        let carried = uses(source).any(|it| is_reread(&it)).then(|| carried(source.stmts, solver));
-        let loops = source.loops();
-        let may_narrow: Vec<bool> =
-            loops.iter().map(|(it, _)| carried.as_ref().is_none_or(|all| all[&it.var] == Carried::Nothing)).collect();
-        let mut narrowed = loops.into_iter().zip(&may_narrow).filter(|it| *it.1);
-        narrowed.any(|(it, _)| moves(frame, it, slice.depth, solver) == Ok(true)).then_some(())?;
         let mut outputs: Vec<_> =
             source.accesses().filter(|(_, it)| it.is_write() && it.scope <= source.level).collect();
         outputs.sort_by_key(|(_, it)| it.buffer);
         outputs.dedup_by_key(|(_, it)| it.buffer);
+        let written = outputs.len();
         outputs.retain(|(_, output)| {
             let writes: Vec<Use> = writes.iter().copied().filter(|it| it.1.buffer == output.buffer).collect();
             uses(destination).filter(|it| it.1.class == output.class).all(|it| {
@@ -66,6 +60,15 @@ impl Recomputation {
                 is_plain_read && is_covered(it, &writes, source.level, &Condition::TRUE, solver)
             })
         });
+        // What a loop passes from one iteration to the next needs all of its iterations. In place, so does a
+        // loop that writes an element twice, or a slice could put back the earlier value.
+        let carried =
+            (uses(source).any(|it| is_reread(&it)) || outputs.len() < written).then(|| carried(source.stmts, solver));
+        let loops = source.loops();
+        let may_narrow: Vec<bool> =
+            loops.iter().map(|(it, _)| carried.as_ref().is_none_or(|all| all[&it.var] == Carried::Nothing)).collect();
+        let mut narrowed = loops.into_iter().zip(&may_narrow).filter(|it| *it.1);
+        narrowed.any(|(it, _)| moves(frame, it, slice.depth, solver) == Ok(true)).then_some(())?;
         Some(Self { copied: outputs.into_iter().map(|output| output.0).collect(), may_narrow })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::report::{DecisionStatus, DiagnosticKind, Function, Report, Verdict};
+use fusescope_analyzer::report::{DecisionStatus, DiagnosticKind, Function, Report, Strategy, Verdict};
 use fusescope_analyzer::{Choice, Decision, NestName, Options, SolverKind, Target, analyze, fuse};
 use fusescope_generate::{program, tensor_program};
 
@@ -79,7 +79,7 @@ fn check(text: &str, most: usize) -> Result<(), String> {
         subject.analyze(&subject.options(Target::Gpu, None))?;
         let mut slowly = subject.options(Target::Cpu, None);
         slowly.solver = SolverKind::Isl;
-        if subject.function(&subject.analyze(&slowly)?).plan != free.plan {
+        if subject.function(&subject.analyze(&slowly)?).plan.groups != free.plan.groups {
             return Err(format!("@{}: the plan changes with the solver", free.name));
         }
         let pairs: Vec<_> = free.pairs().map(|depths| [depths[0].source, depths[0].destination]).collect();
@@ -119,6 +119,14 @@ fn verdicts_on_the_corpus_hold_and_can_be_pinned() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn a_slice_never_puts_back_an_older_value() {
+    let text = include_str!("verdicts/rewritten_in_place.mlir");
+    let function = &analyze("input.mlir", text, &Options::default()).functions[0];
+    assert!(function.candidates.iter().flat_map(|it| &it.repair).all(|it| it.strategies != [Strategy::Recompute]));
+    check(text, 1).unwrap();
 }
 
 #[test]

@@ -39,7 +39,9 @@ fn each_way_of_reading_has_its_strategy() {
 fn a_gpu_recomputes_where_a_cpu_shifts() {
     for (producer, strategy) in [(COPY, Strategy::Inline), (HEAVY, Strategy::Recompute)] {
         verified(&squares(150, &[producer, CROSS]), &on(Target::Gpu));
-        let plan = planned(&squares(4096, &[producer, CROSS]), &on(Target::Gpu));
+        // A card would hide the heavy producer's work behind its traffic.
+        let settings = Settings { machine: Some("cpu".parse().unwrap()), ..on(Target::Gpu) };
+        let plan = planned(&squares(512, &[producer, CROSS]), &settings);
         assert_eq!((groups(&plan), &outcome(&plan, 0, 1).strategies), (vec![vec![0, 1]], &vec![strategy]));
         let mut fused = Program::clone(&plan.fused);
         fusescope_dependence::carried::classify(&mut fused, &Solver::new(DEFAULT_BUDGET));

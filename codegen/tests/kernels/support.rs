@@ -61,11 +61,6 @@ impl Case {
         )
     }
 
-    pub fn priced_for(self, machine: &str) -> Self {
-        let settings = Settings { machine: Some(machine.parse().unwrap()), ..self.settings };
-        Self { plan: fusion::plan(&self.program, &settings), settings, ..self }
-    }
-
     pub fn with(self, params: &[(&'static str, i64)]) -> Self {
         Self { params: params.to_vec(), ..self }
     }
