@@ -30,8 +30,8 @@ const LOWERING: [&str; 17] = [
     "--reconcile-unrealized-casts",
 ];
 
-/// What the runner prints when a module aborts or crashes.
-pub const CRASH: &str = "Stack dump:";
+/// What the runner, and no other tool, prints when a module aborts or crashes.
+pub const CRASH: &str = "Program arguments: mlir-runner";
 
 /// One call of the first function of a document.
 pub struct Call<'a> {

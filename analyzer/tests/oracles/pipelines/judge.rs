@@ -41,25 +41,25 @@ pub enum Verdict {
     Fault(String),
 }
 
-/// The module as it was, run after one more pass.
-fn run_after(trial: &Trial, pass: &str) -> Option<Result<Outputs, String>> {
-    match llvm::transformed(&[trial.before], &[pass])?.remove(0) {
-        Ok(text) => llvm::execute(&[(&text, &trial.subject.like)])?.pop(),
-        Err(error) => Some(Err(error)),
-    }
+/// The module as it was, run after these passes. `None` if they fail on it.
+fn run_after(trial: &Trial, passes: &[&str]) -> Option<Result<Outputs, String>> {
+    let text = llvm::transformed(&[trial.before], passes)?.pop()?.ok()?;
+    llvm::execute(&[(&text, &trial.subject.like)])?.pop()
 }
 
 /// A difference is a fault, unless LLVM itself shows that these `outputs` of the module as it was mean nothing. It
 /// tiles some maps into accesses that are out of bounds, and folds some affine bounds wrongly.
-fn blame(trial: &Trial, outputs: &Outputs, difference: String) -> Option<Verdict> {
-    let differs = |again: Outputs| compare::outputs(&trial.subject.program, outputs, &again).is_some();
-    Some(if run_after(trial, "--generate-runtime-verification")?.is_err_and(|error| error.contains(llvm::CRASH)) {
+fn blame(trial: &Trial, outputs: &Outputs, difference: String) -> Verdict {
+    // The verification pass crashes on a `subview`.
+    let verified = run_after(trial, &["--expand-strided-metadata", "--generate-runtime-verification"]);
+    let unfolded = run_after(trial, &["--lower-affine"]).and_then(Result::ok);
+    if verified.and_then(Result::err).is_some_and(|error| error.contains(llvm::CRASH)) {
         Verdict::Excused("MLIR's runtime verification stops it")
-    } else if run_after(trial, "--lower-affine")?.is_ok_and(differs) {
+    } else if unfolded.is_some_and(|again| compare::outputs(&trial.subject.program, outputs, &again).is_some()) {
         Verdict::Excused("LLVM gives it two results")
     } else {
         Verdict::Fault(difference)
-    })
+    }
 }
 
 /// `None` if LLVM is not installed.
@@ -70,7 +70,7 @@ pub fn judge(trials: &[Trial]) -> Option<Vec<Verdict>> {
         Some(match (&outputs[0], &outputs[1]) {
             (Ok(before), Ok(after)) => match compare::outputs(&trial.subject.program, before, after) {
                 None => Verdict::Same,
-                Some(difference) => blame(trial, before, difference.to_string())?,
+                Some(difference) => blame(trial, before, difference.to_string()),
             },
             (Ok(_), Err(error)) => Verdict::Fault(error.clone()),
             (Err(why), _) => match llvm::transformed(&[&trial.after], &[])?.remove(0) {
