@@ -17,10 +17,13 @@ use crate::lineup::{Step, Ways};
 pub struct Memory {
     pub steps: RefCell<FxHashMap<Step, Rc<Ways>>>,
     /// The instances of an open dependence that stay open under a choice for each of its nests, if any do.
-    pub ties: Table<(*const Condition, [LoopChoice; 2]), Option<Option<Rc<Condition>>>>,
+    pub ties: Table<(*const Condition, [LoopChoice; 2]), Option<Tied>>,
     /// Whether a nest keeps its own dependences under its choices; with true, only the certain ones.
     pub orders: Table<(Vec<LoopChoice>, bool), bool>,
 }
+
+/// `None` stands for all that the dependence has.
+type Tied = Option<Rc<Condition>>;
 
 pub struct Table<K, V>(RefCell<FxHashMap<K, Answer<V>>>);
 

@@ -48,6 +48,9 @@ pub fn schedules(
     Ok(search.found)
 }
 
+/// The position, scale and strip of each nest's loop in one dimension.
+type Outline = Vec<Option<(usize, i64, i64)>>;
+
 struct Search<'a, 'p> {
     dependences: &'a Dependences<'p>,
     depth: usize,
@@ -56,7 +59,7 @@ struct Search<'a, 'p> {
     solver: &'a Solver,
     budget: Cell<u64>,
     /// The sets of dimensions that were tried. Their order does not change what is left open.
-    seen: FxHashSet<Vec<Vec<Option<(usize, i64, i64)>>>>,
+    seen: FxHashSet<Vec<Outline>>,
     found: Vec<Schedule>,
 }
 

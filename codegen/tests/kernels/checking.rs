@@ -63,6 +63,8 @@ fn a_run_tunes_times_and_can_be_cancelled() {
         };
         let report = run(&case.program, &case.settings, &case.inputs(), &options, &mut note).unwrap().report;
         stages.dedup();
+        // Only the first run on a device measures it.
+        stages.retain(|stage| *stage != "measuring the device");
         let checking = ["writing kernels", "interpreting", "tuning", "compiling", "running"];
         let timing = ["compiling unfused", "running unfused", "timing", "timing each kernel"];
         assert_eq!(stages, [&checking[..], &timing].concat());

@@ -143,8 +143,7 @@ impl Joint<'_> {
         let laid: Vec<Laid> = self.crossings.iter().map(lay).collect();
         let join = Join { spans: self.layouts.map(|layout| &layout.summary.span), crossings: &laid };
         let in_step = join.couplings().next().and_then(|coupling| {
-            let is_parallel = |&side: &usize| self.layouts[side].summary.order == Order::Parallel;
-            let turning = [1, 0].into_iter().find(|side| !coupling.is_opposite || is_parallel(side))?;
+            let turning = [1, 0].into_iter().find(|side| !coupling.is_opposite || self.may_reverse(*side))?;
             let may_cut = [0, 1].into_iter().all(|side| self.may_cut(side, coupling.strips[side]));
             may_cut.then(|| join.in_step(&coupling, turning, Rate::Strips))
         });
@@ -156,6 +155,12 @@ impl Joint<'_> {
 
     fn choices(&self, crossing: &Crossing) -> [&LoopChoice; 2] {
         [0, 1].map(|side| &self.layouts[side].choices[crossing.slots[side]])
+    }
+
+    /// The loop of a pin's repair keeps the direction that its verdict names.
+    fn may_reverse(&self, side: usize) -> bool {
+        let Layout { choices, summary } = self.layouts[side];
+        summary.order == Order::Parallel && !choices.iter().any(|it| self.survey.draft.ordered.contains(&it.var))
     }
 
     /// Whether strips of this length are worth what they do to the bounds.
