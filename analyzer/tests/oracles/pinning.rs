@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fusescope_analyzer::report::{DecisionStatus, DiagnosticKind, Function, Report, Strategy, Verdict};
+use fusescope_analyzer::report::{DecisionStatus, DiagnosticKind, Function, Repair, Report, Strategy, Verdict};
 use fusescope_analyzer::{Choice, Decision, NestName, Options, SolverKind, Target, analyze, fuse};
 use fusescope_generate::{program, tensor_program};
 
@@ -66,10 +66,16 @@ impl Subject<'_> {
         let repair =
             |function: &Function| Some(function.candidates_of(source, destination).get(depth? - 1)?.repair.clone());
         match repair(self.function(&apart)).zip(repair(pinned)) {
-            Some((offered, applied)) if offered != applied => fail(&format!("{applied:?} is not {offered:?}")),
+            Some((offered, applied)) if offered != applied && !is_joined(pinned, pair, offered.as_ref()) => fail(&format!("{applied:?} is not {offered:?}")),
             _ => Ok(()),
         }
     }
+}
+
+/// Whether the plan brings other nests into a pinned loop, for which it may turn that loop as a whole.
+fn is_joined(function: &Function, pair: [usize; 2], repair: Option<&Repair>) -> bool {
+    let own = pair.len() + repair.map_or(0, |it| it.along_with.len());
+    function.plan.groups.iter().any(|group| group.contains(&pair[0]) && group.len() > own)
 }
 
 /// Checks at most `most` pairs of each function, spread over all of them.

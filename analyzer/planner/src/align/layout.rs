@@ -157,10 +157,13 @@ impl Joint<'_> {
         [0, 1].map(|side| &self.layouts[side].choices[crossing.slots[side]])
     }
 
-    /// The loop of a pin's repair keeps the direction that its verdict names.
+    /// The loop of a pin's repair keeps the direction and the pace that its verdict names.
+    fn is_repaired(&self, side: usize) -> bool {
+        self.layouts[side].choices.iter().any(|it| self.survey.draft.ordered.contains(&it.var))
+    }
+
     fn may_reverse(&self, side: usize) -> bool {
-        let Layout { choices, summary } = self.layouts[side];
-        summary.order == Order::Parallel && !choices.iter().any(|it| self.survey.draft.ordered.contains(&it.var))
+        self.layouts[side].summary.order == Order::Parallel && !self.is_repaired(side)
     }
 
     /// Whether strips of this length are worth what they do to the bounds.
@@ -172,6 +175,7 @@ impl Joint<'_> {
         strip == 1
             || ((strip as f64) < summary.trips
                 && !summary.has_host
+                && !self.is_repaired(side)
                 && self.survey.draft.may_divide(self.survey.scope)
                 && summary.span.lower.divisions_and_extrema() + summary.span.upper.divisions_and_extrema() <= 2
                 && widest().checked_mul(strip).is_some_and(|strip| strip <= WIDEST_STRIP)
