@@ -41,7 +41,7 @@ impl Bundle {
 /// If the text has errors, if `analysis` does not pick exactly one function, or if no kernel can do what it does.
 pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitOptions) -> Result<Bundle, Error> {
     let shape = options.shape.or(analysis.machine.as_ref().map(|machine| Hardware::of(machine).shape));
-    let target = Target { backend, shape: shape.unwrap_or(Tuning::CARD), exact: options.exact };
+    let target = Target { exact: options.exact, ..Target::new(backend, shape.unwrap_or(Tuning::CARD)) };
     let plans = Plans::of_kernels(text, analysis, target);
     if let Some(error) = plans.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(Error::Input(error.to_string()));
@@ -50,7 +50,7 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
         let count = plans.functions.len();
         return Err(Error::Input(format!("{count} functions fit the options; `function` and `chunk` must pick one")));
     };
-    let solver = only.settings.new_solver();
+    let (solver, target) = (only.settings.new_solver(), only.plan.fitted(target));
     fusescope_emit::check(&plans.document.functions[only.position].program, &solver)?;
     Ok(Bundle { files: fusescope_emit::emit(&only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
 }

@@ -48,6 +48,7 @@ fn kernels(program: &Program, prices: &[Price]) -> Vec<Kernel> {
         let nests = price.statements.iter().filter_map(|statement| around.get(statement));
         let nests: BTreeSet<&NestId> = nests.filter_map(|all| all.iter().find(is_whole).or(all.last())).collect();
         Kernel {
+            rescaled: price.is_rescaled,
             nests: nests.iter().map(|nest| nest.position()).collect(),
             shape: price.shape.to_owned(),
             groups: price.groups as u64,

@@ -1,7 +1,7 @@
 //! Adds up the instructions that the threads of a kernel issue, or one core that runs a loop.
 
 use fusescope_ir::{Branch, Condition, Index, Loop, LoopMode, Node, VarId, accesses, any_node, has_loop};
-use fusescope_mapping::{Target, Task, team, vector};
+use fusescope_mapping::{Target, Task, Transposition, team, vector};
 use fusescope_transform::{Axis, Rewriter};
 
 use crate::instruction::{Form, Pricer, operations};
@@ -13,6 +13,8 @@ const LATENCY: f64 = 7.0;
 const LOOP_ENTRY: f64 = 4.0;
 /// For each thread of a team, between two loops that it shares out.
 const BARRIER: f64 = 20.0;
+/// Only one of the two pipes moves values between lanes.
+const SHUFFLE: f64 = 2.0;
 /// A call that is not modelled.
 const OPAQUE: f64 = 100.0;
 
@@ -163,6 +165,14 @@ impl<'a> Walk<'a> {
     /// A loop that one thread runs.
     fn own_loop(&self, inner: &Loop) -> Effort {
         let samples = self.samples.inside(inner.var, &inner.lower, &inner.trip_count(), inner.step);
+        if let (Code::Kernel(rewriter, target, _), None) = (self.code, self.form.vector)
+            && let Some(Transposition { inner, lanes, from, .. }) = Transposition::of(rewriter, target, inner)
+        {
+            let samples = samples.inside(inner.var, &inner.lower, &inner.trip_count(), inner.step);
+            let registers = self.pricer.width(lanes as f64, rewriter.buffer(from.buffer).element.bytes());
+            return Self { samples, ..self.clone() }
+                .each(SHUFFLE * (lanes.ilog2() + 2) as f64 * registers / lanes as f64);
+        }
         let length = samples.runs() / self.samples.runs().max(f64::MIN_POSITIVE);
         let mut inside =
             Self { samples, form: Form { innermost: Some((inner.var, length)), ..self.form }, ..self.clone() };

@@ -96,7 +96,7 @@ impl Pricer<'_> {
     }
 
     /// The instructions that one operation on so many lanes becomes.
-    fn width(&self, lanes: f64, bytes: usize) -> f64 {
+    pub fn width(&self, lanes: f64, bytes: usize) -> f64 {
         (lanes * bytes.max(4) as f64 / self.hardware.vector_bytes.get() as f64).max(1.0)
     }
 

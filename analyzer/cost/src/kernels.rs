@@ -3,7 +3,7 @@
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::{BufferId, LoopMode, StatementId, allocations};
 use fusescope_mapping::storage::{self, Storage};
-use fusescope_mapping::{HostStep, Mapping, Target, Task, WARP};
+use fusescope_mapping::{HostStep, Mapping, Style, Target, Task, WARP};
 use fusescope_transform::Rewriter;
 
 use crate::estimate::Sizes;
@@ -74,6 +74,7 @@ impl Host<'_> {
         Price {
             statements: statements.to_vec(),
             shape: task.style.name(),
+            is_rescaled: task.style == Style::Rescaled,
             groups,
             threads: task.threads,
             bytes: traffic.bytes() * runs,

@@ -26,6 +26,7 @@ pub struct Price {
     pub statements: Vec<StatementId>,
     /// As the manifest spells it, or `loop`.
     pub shape: &'static str,
+    pub is_rescaled: bool,
     /// Of one launch.
     pub groups: f64,
     pub threads: i64,

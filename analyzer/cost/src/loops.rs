@@ -54,6 +54,7 @@ pub fn of_loops(program: &Program, block: &[Node], hardware: &Hardware, sizes: &
     Price {
         statements,
         shape: SHAPE,
+        is_rescaled: false,
         groups: 1.0,
         threads: 1,
         bytes: traffic.bytes(),

@@ -1,7 +1,8 @@
 //! Divides a function between the host and kernels.
 
-use fusescope_ir::{Loop, LoopMode, Node, any_node, has_loop, number_statements};
+use fusescope_ir::{Loop, LoopMode, Node, VarId, any_node, has_loop, number_statements};
 use fusescope_transform::{Axis, Band, Rewriter};
+use rustc_hash::FxHashMap;
 
 use crate::mapper::Mapper;
 use crate::{HostStep, Target, task};
@@ -9,9 +10,15 @@ use crate::{HostStep, Target, task};
 /// A band with fewer points than this leaves most of a device idle.
 const FEW_POINTS: i64 = 16;
 
-pub fn steps(mapper: &mut Mapper, block: Vec<Node>) -> Vec<HostStep> {
+/// `ready` has the launches of the loops that are mapped already, by their variables.
+pub fn steps(mapper: &mut Mapper, block: Vec<Node>, mut ready: FxHashMap<VarId, HostStep>) -> Vec<HostStep> {
     let mut host = Host { target: mapper.target, mapper, steps: Vec::new(), waiting: Vec::new() };
-    block.into_iter().for_each(|node| host.node(node));
+    for node in block {
+        match node.as_loop().and_then(|inner| ready.remove(&inner.var)) {
+            Some(launch) => host.step(|_| launch),
+            None => host.node(node),
+        }
+    }
     host.flush();
     host.steps
 }
@@ -40,7 +47,7 @@ impl Host<'_, '_> {
     }
 
     fn inner(&mut self, block: Vec<Node>) -> Vec<HostStep> {
-        steps(self.mapper, block)
+        steps(self.mapper, block, FxHashMap::default())
     }
 
     fn step(&mut self, make: impl FnOnce(&mut Self) -> HostStep) {

@@ -4,9 +4,11 @@
 //! each transformation of loops and each parallel mark. What it cannot follow is in `passes`.
 
 pub mod ahead;
+mod attention;
 mod backend;
 mod coalesce;
 mod contraction;
+mod factor;
 mod footprint;
 mod host;
 mod jam;
@@ -19,6 +21,7 @@ mod target;
 mod task;
 pub mod team;
 mod tiles;
+mod transposition;
 mod tuning;
 pub mod vector;
 
@@ -28,12 +31,15 @@ use fusescope_ir::source::Location;
 use fusescope_poly::Solver;
 use fusescope_transform::Rewriter;
 
+pub use attention::may_rescale;
 pub use backend::{Backend, per_backend};
 pub use footprint::Footprint;
 use mapper::Mapper;
+pub use passes::widen::with_wide_sums;
 pub use steps::{HostStep, Style, Task, ceil_div, chunk_counts, power_of_two};
 pub use target::{NARROW_REACH, Target, WARP, WGSL_GROUPS};
 pub use task::FULL_DEVICE;
+pub use transposition::Transposition;
 pub use tuning::Tuning;
 
 /// A program as the steps of a host.

@@ -72,6 +72,8 @@ pub enum Style {
     Columns,
     Partials,
     Tiles,
+    /// Tiles of attention, with a running maximum.
+    Rescaled,
     Single,
 }
 
@@ -84,7 +86,7 @@ impl Style {
             Self::Rows => "rows",
             Self::Columns => "columns",
             Self::Partials => "partials",
-            Self::Tiles => "tiles",
+            Self::Tiles | Self::Rescaled => "tiles",
             Self::Single => "single",
         }
     }
@@ -97,6 +99,7 @@ impl Style {
             Self::Columns => "each point runs its inner loops in order",
             Self::Partials => "partial results of a reduction, which the next kernel combines",
             Self::Tiles => "a contraction in tiles, with the work before and after it",
+            Self::Rescaled => "attention in tiles, whose sums are rescaled whenever their maximum grows",
             Self::Single => "one work-group runs it all",
         }
     }

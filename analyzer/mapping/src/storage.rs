@@ -34,8 +34,8 @@ pub fn plan(rewriter: &Rewriter, target: &Target, task: &Task) -> BTreeMap<Buffe
     for part in &parts {
         let Part::Together(Node::Allocate(buffer)) = part else { continue };
         let words = rewriter.buffer(*buffer).element.bytes().max(4) as i64 / 4;
-        let bytes =
-            rewriter.elements(*buffer).map(|elements| elements.saturating_mul(4 * words * task.threads / task.team));
+        let all_teams = |elements: i64| aligned(elements.saturating_mul(4 * words * task.threads / task.team));
+        let bytes = rewriter.elements(*buffer).map(all_teams);
         let storage = if is_replicated(rewriter, &task.band.body, *buffer, task.team) {
             Storage::Replicated
         } else if let Some((storage, elements)) = owned(rewriter, task, &parts, *buffer)
@@ -62,7 +62,12 @@ fn exchange_bytes(rewriter: &Rewriter, task: &Task) -> i64 {
             types.extend(all.iter().map(|reduction| rewriter.buffer(reduction.buffer).element));
         }
     });
-    types.iter().map(|ty| ty.bytes().max(4) as i64 * task.threads).sum()
+    types.iter().map(|ty| aligned(ty.bytes().max(4) as i64 * task.threads)).sum()
+}
+
+/// Each shared array starts at a whole vector.
+fn aligned(bytes: i64) -> i64 {
+    ceil_div(bytes, 16).saturating_mul(16)
 }
 
 /// Whether it is a scalar that no shared-out loop writes, other than by a reduction.

@@ -8,6 +8,10 @@ pub struct Target {
     pub shape: Tuning,
     /// Reductions of floats keep their order, and no multiplication is fused with an addition.
     pub exact: bool,
+    /// The cores or multiprocessors that tiles are sized to keep busy.
+    pub units: i64,
+    /// Attention becomes one kernel, which changes its rounding.
+    pub rescales: bool,
 }
 
 /// Threads that exchange values by shuffles, in CUDA.
@@ -20,8 +24,14 @@ pub const WGSL_GROUPS: i64 = 65_535;
 pub const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
 
 impl Target {
+    /// For a machine of a usual size.
     pub fn new(backend: Backend, shape: Tuning) -> Self {
-        Self { backend, shape, exact: false }
+        Self { backend, shape, exact: false, units: if shape.is_serial() { 8 } else { 128 }, rescales: false }
+    }
+
+    /// For OpenCL on a processor whose registers hold so many bytes.
+    pub fn of_processor(register_bytes: u64) -> Self {
+        Self::new(Backend::OpenCl, if register_bytes >= 64 { Tuning::WIDE_CPU } else { Tuning::CPU })
     }
 
     /// Whether each work-group is one thread.

@@ -1,12 +1,12 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_ir::{LoopMode, Node, any_node, for_each_statement, has_loop};
+use fusescope_ir::{BufferId, LoopMode, Node, any_node, for_each_statement, has_loop};
 use fusescope_transform::{Band, Rewriter, unroll};
 
 use crate::contraction::Around;
 use crate::locality::Locality;
 use crate::mapper::Mapper;
-use crate::passes::{accumulate, rows, split};
+use crate::passes::{accumulate, gather, rows, split, widen};
 use crate::{HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, team, tiles, vector};
 
 /// Threads that keep a card's memory busy.
@@ -23,14 +23,12 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
     let mut statements = Vec::new();
     for_each_statement(&band.body, &mut |statement| statements.push(statement.id));
     let launch = |task| HostStep::Launch(task, statements.clone());
-    mapper.tidy(&mut band);
-    accumulate::in_scalars(&mut mapper.rewriter, &mut band.body);
-    mapper.tidy(&mut band);
+    with_private_sums(mapper, &mut band);
     if band.body.is_empty() {
         return Vec::new();
     }
-    if let Some(task) = tiles::task(mapper, &mut band) {
-        return vec![launch(task)];
+    if let Some((partials, tasks)) = in_tiles(mapper, &mut band) {
+        return partials.into_iter().map(HostStep::Allocate).chain(tasks.into_iter().map(launch)).collect();
     }
     if has_only_short_loops(&mapper.rewriter, &band.body) {
         mapper.transform("the unrolled loops", &mut band, |rewriter, band| {
@@ -46,6 +44,28 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
     let first = Task { style: Style::Partials, ..task(mapper, split.first) };
     let launches = [first, task(mapper, split.second)].map(launch);
     split.partials.into_iter().map(HostStep::Allocate).chain(launches).collect()
+}
+
+/// Leaves few statements, and a private scalar for each reduction.
+pub fn with_private_sums(mapper: &mut Mapper, band: &mut Band) {
+    mapper.tidy(band);
+    gather::from_sources(&mapper.rewriter, &mut band.body);
+    accumulate::in_scalars(&mut mapper.rewriter, &mut band.body);
+    widen::sums(&mut mapper.rewriter, &mut band.body);
+    mapper.tidy(band);
+}
+
+/// The kernels of a contraction, and the partial sums between them if it is split.
+fn in_tiles(mapper: &mut Mapper, band: &mut Band) -> Option<(Vec<BufferId>, Vec<Task>)> {
+    let matrices = tiles::recognize(&mut mapper.rewriter, mapper.target, band)?;
+    if let Some(chunk) = tiles::chunk(&mapper.rewriter, mapper.target, &matrices)
+        && let Some(mut split) = split::reduction(&mut mapper.rewriter, band, chunk)
+        && let Some(parts) = tiles::recognize(&mut mapper.rewriter, mapper.target, &mut split.first)
+        && let Some(first) = tiles::task(mapper, &split.first, &parts)
+    {
+        return Some((split.partials, vec![first, task(mapper, split.second)]));
+    }
+    Some((Vec::new(), vec![tiles::task(mapper, band, &matrices)?]))
 }
 
 /// As a filter's window has. Written out, they become one statement.

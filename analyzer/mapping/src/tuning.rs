@@ -25,7 +25,10 @@ impl Tuning {
     pub const CARD: Self = Self { threads: 256, vector: 16, strip: 1, tile: [128, 128, 16], registers: [8, 8] };
 
     /// For OpenCL on a CPU.
-    pub const CPU: Self = Self { threads: 1, vector: 64, strip: 256, tile: [128, 64, 128], registers: [4, 16] };
+    pub const CPU: Self = Self { threads: 1, vector: 64, strip: 256, tile: [256, 128, 256], registers: [6, 16] };
+
+    /// The same for a CPU with 32 registers of 64 bytes.
+    pub(crate) const WIDE_CPU: Self = Self { registers: [6, 64], ..Self::CPU };
 
     /// This shape for a device that has, or does best with, at most so many threads in a work-group.
     pub(crate) fn within(self, threads: u64) -> Self {
@@ -47,8 +50,8 @@ impl Tuning {
         let others = if self.is_serial() {
             [
                 Self { vector: 32, strip: 512, ..self },
-                Self { strip: 32, tile: [64, 64, 256], ..self },
-                Self { strip: 2048, tile: [96, 128, 128], registers: [6, 16], ..self },
+                Self { strip: 32, tile: [128, 64, 512], ..self },
+                Self { strip: 2048, tile: [192, 256, 128], ..self },
                 Self { vector: 16, strip: 1024, registers: [4, 8], ..self },
                 Self { tile: [128, 128, 64], registers: [8, 32], ..self },
             ]
@@ -73,7 +76,7 @@ impl Tuning {
             "vector" => (std::slice::from_mut(&mut self.vector), 64, true),
             "strip" => (std::slice::from_mut(&mut self.strip), 65_536, false),
             "tile" => (&mut self.tile, 512, false),
-            "registers" => (&mut self.registers, 32, false),
+            "registers" => (&mut self.registers, 64, false),
             _ => return Err(format!("`{name}` is not threads, vector, strip, tile or registers")),
         };
         let numbers: Vec<i64> = value.split('x').map(|number| number.trim().parse().unwrap_or(0)).collect();

@@ -61,6 +61,16 @@ pub struct Plan {
     pub missing: Vec<VarId>,
     /// Why the checker turned down a first plan, if it did.
     pub warnings: Vec<String>,
+    /// The kernels that were priced, unless that was loops.
+    kernels: Option<fusescope_mapping::Target>,
+}
+
+impl Plan {
+    /// The same language and shape, with the choices that were priced.
+    pub fn fitted(&self, target: fusescope_mapping::Target) -> fusescope_mapping::Target {
+        let priced = self.kernels.unwrap_or(target);
+        fusescope_mapping::Target { units: priced.units, rescales: priced.rescales && !target.exact, ..target }
+    }
 }
 
 pub fn plan(program: &Program, settings: &Settings) -> Plan {
@@ -79,10 +89,11 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
         Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
     let mut plan = planner.checked(&mut forecast);
     planner.weigh_pins(&mut plan.outcomes);
-    // Kernels compute a common subexpression once, and nothing that is dead.
-    forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
     Savings::new(program, &forecast, &plan.outcomes)
         .share_out(&mut plan.outcomes, hardware.memory_bandwidth.get() as f64);
+    planner.rescale(&mut plan, &mut forecast);
+    // Kernels compute a common subexpression once, and nothing that is dead.
+    forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
     plan.missing = given.missing(program).into_iter().collect();
     if plan.missing.is_empty() {
         plan.forecast = Some(forecast);
@@ -139,6 +150,18 @@ impl Planner<'_> {
         }
     }
 
+    /// Rescaling joins nests that the plan keeps apart, so it is left out where the user has kept any apart.
+    fn rescale(&self, plan: &mut Plan, forecast: &mut Forecast) {
+        if self.settings.only_pinned || self.settings.decisions.iter().any(|it| it.choice == Choice::Forbid) {
+            return;
+        }
+        let prices = self.pricing.rescaled(&plan.fused, &Sizes::new(&self.settings.sizes), self.solver);
+        if let Some(prices) = prices.filter(|it| forecast::seconds(it) <= forecast::seconds(&forecast.after)) {
+            forecast.after = prices;
+            plan.kernels.iter_mut().for_each(|target| target.rescales = true);
+        }
+    }
+
     /// A pin is applied unweighed. Where the planner would fuse its nests in the same way, it has their figures.
     fn weigh_pins(&self, outcomes: &mut [Outcome]) {
         let is_unweighed = |it: &Outcome| it.refusal.is_none() && it.figures == Figures::default();
@@ -186,7 +209,8 @@ impl Planner<'_> {
         let changed = accepted.is_some();
         let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
         let (fused, Groups { outer, inner, removed }) = accepted.unwrap_or_else(unchanged);
-        Plan { fused, changed, groups: outer, inner, removed, outcomes, forecast: None, missing: Vec::new(), warnings }
+        let (forecast, missing, kernels) = (None, Vec::new(), self.pricing.kernels);
+        Plan { fused, changed, groups: outer, inner, removed, outcomes, forecast, missing, warnings, kernels }
     }
 }
 

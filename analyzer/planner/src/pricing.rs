@@ -26,8 +26,19 @@ impl Pricing {
     pub fn new(settings: &Settings) -> Self {
         let hardware = settings.hardware();
         let runs_kernels = settings.target == Target::Gpu || !hardware.is_cpu;
-        let kernels = runs_kernels.then(|| settings.kernels.unwrap_or(hardware.target()));
+        let units = i64::try_from(hardware.units.get()).unwrap_or(i64::MAX);
+        let kernels =
+            runs_kernels.then(|| fusescope_mapping::Target { units, ..settings.kernels.unwrap_or(hardware.target()) });
         Self { hardware, kernels, trials: RefCell::default() }
+    }
+
+    /// The prices of its kernels once attention is rescaled, if it has any.
+    pub fn rescaled(&self, program: &Program, sizes: &Sizes, solver: &Solver) -> Option<Vec<Price>> {
+        let target = self.kernels.filter(|target| !target.exact && fusescope_mapping::may_rescale(program))?;
+        let target = fusescope_mapping::Target { rescales: true, ..target };
+        let mapping = fusescope_mapping::sketch(program.clone(), &target, solver);
+        let prices = fusescope_cost::of_kernels(&mapping, &target, &self.hardware, sizes);
+        prices.iter().any(|price| price.is_rescaled).then_some(prices)
     }
 
     /// One price for each kernel, or for each outermost loop.

@@ -1,6 +1,6 @@
 //! Symbolic bounds and divisibility of indices.
 
-use fusescope_ir::{Atom, Condition, Index};
+use fusescope_ir::{Atom, Condition, Index, VarId};
 
 use crate::Axis;
 
@@ -43,5 +43,18 @@ pub fn margin(condition: &Condition) -> Index {
         Condition::Zero(index) => Index::min_of([index.clone(), -index]),
         Condition::All(parts) => Index::min_of(parts.iter().map(margin)),
         Condition::Any(parts) => Index::max_of(parts.iter().map(margin)),
+    }
+}
+
+/// A condition that is enough for `condition` to hold at `count` values of `var`, from its present one on.
+pub fn throughout(condition: &Condition, var: VarId, count: i64) -> Condition {
+    match condition {
+        _ if !condition.uses(var) => condition.clone(),
+        Condition::AtLeastZero(index) if index.is_linear_in(var) => {
+            Condition::at_least_zero(index + index.coefficient(var).min(0).saturating_mul(count - 1))
+        }
+        Condition::AtLeastZero(_) | Condition::Zero(_) => Condition::FALSE,
+        Condition::All(parts) => Condition::all(parts.iter().map(|part| throughout(part, var, count))),
+        Condition::Any(parts) => Condition::any(parts.iter().map(|part| throughout(part, var, count))),
     }
 }

@@ -6,7 +6,7 @@ use fusescope_ir::{
     Value,
 };
 
-/// A statement in the making, all of whose new values have one type.
+/// A statement in the making. Its new values all have the type that was last set.
 pub struct Writer {
     at: Location,
     ty: ScalarType,
@@ -26,9 +26,30 @@ impl Writer {
         Self { at, ty, body: body.to_vec(), accesses, indices }
     }
 
-    fn push(&mut self, op: Op) -> Value {
-        self.body.push(Instruction { op, ty: self.ty });
+    pub fn of_type(&mut self, ty: ScalarType) -> &mut Self {
+        self.ty = ty;
+        self
+    }
+
+    /// Sets the source line of the accesses that follow.
+    pub fn at(&mut self, at: Location) -> &mut Self {
+        self.at = at;
+        self
+    }
+
+    /// The value of the last instruction.
+    pub fn last(&self) -> Value {
         Value(self.body.len() as u32 - 1)
+    }
+
+    pub fn index(&mut self, index: Index) -> Value {
+        self.indices.push(index);
+        self.push(Op::Index(self.indices.len() - 1))
+    }
+
+    pub fn push(&mut self, op: Op) -> Value {
+        self.body.push(Instruction { op, ty: self.ty });
+        self.last()
     }
 
     fn access(&mut self, kind: AccessKind, buffer: BufferId, element: &[Index]) -> usize {

@@ -48,7 +48,7 @@ impl Emit {
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {
                 match check(&function.program, &solver)
-                    .and_then(|()| emit(&planned.plan.fused, &target, stem.as_deref(), &solver))
+                    .and_then(|()| emit(&planned.plan.fused, &planned.plan.fitted(target), stem.as_deref(), &solver))
                 {
                     Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => stem = stems.next(),
                     unique => break unique,

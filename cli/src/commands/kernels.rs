@@ -28,7 +28,7 @@ impl KernelFlags {
     /// Without a shape, kernels suit the machine, or else a card.
     pub fn target(&self, backend: Backend, input: &Input) -> Target {
         let shape = self.shape.or(input.options().machine.as_ref().map(|machine| Hardware::of(machine).shape));
-        Target { backend, shape: shape.unwrap_or(Tuning::CARD), exact: self.exact }
+        Target { exact: self.exact, ..Target::new(backend, shape.unwrap_or(Tuning::CARD)) }
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Manifest {
 /// Each name that a manifest uses is declared in it.
 impl Manifest {
     pub fn written_for(&self) -> Target {
-        Target { backend: self.target, shape: self.shape, exact: self.exact }
+        Target { exact: self.exact, ..Target::new(self.target, self.shape) }
     }
 
     pub fn buffer(&self, name: &str) -> &Buffer {

@@ -7,6 +7,8 @@ use std::ops::ControlFlow;
 use fusescope_interp::{self as interp, Array, Inputs, Outputs, RunErrorKind};
 use fusescope_ir::{Program, ScalarType, for_each_statement};
 use fusescope_kernel::{Error, refused};
+use fusescope_mapping::with_wide_sums;
+use fusescope_poly::{DEFAULT_BUDGET, Solver};
 
 use super::{Progress, Reporter, ties, widen};
 
@@ -46,7 +48,8 @@ impl<'a> Reference<'a> {
         exact: bool,
         reporter: &mut Reporter,
     ) -> Result<Self, Error> {
-        let expected = Cow::Owned(interpret(program, inputs, "interpreting", reporter)?);
+        let summed = if exact { None } else { with_wide_sums(program, &Solver::new(DEFAULT_BUDGET)) };
+        let expected = Cow::Owned(interpret(summed.as_ref().unwrap_or(program), inputs, "interpreting", reporter)?);
         let wide = if exact { OnceCell::from(None) } else { OnceCell::new() };
         Ok(Self { program, inputs, expected, wide, nudged: Default::default(), tolerance: tolerance(program) })
     }

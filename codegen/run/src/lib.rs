@@ -153,9 +153,12 @@ impl<D: Device> Trial<'_, D> {
 }
 
 impl Job<'_> {
+    fn target(&self, shape: Tuning) -> fusescope_mapping::Target {
+        fusescope_mapping::Target { exact: self.options.exact, ..fusescope_mapping::Target::new(self.backend, shape) }
+    }
+
     fn write(&self, plan: &Plan, shape: Tuning) -> Result<Emitted, Error> {
-        let target = fusescope_mapping::Target { backend: self.backend, shape, exact: self.options.exact };
-        fusescope_emit::emit(&plan.fused, &target, None, &self.settings.new_solver())
+        fusescope_emit::emit(&plan.fused, &plan.fitted(self.target(shape)), None, &self.settings.new_solver())
     }
 
     /// Runs the kernels once, and waits for the first launch of each, which is where some drivers compile it.
@@ -247,7 +250,7 @@ impl Job<'_> {
         Ok(Settings {
             target: Target::Gpu,
             machine: Some(machine),
-            kernels: Some(fusescope_mapping::Target { backend: self.backend, shape, exact: self.options.exact }),
+            kernels: Some(self.target(shape)),
             sizes: self.inputs.symbols(self.program),
             ..self.settings.clone()
         })

@@ -11,7 +11,7 @@ use fusescope_manifest::Feature;
 use fusescope_transform::write::Writer;
 
 use crate::Reporter;
-use crate::device::Device;
+use crate::device::{Device, host_vector_bytes};
 use crate::probe::{self, Map};
 use crate::session::Session;
 
@@ -156,12 +156,4 @@ fn powers(writer: &mut Writer, value: Value, count: usize) -> Vec<Value> {
 
 fn sum(writer: &mut Writer, values: Vec<Value>) -> Value {
     values[1..].iter().fold(values[0], |sum, &value| writer.binary(BinaryOp::AddF, sum, value))
-}
-
-fn host_vector_bytes() -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx") {
-        return if is_x86_feature_detected!("avx512f") { 64 } else { 32 };
-    }
-    16
 }

@@ -73,8 +73,8 @@ impl Case {
     pub fn try_emit(&self, backend: Backend, shape: Tuning) -> Result<Emitted, Error> {
         let solver = Solver::new(DEFAULT_BUDGET);
         fusescope_emit::check(&self.program, &solver)?;
-        let emitted =
-            emit(&self.plan.fused, &fusescope_mapping::Target { backend, shape, exact: self.exact }, None, &solver)?;
+        let target = fusescope_mapping::Target { exact: self.exact, ..fusescope_mapping::Target::new(backend, shape) };
+        let emitted = emit(&self.plan.fused, &self.plan.fitted(target), None, &solver)?;
         assert_eq!(emitted.mapping.unconfirmed, [], "@{}", self.program.name);
         Ok(emitted)
     }

@@ -158,6 +158,8 @@ pub struct Kernel {
     pub nests: Vec<usize>,
     /// As a manifest names it, or `loop`.
     pub shape: String,
+    /// It joins groups of the plan by rescaling, which changes rounding.
+    pub rescaled: bool,
     /// The work-groups of one launch.
     pub groups: u64,
     /// The threads of a work-group.

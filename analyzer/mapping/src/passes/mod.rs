@@ -1,19 +1,23 @@
-//! The passes that the checker cannot follow, since they make new statements. `split` and `stage` also reorder
-//! reductions. Each relies only on marks that the checker has proved, and is fuzzed against the interpreter.
+//! The passes that the checker cannot follow, since they make new statements. `split`, `stage`, `pack`,
+//! `rescale` and `widen` also change how reductions round.
+//! Each relies only on marks that the checker has proved, and is fuzzed against the interpreter.
 
 pub mod accumulate;
+pub mod blocks;
+pub mod gather;
 mod invariant;
 mod merge;
-mod prune;
+pub mod pack;
+pub mod prune;
+pub mod rescale;
 pub mod rows;
 pub mod split;
 pub mod stage;
+pub mod widen;
 
 use std::collections::BTreeSet;
 
 use fusescope_ir::{Node, Program, allocations};
-
-pub use prune::keeping;
 
 /// Leaves a program without calls and dead code, and with its cheap scalars computed where they are used.
 pub fn prepare(program: &mut Program) {

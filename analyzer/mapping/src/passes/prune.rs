@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use fusescope_ir::{BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Value, accesses, allocations, walk};
+use fusescope_ir::{
+    BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Value, accesses, allocations, for_each_buffer,
+    outer_buffers, walk,
+};
+
+use crate::HostStep;
 
 /// The buffers whose final contents the caller may see.
 pub fn outputs(program: &Program) -> BTreeSet<BufferId> {
@@ -14,6 +19,48 @@ pub fn outputs(program: &Program) -> BTreeSet<BufferId> {
 pub fn dead_code(block: &mut Vec<Node>, is_output: impl Fn(BufferId) -> bool) {
     let needed = needed_buffers(block, is_output);
     sweep(block, &needed);
+}
+
+/// Drops the stores that no kernel reads, which are left where a kernel has taken the stored value directly.
+pub fn dead_stores(program: &Program, steps: &mut Vec<HostStep>) {
+    let mut read = outputs(program);
+    note_reads(steps, &mut read);
+    sweep_steps(steps, &read);
+}
+
+fn note_reads(steps: &[HostStep], read: &mut BTreeSet<BufferId>) {
+    for step in steps {
+        match step {
+            HostStep::Launch(task, _) => {
+                let private: BTreeSet<_> = allocations(&task.band.body).into_iter().collect();
+                for_each_buffer(&task.band.body, &mut |buffer, is_written| {
+                    read.extend((!is_written && !private.contains(&buffer)).then_some(buffer));
+                });
+            }
+            HostStep::Loop(_, steps) => note_reads(steps, read),
+            HostStep::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|it| note_reads(it, read)),
+            HostStep::Read(define) => _ = read.insert(define.from),
+            HostStep::Allocate(_) => {}
+        }
+    }
+}
+
+fn sweep_steps(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
+    steps.retain_mut(|step| {
+        match step {
+            HostStep::Launch(task, _) => {
+                if !outer_buffers(&task.band.body).is_subset(read) {
+                    dead_code(&mut task.band.body, |buffer| read.contains(&buffer));
+                }
+                return !task.band.body.is_empty();
+            }
+            HostStep::Allocate(buffer) => return read.contains(buffer),
+            HostStep::Loop(_, steps) => sweep_steps(steps, read),
+            HostStep::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|it| sweep_steps(it, read)),
+            HostStep::Read(_) => {}
+        }
+        true
+    });
 }
 
 fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashSet<BufferId> {
@@ -68,9 +115,18 @@ fn sweep(block: &mut Vec<Node>, needed: &HashSet<BufferId>) {
 
 /// The stores whose accesses, by position, `keep` picks, and the instructions that they need.
 pub fn keeping(statement: &Statement, keep: impl Fn(usize) -> bool) -> Statement {
+    needed_by(statement, |value| matches!(statement.op(value), Op::Store(access, _) if keep(access)))
+}
+
+/// The instructions that compute one value, which is the last of them.
+pub fn computing(statement: &Statement, value: Value) -> Statement {
+    needed_by(statement, |other| other == value)
+}
+
+fn needed_by(statement: &Statement, is_root: impl Fn(Value) -> bool) -> Statement {
     let mut live = vec![false; statement.body.len()];
     for (position, instruction) in statement.body.iter().enumerate().rev() {
-        live[position] |= matches!(instruction.op, Op::Store(access, _) if keep(access));
+        live[position] |= is_root(Value(position as u32));
         if live[position] {
             statement.operands(instruction.op).for_each(|value| live[value.0 as usize] = true);
         }

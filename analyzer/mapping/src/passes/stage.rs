@@ -1,4 +1,4 @@
-//! Stages the factors of a tiled contraction in fast memory, and keeps its sums in registers.
+//! For a card: stages the factors of a tiled contraction in shared memory, and keeps its sums in registers.
 //!
 //! ```text
 //! for each tile, in parallel:
@@ -10,12 +10,12 @@
 //! ```
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, Reduction, Statement, accesses, substitute};
+use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node};
 use fusescope_transform::write::{self, Writer};
 use fusescope_transform::{Axis, Band, Rewriter};
 
-use crate::contraction::{Around, Product, Tiled, storing};
-use crate::locality::Stride;
+use crate::contraction::{Point, Product, Tiled};
+use crate::factor::Grain;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
@@ -23,29 +23,18 @@ pub struct Sizes {
     pub tile: [i64; 3],
     /// The rows of a thread's block, and the vectors in each. They divide the tile's.
     pub block: [i64; 2],
-    /// One thread runs the whole tile.
-    pub is_serial: bool,
 }
 
-pub fn factors(rewriter: &mut Rewriter, tiled: &Tiled, product: Product, sizes: Sizes) -> Option<Band> {
-    let around = Around::of(rewriter, &tiled.tiles.body)?;
-    let (LoopMode::Reduction(totals), [Node::Loop(terms)]) = (&around.reduction.mode, &around.reduction.body[..])
-    else {
-        return None;
-    };
-    let ([total], [Node::Statement(statement)]) = (&totals[..], &terms.body[..]) else { return None };
-    let ([height, width, depth], [rows, vectors], at) = (sizes.tile, sizes.block, around.reduction.at);
+pub fn factors(rewriter: &mut Rewriter, tiled: &Tiled, sizes: Sizes) -> Option<Band> {
+    let (point, product) = (tiled.point(rewriter)?, tiled.product);
+    let ([height, width, depth], [rows, vectors], at) = (sizes.tile, sizes.block, point.around.reduction.at);
     let mut buffer = |name, shape: &[i64]| {
         rewriter.temporary(name, product.element, shape.iter().map(|extent| Index::from(*extent)).collect(), at)
     };
     let tiler = Tiler {
-        around,
-        statement,
-        total,
+        point,
         product,
         sizes,
-        points: &tiled.points,
-        terms: Axis::of(terms),
         // The padding puts neighbouring rows in different banks, and keeps vectors aligned.
         left: buffer("left", &[height, depth + 4]),
         right: buffer("right", &[depth, width]),
@@ -56,14 +45,9 @@ pub fn factors(rewriter: &mut Rewriter, tiled: &Tiled, product: Product, sizes: 
 }
 
 struct Tiler<'a> {
-    around: Around<'a>,
-    statement: &'a Statement,
-    total: &'a Reduction,
+    point: Point<'a>,
     product: Product,
     sizes: Sizes,
-    /// The rows and columns of one tile, and the terms of one slab.
-    points: &'a [Axis; 2],
-    terms: Axis,
     left: BufferId,
     right: BufferId,
     /// By row and vector within a block, then by block. The rows of a block lie spread evenly over the tile.
@@ -74,9 +58,9 @@ struct Tiler<'a> {
 impl Tiler<'_> {
     fn body(&self, rewriter: &mut Rewriter) -> Vec<Node> {
         let clear = self.each_point(rewriter, |_, sum, _| {
-            vec![write::statement(self.product.element, self.at, |it| it.clear(self.sums, sum, self.total.op))]
+            vec![write::statement(self.product.element, self.at, |it| it.clear(self.sums, sum, self.point.total.op))]
         });
-        let slabs = Axis::of(self.around.reduction);
+        let slabs = Axis::of(self.point.around.reduction);
         let slab = [self.stage(rewriter, 0), self.stage(rewriter, 1), self.multiply(rewriter)].concat();
         let finish = self.each_point(rewriter, |rewriter, sum, point| self.finish(rewriter, sum, point));
         let allocations = [self.left, self.right, self.sums].map(Node::Allocate);
@@ -109,35 +93,25 @@ impl Tiler<'_> {
 
     /// Computes one factor for the slab. Cells past the edge stay undefined, and reach only sums past the edge.
     fn stage(&self, rewriter: &mut Rewriter, side: usize) -> Vec<Node> {
-        let along = rewriter.axis(["row", "column"][side], &self.points[side].count);
-        let term = rewriter.axis("k", &self.terms.count);
-        let values = [(self.points[side].var, along.index()), (self.terms.var, term.index())];
-        let (buffer, axes) = if side == 0 { (self.left, [along, term]) } else { (self.right, [term, along]) };
-        let mut body = vec![Node::Statement(storing(
-            self.statement,
-            self.product.factors[side],
-            buffer,
-            &axes.each_ref().map(Axis::index),
-        ))];
-        substitute(&mut body, &values);
-        let mut band = Band { axes: axes.into(), body, at: self.at };
-        if self.sizes.is_serial {
-            // A core loses more on reads that jump about memory than on stores that jump about its own tile. Where
-            // the two tie, the reads decide.
-            let is_read_along = |axis: &Axis| {
-                let mut reads = accesses(&band.body).into_iter().filter(|access| !access.is_write());
-                reads.any(|read| Stride::of(rewriter, read, axis.var) == Stride::One)
-            };
-            if is_read_along(&band.axes[0]) && !is_read_along(&band.axes[1]) {
-                band.axes.swap(0, 1);
-            }
+        let factor = &self.point.factors[side];
+        let mut axes =
+            [rewriter.axis(["row", "column"][side], &factor.along.count), rewriter.axis("k", &factor.term.count)];
+        let [along, term] = axes.each_ref().map(Axis::index);
+        let (buffer, element) = if side == 0 { (self.left, [&along, &term]) } else { (self.right, [&term, &along]) };
+        let element = element.map(Index::clone);
+        let body = factor.stored([along, term], buffer, &element);
+        // Neighbouring threads read neighbouring elements, even if they then store apart.
+        match factor.grain(rewriter) {
+            Grain::Along => axes.reverse(),
+            Grain::Neither if side == 1 => axes.reverse(),
+            _ => {}
         }
-        band.into_loops(&LoopMode::Parallel)
+        Band { axes: axes.into(), body, at: self.at }.into_loops(&LoopMode::Parallel)
     }
 
     fn multiply(&self, rewriter: &mut Rewriter) -> Vec<Node> {
         let blocks = self.blocks(rewriter);
-        let term = rewriter.axis("k", &self.terms.count);
+        let term = rewriter.axis("k", &self.point.factors[0].term.count);
         let [mut load, mut add, mut store] = [(); 3].map(|()| Writer::new(self.product.element, self.at));
         let mut body = Vec::new();
         for row in 0..self.sizes.block[0] {
@@ -149,7 +123,7 @@ impl Tiler<'_> {
                 let left = add.load(self.left, &[Self::spread(&blocks[0], row), term.index()]);
                 let right = add.load(self.right, &[term.index(), Self::spread(&blocks[1], vector)]);
                 let product = add.binary(self.product.multiply, left, right);
-                add.update(sum, self.total.op, product);
+                add.update(sum, self.point.total.op, product);
                 store.copy((sum, &[]), (self.sums, &cell));
             }
         }
@@ -159,14 +133,8 @@ impl Tiler<'_> {
     }
 
     fn finish(&self, rewriter: &Rewriter, sum: &[Index], [row, column]: [Index; 2]) -> Vec<Node> {
-        let Self { around, total, points: [rows, columns], .. } = self;
-        let add = write::statement(self.product.element, self.at, |it| {
-            let value = it.load(self.sums, sum);
-            it.update(total.buffer, total.op, value);
-        });
-        let inside = Condition::less(&row, &rows.count).and(Condition::less(&column, &columns.count));
-        let mut body = [around.before, &[add], around.after].concat();
-        substitute(&mut body, &[(rows.var, row), (columns.var, column)]);
-        rewriter.guarded(&inside, body)
+        let [rows, columns] = self.point.factors.each_ref().map(|factor| &factor.along.count);
+        let inside = Condition::less(&row, rows).and(Condition::less(&column, columns));
+        rewriter.guarded(&inside, self.point.finish(rewriter, (self.sums, sum), [row, column]))
     }
 }

@@ -5,6 +5,7 @@ mod cuda;
 mod expr;
 pub mod launcher;
 mod opencl;
+mod opencl_math;
 mod wgsl;
 mod wgsl_helpers;
 

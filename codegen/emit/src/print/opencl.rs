@@ -1,11 +1,10 @@
 //! OpenCL C 1.2. A vector of booleans is one of `int`, with all bits set for true.
 
-use fusescope_ir::UnaryOp;
 use fusescope_kernel::{Array, Builtin, Cells, Expr, For, Operator, Primitive, Scalar, Slot, Space, Type};
 use fusescope_manifest::{Feature, Manifest};
 
 use super::expr::{Binding, Text, function_name};
-use super::{Language, Printer, c};
+use super::{Language, Printer, c, opencl_math};
 
 pub struct OpenCl;
 
@@ -135,11 +134,9 @@ impl Language for OpenCl {
                 }
             }
             _ => {
-                let is_own_exp = primitive == Primitive::Math(UnaryOp::Exp)
-                    && ty.scalar == Scalar::F32
-                    && printer.is_serial
-                    && !printer.exact;
-                let body = if is_own_exp { EXP } else { helper(primitive)? }.replace("$T", &self.type_name(first));
+                let is_own = ty.scalar == Scalar::F32 && printer.is_serial && !printer.exact;
+                let own = opencl_math::function(primitive).filter(|_| is_own);
+                let body = own.or_else(|| helper(primitive))?.replace("$T", &self.type_name(first));
                 let function = format!("fs_{}_{}", function_name(primitive), self.type_name(first));
                 let bits = if first.scalar.bytes() == 8 { Scalar::U64 } else { Scalar::U32 };
                 let body = body.replace("$U", &self.type_name(bits.lanes(ty.lanes))).replace("$N", &suffix(ty.lanes));
@@ -191,18 +188,6 @@ impl Language for OpenCl {
         "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
     }
 }
-
-/// Cephes' polynomial, without a branch. The power of two is applied in halves, so that the ends round correctly.
-const EXP: &str = "($T a) {
-    a = a < -104.0f ? ($T)(-104.0f) : a;
-    a = a > 89.0f ? ($T)(89.0f) : a;
-    const $T shifted = a * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f;
-    const $T r = a - n * 0.693359375f + n * 2.12194440e-4f;
-    const $T high = (1.9875691500e-4f * r + 1.3981999507e-3f) * r + 8.3334519073e-3f;
-    const $T low = ((high * r + 4.1665795894e-2f) * r + 1.6666665459e-1f) * r + 5.0000001201e-1f;
-    const $U both = as_$U(shifted) - (0x4b400000u - 254u), first = both >> 1;
-    return (low * (r * r) + r + 1.0f) * as_$T(first << 23) * as_$T((both - first) << 23);
-}";
 
 /// The parameters and the body of a function that OpenCL lacks. `$N` stands for the suffix of a vector type.
 fn helper(primitive: Primitive) -> Option<&'static str> {

@@ -1,10 +1,8 @@
 //! The loops and branches that one thread runs, in scalars or in vectors.
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{
-    Access, AccessKind, Branch, BufferId, Condition, Define, Loop, LoopMode, Node, Reduction, VarId, accesses,
-};
-use fusescope_mapping::vector;
+use fusescope_ir::{Access, AccessKind, Branch, BufferId, Define, Loop, LoopMode, Node, Reduction, VarId, accesses};
+use fusescope_mapping::{Transposition, vector};
 use fusescope_transform::{Axis, bound, write};
 
 use super::memory::{Element, Place};
@@ -50,7 +48,7 @@ impl Lowering<'_> {
         for (condition, block) in
             [(branch.condition.negated(), &branch.otherwise), (branch.condition.clone(), &branch.then)]
         {
-            let everywhere = in_every_lane(&condition, var, count as i64);
+            let everywhere = bound::throughout(&condition, var, count as i64);
             if !everywhere.is_false() && (!block.is_empty() || self.target.is_cpu_code()) {
                 let condition = self.condition(&self.rewriter.unproved(&everywhere));
                 rest = vec![Stmt::If(condition, self.nested(|this| this.block(block)), rest)];
@@ -70,6 +68,9 @@ impl Lowering<'_> {
     fn thread_loop(&mut self, inner: &Loop) {
         if !self.target.is_serial() || self.lanes.is_some() {
             return self.plain_loop(inner, |_| {});
+        }
+        if let Some(copy) = Transposition::of(self.rewriter, self.target, inner) {
+            return self.transpose(inner, &copy);
         }
         let lanes = vector::serial(self.rewriter, self.target, inner);
         if lanes == 1 {
@@ -118,7 +119,7 @@ impl Lowering<'_> {
         });
     }
 
-    fn in_vectors(&mut self, var: VarId, lanes: i64, write: impl FnOnce(&mut Self)) {
+    pub(super) fn in_vectors(&mut self, var: VarId, lanes: i64, write: impl FnOnce(&mut Self)) {
         self.lanes = Some(Lanes { var, count: lanes as usize, lane: (lanes == 1).then(|| 0.into()) });
         write(self);
         self.lanes = None;
@@ -234,17 +235,4 @@ pub struct Partial<'r> {
 
 fn scalar_access(kind: AccessKind, buffer: BufferId, at: Location) -> Access {
     Access { kind, buffer, subscripts: Vec::new(), when: None, at }
-}
-
-/// A condition on the first lane that is enough for `condition` to hold in all.
-fn in_every_lane(condition: &Condition, var: VarId, lanes: i64) -> Condition {
-    match condition {
-        _ if !condition.uses(var) => condition.clone(),
-        Condition::AtLeastZero(index) if index.is_linear_in(var) => {
-            Condition::at_least_zero(index + index.coefficient(var).min(0).saturating_mul(lanes - 1))
-        }
-        Condition::AtLeastZero(_) | Condition::Zero(_) => Condition::FALSE,
-        Condition::All(parts) => Condition::all(parts.iter().map(|part| in_every_lane(part, var, lanes))),
-        Condition::Any(parts) => Condition::any(parts.iter().map(|part| in_every_lane(part, var, lanes))),
-    }
 }

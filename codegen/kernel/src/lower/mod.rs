@@ -7,6 +7,7 @@ mod index;
 mod memory;
 mod statement;
 mod team;
+mod transpose;
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -140,3 +140,12 @@ pub trait Device: Sized {
 fn failed(backend: Backend, cause: impl std::fmt::Display) -> Error {
     Error::Device(format!("the {backend} device failed: {cause}"))
 }
+
+/// What a register of this processor holds.
+pub fn host_vector_bytes() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        return if is_x86_feature_detected!("avx512f") { 64 } else { 32 };
+    }
+    16
+}

@@ -15,7 +15,7 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use super::{Device, DeviceInfo, Launch, Limits, failed, pick};
+use super::{Device, DeviceInfo, Launch, Limits, failed, host_vector_bytes, pick};
 
 const ADVICE: &str = "no OpenCL device: install your card's driver, or PoCL for the CPU (Debian: pocl-opencl-icd)";
 
@@ -96,8 +96,8 @@ impl Device for OpenCl {
     }
 
     fn target(&self) -> Target {
-        Target::new(Backend::OpenCl, if self.info.is_cpu { Tuning::CPU } else { Tuning::CARD })
-            .within(self.limits.threads)
+        let card = Target::new(Backend::OpenCl, Tuning::CARD);
+        (if self.info.is_cpu { Target::of_processor(host_vector_bytes()) } else { card }).within(self.limits.threads)
     }
 
     fn compile(&self, manifest: &Manifest, source: &str) -> Result<Self::Module, Error> {

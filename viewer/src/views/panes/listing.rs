@@ -80,7 +80,7 @@ impl Listing {
         let target = fusescope_mapping::Target::new(backend, Tuning::CARD);
         let (plan, solver) = (subject.gpu_plan(target), subject.analysis().solver());
         let bundle = fusescope_emit::check(subject.program(), &solver)
-            .and_then(|()| fusescope_emit::emit(&plan.fused, &target, None, &solver));
+            .and_then(|()| fusescope_emit::emit(&plan.fused, &plan.fitted(target), None, &solver));
         let bundle = bundle.map_err(kernel_error)?;
         let (text, kernels) = (Text::new(bundle.source().into_owned()), &bundle.manifest.kernels);
         let (mut parts, mut from) = (Vec::new(), 0);

@@ -1,0 +1,111 @@
+//! Finds the attention in a function, and sizes its tiles.
+
+use fusescope_ir::{LoopMode, Node, Op, Program, StatementId, UnaryOp, VarId, any_node, for_each_statement};
+use fusescope_transform::Band;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::contraction::{Around, Matrices};
+use crate::mapper::Mapper;
+use crate::passes::blocks::Block;
+use crate::passes::pack::Layout;
+use crate::passes::{prune, rescale};
+use crate::tiles::processor;
+use crate::{Footprint, HostStep, Style, Target, Task, ceil_div, power_of_two, task, tiles};
+
+/// The longest inner product, and the most values of a key, that a tile has room for.
+const DEEPEST: i64 = 256;
+/// The most queries of a tile, and the keys of a slab on a processor and on a card.
+const QUERIES: i64 = 64;
+const KEYS: [i64; 2] = [64, 32];
+
+/// False only if a function has nothing to rescale.
+pub fn may_rescale(program: &Program) -> bool {
+    let is_exp = |op| matches!(op, Op::Unary(UnaryOp::Exp, _));
+    any_node(&program.body, &|node| matches!(node, Node::Statement(it) if it.body.iter().any(|it| is_exp(it.op))))
+}
+
+/// Puts one loop in place of the nests of each attention, and gives its launch by its variable.
+pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>) -> FxHashMap<VarId, HostStep> {
+    let outputs = prune::outputs(&mapper.rewriter.program);
+    let (mut ready, mut footprints, mut position) = (FxHashMap::default(), Vec::new(), 0);
+    while position < block.len() {
+        let touched = |node| Footprint::with_private(&mapper.rewriter, std::slice::from_ref(node));
+        footprints.extend(block[footprints.len()..=position].iter().map(touched));
+        position += 1;
+        let Some((task, replaced)) = task(mapper, &block[..position], &footprints) else { continue };
+        let (var, mut rest) = (task.band.axes[0].var, block.clone());
+        rest[position - 1] = task.band.clone().into_loops(&LoopMode::Parallel).remove(0);
+        prune::dead_code(&mut rest, |buffer| outputs.contains(&buffer));
+        let is_loop = |node: &Node, var| node.as_loop().is_some_and(|inner| inner.var == var);
+        // If something else needs the scores, nothing is gained.
+        let Some(own) =
+            rest.iter().position(|it| is_loop(it, var)).filter(|_| !any_node(&rest, &|it| is_loop(it, replaced)))
+        else {
+            continue;
+        };
+        let staying: FxHashSet<_> = statements(&rest[..own]).into_iter().collect();
+        let mut gone = statements(&block[..position - 1]);
+        gone.retain(|it| !staying.contains(it));
+        gone.extend(statements(&block[position - 1..position]));
+        ready.insert(var, HostStep::Launch(task, gone));
+        (*block, position) = (rest, own + 1);
+        footprints.clear();
+    }
+    ready
+}
+
+fn statements(block: &[Node]) -> Vec<StatementId> {
+    let mut all = Vec::new();
+    for_each_statement(block, &mut |statement| all.push(statement.id));
+    all
+}
+
+/// The kernel of the last of the `top` nodes, and the variable of the loop whose scores it computes again.
+fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(Task, VarId)> {
+    let mut band = Band::of(&mapper.rewriter, top.last()?.as_loop().filter(|it| it.mode == LoopMode::Parallel)?);
+    Around::of(&mapper.rewriter, &band.body)?;
+    task::with_private_sums(mapper, &mut band);
+    let matrices = tiles::recognize(&mut mapper.rewriter, mapper.target, &mut band)?;
+    let (matrices, attention) = [matrices.transposed(), matrices].into_iter().find_map(|matrices| {
+        let [_, weights] = matrices.point(&mapper.rewriter)?.factors;
+        Some((matrices, rescale::recognize(&mut mapper.rewriter, top, footprints, &weights)?))
+    })?;
+    let (target, depth) = (mapper.target, attention.depth.count.as_constant().filter(|it| (1..=DEEPEST).contains(it))?);
+    let (layout, key_rows) = layout(target, &matrices, matrices.extents(&mapper.rewriter), depth)?;
+    let tiled = tiles::cut(mapper, &band, &matrices, layout.tile)?;
+    let mut band = rescale::tiles(&mut mapper.rewriter, &attention, &tiled, &layout, key_rows, target.is_cpu_code())?;
+    mapper.tidy(&mut band);
+    let lanes = target.lanes(matrices.product.element.bytes()).min(layout.block.lanes);
+    let threads = power_of_two(ceil_div(layout.tile[2], key_rows) * layout.block.lanes / lanes, target.shape.threads);
+    let task =
+        Task { band, style: Style::Rescaled, threads, team: threads, lanes: if threads > 1 { lanes } else { 1 } };
+    Some((task, attention.replaces))
+}
+
+/// With the rows of a block of scores.
+fn layout(
+    target: &Target,
+    matrices: &Matrices,
+    [values, queries, keys, _]: [i64; 4],
+    depth: i64,
+) -> Option<(Layout, i64)> {
+    let (height, bytes) = (values.min(DEEPEST), matrices.product.element.bytes());
+    let slab = keys.min(KEYS[usize::from(!target.is_cpu_code())]);
+    let (mut width, window) = (power_of_two(queries, QUERIES), Vec::new());
+    if !target.is_cpu_code() {
+        // The queries, their sums and their scores; then the keys and the values, in case they are copied.
+        let elements = |width: i64| width * (depth + height + slab + 8) + (slab + 1) * (depth + height + 2) / 2;
+        while width > 16 && elements(width) * bytes as i64 > target.shared_bytes() {
+            width /= 2;
+        }
+        let block = Block { rows: 4, vectors: 1, lanes: width };
+        return Some((Layout { tile: [height, width, slab], block, window }, block.rows));
+    }
+    let best = |rows: i64, fits: &dyn Fn(&Block) -> bool| {
+        let effort = |block: &Block| processor::effort(*block, rows, width);
+        processor::blocks(target, bytes, width).filter(fits).min_by(|a, b| effort(a).total_cmp(&effort(b)))
+    };
+    let block = best(height, &|it| width % it.width() == 0)?;
+    let key_rows = best(slab, &|it| it.vectors == block.vectors)?.rows;
+    Some((Layout { tile: [height, width, slab], block, window }, key_rows))
+}

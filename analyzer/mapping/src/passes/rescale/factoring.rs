@@ -1,0 +1,147 @@
+//! Takes out of a sum over the keys all that waits for an earlier reduction.
+//!
+//! `Σ exp(x - u) · w = exp(m - u) · Σ exp(x - m) · w` for any `m`, so the running maximum of the *exponent* `x` can stand
+//! in for `u` until the end. Factors and divisors that are the same for every key move out too.
+
+use fusescope_interp::decode_float;
+use fusescope_ir::{BinaryOp, Op, ScalarType, UnaryOp, Value, VarId};
+use rustc_hash::FxHashMap;
+
+use super::terms::{Term, Terms};
+
+/// A reduction over the keys that needs no other.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Total {
+    pub op: BinaryOp,
+    pub term: Value,
+    /// Its term is a multiple of [`Term::Exponential`].
+    pub is_rescaled: bool,
+}
+
+pub struct Factored {
+    pub exponent: Value,
+    /// What stands for the factor inside the product's sum.
+    pub weight: Value,
+    /// What the product's sum comes to, from [`Term::Sum`] and the totals.
+    pub result: Value,
+    pub totals: Vec<Total>,
+    /// The position among those of the exponent's maximum.
+    pub maximum: usize,
+}
+
+pub fn factor(terms: &mut Terms, factor: Value, key: VarId) -> Option<Factored> {
+    let mut factoring = Factoring { terms, key, exponent: None, totals: Vec::new() };
+    let sum = factoring.terms.add_like(Term::Sum, factor);
+    let (weight, result) = factoring.split(factor, sum)?;
+    let exponent = factoring.exponent?;
+    let maximum = factoring.total(Total { op: BinaryOp::MaximumF, term: exponent, is_rescaled: false });
+    Some(Factored { exponent, weight, result, totals: factoring.totals, maximum })
+}
+
+struct Factoring<'a> {
+    terms: &'a mut Terms,
+    key: VarId,
+    exponent: Option<Value>,
+    totals: Vec<Total>,
+}
+
+impl Factoring<'_> {
+    /// Whether it needs the result of a reduction over the keys.
+    fn waits(&self, value: Value) -> bool {
+        self.terms.folds(value).iter().any(|(_, fold)| fold.over == self.key)
+    }
+
+    fn is_per_key(&self, value: Value) -> bool {
+        self.terms.uses(value, self.key)
+    }
+
+    fn total(&mut self, total: Total) -> usize {
+        self.totals.iter().position(|it| *it == total).unwrap_or_else(|| {
+            self.totals.push(total);
+            self.totals.len() - 1
+        })
+    }
+
+    /// What to add up in place of `summand`, and what their `sum` then comes to.
+    fn split(&mut self, summand: Value, sum: Value) -> Option<(Value, Value)> {
+        let op =
+            self.terms.op(summand).filter(|_| matches!(self.terms.ty(summand), ScalarType::F32 | ScalarType::F64))?;
+        let carries = |it: Value| self.waits(it) && self.is_per_key(it);
+        let is_zero = |it: Value| matches!(self.terms.op(it), Some(Op::Constant(bits)) if decode_float(self.terms.ty(it), bits) == 0.0);
+        // The operation is linear in the operand that carries the exponential.
+        let (carrier, other) = match op {
+            Op::Unary(UnaryOp::Exp, argument) => return self.exponential(argument, sum),
+            Op::Binary(BinaryOp::MulF | BinaryOp::DivF, left, right) if carries(left) => (left, right),
+            Op::Binary(BinaryOp::MulF, left, right) => (right, left),
+            Op::Select(test, yes, no) if is_zero(no) => (yes, test),
+            Op::Select(test, yes, no) if is_zero(yes) => (no, test),
+            _ => return None,
+        };
+        if carries(other) {
+            return None;
+        }
+        let (inner, outer) = self.split(carrier, sum)?;
+        let with = |operands: [Value; 2]| {
+            Term::Op(
+                op.map_operands(|it| [carrier, other].iter().position(|old| *old == it).map_or(it, |at| operands[at])),
+            )
+        };
+        if self.is_per_key(other) {
+            return Some((self.terms.add_like(with([inner, other]), summand), outer));
+        }
+        let other = self.settled(other)?;
+        Some((inner, self.terms.add_like(with([outer, other]), summand)))
+    }
+
+    fn exponential(&mut self, mut argument: Value, sum: Value) -> Option<(Value, Value)> {
+        let mut shifts = Vec::new();
+        while self.waits(argument) {
+            let Op::Binary(BinaryOp::SubF, rest, shift) = self.terms.op(argument)? else { return None };
+            shifts.push(Some(shift).filter(|it| !self.is_per_key(*it))?);
+            argument = rest;
+        }
+        if shifts.is_empty() || *self.exponent.get_or_insert(argument) != argument {
+            return None;
+        }
+        let maximum = self.total(Total { op: BinaryOp::MaximumF, term: argument, is_rescaled: false });
+        // For a row that is wholly masked, this is what each of its terms would have been.
+        let mut gap = self.terms.add_like(Term::Total(maximum), sum);
+        for shift in shifts.into_iter().rev() {
+            let difference = Op::Binary(BinaryOp::SubF, gap, self.settled(shift)?);
+            gap = self.terms.add_like(Term::Op(difference), sum);
+        }
+        let scale = self.terms.add_like(Term::Op(Op::Unary(UnaryOp::Exp, gap)), sum);
+        let outer = self.terms.add_like(Term::Op(Op::Binary(BinaryOp::MulF, sum, scale)), sum);
+        Some((self.terms.add_like(Term::Exponential, sum), outer))
+    }
+
+    /// A value that is the same for every key, from the totals.
+    fn settled(&mut self, value: Value) -> Option<Value> {
+        let mut new = FxHashMap::default();
+        for part in self.terms.parts(value, |it| self.terms.fold(it).is_some()).into_iter().rev() {
+            let term = match *self.terms.get(part) {
+                Term::Op(op) => Term::Op(op.map_operands(|it| new[&it])),
+                Term::Fold(fold) if fold.over == self.key => {
+                    Term::Op(Op::Binary(fold.op, self.settled(fold.start)?, self.reduced(fold.op, fold.term)?))
+                }
+                Term::Fold(_) => return None,
+                ref leaf => leaf.clone(),
+            };
+            new.insert(part, self.terms.add_like(term, part));
+        }
+        Some(new[&value])
+    }
+
+    fn reduced(&mut self, op: BinaryOp, term: Value) -> Option<Value> {
+        if !self.waits(term) {
+            let position = self.total(Total { op, term, is_rescaled: false });
+            return Some(self.terms.add_like(Term::Total(position), term));
+        }
+        // Its position is known only once its term is.
+        let unplaced = self.terms.add_like(Term::Sum, term);
+        let (inner, _) = self.split(Some(term).filter(|_| op == BinaryOp::AddF)?, unplaced)?;
+        let position = self.total(Total { op, term: inner, is_rescaled: true });
+        let sum = self.terms.add_like(Term::Total(position), term);
+        Some(self.split(term, sum)?.1)
+    }
+}

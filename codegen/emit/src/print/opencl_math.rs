@@ -1,0 +1,64 @@
+//! `f32` functions without branches, for processors, whose drivers often compute theirs lane by lane.
+//!
+//! The polynomials are minimax fits of the relative error. `$T` stands for the type, `$U` for its unsigned twin, and
+//! `$N` for their number of lanes.
+
+use fusescope_ir::UnaryOp;
+use fusescope_kernel::Primitive;
+
+/// Its parameters and its body.
+pub fn function(primitive: Primitive) -> Option<&'static str> {
+    match primitive {
+        Primitive::Math(UnaryOp::Exp) => Some(EXP),
+        Primitive::Math(UnaryOp::Log) => Some(LOG),
+        Primitive::Math(UnaryOp::Erf) => Some(ERF),
+        Primitive::Math(UnaryOp::Tanh) => Some(TANH),
+        _ => None,
+    }
+}
+
+/// Cephes' polynomial. The power of two is applied in halves, so that the ends round correctly. What comes to zero,
+/// as a masked score does, is kept from passing through the subnormal numbers, which are slow.
+const EXP: &str = "($T x) {
+    $T a = x < -104.0f ? ($T)(0.0f) : x;
+    a = a > 89.0f ? ($T)(89.0f) : a;
+    const $T shifted = a * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f;
+    const $T r = a - n * 0.693359375f + n * 2.12194440e-4f;
+    const $T high = (1.9875691500e-4f * r + 1.3981999507e-3f) * r + 8.3334519073e-3f;
+    const $T low = ((high * r + 4.1665795894e-2f) * r + 1.6666665459e-1f) * r + 5.0000001201e-1f;
+    const $U both = as_$U(shifted) - (0x4b400000u - 254u), first = both >> 1;
+    const $T half_way = (low * (r * r) + r + 1.0f) * as_$T(first << 23);
+    const $U last = x < -104.0f ? ($U)(0u) : (both - first) << 23;
+    return half_way * as_$T(last);
+}";
+
+/// Of `2ⁿ · (1 + f)`, with `1 + f` between `√½` and `√2`.
+const LOG: &str = "($T x) {
+    const $T normal = x < 1.17549435e-38f ? x * 8388608.0f : x;
+    const $U bits = as_$U(normal) + (0x3f800000u - 0x3f3504f3u);
+    const $T n = convert_$T(as_int$N(bits >> 23)) - (x < 1.17549435e-38f ? ($T)(150.0f) : ($T)(127.0f));
+    const $T f = as_$T((bits & 0x7fffffu) + 0x3f3504f3u) - 1.0f;
+    const $T high = (((-0.0762211322f * f + 0.129046976f) * f - 0.132429778f) * f + 0.141817778f) * f - 0.166090773f;
+    const $T low = (((high * f + 0.200019766f) * f - 0.250015834f) * f + 0.333333256f) * f - 0.499999883f;
+    const $T finite = n * 0.693359375f + (f + (low * (f * f) - n * 2.12194440e-4f));
+    const $T edge = x == 0.0f ? ($T)(-INFINITY) : x < 0.0f ? ($T)(NAN) : x;
+    return x > 0.0f && x < INFINITY ? finite : edge;
+}";
+
+const ERF: &str = "($T x) {
+    const $T s = x * x;
+    const $T high = (2.05388301e-6f * s + 2.84339372e-4f) * s + 3.74284809e-3f;
+    const $T above = ((high * s + 0.0526793385f) * s + 0.189879741f) * s + 1.12837917f;
+    const $T low = (3.8102277e-5f * s + 1.15693386e-3f) * s + 0.0149240246f;
+    const $T below = ((low * s + 0.113891472f) * s + 0.501609482f) * s + 1.0f;
+    const $T ratio = x * above / below;
+    return s >= 15.3664f || ratio * ratio > 1.0f ? as_$T(as_$U(x) & 0x80000000u | 0x3f800000u) : ratio;
+}";
+
+const TANH: &str = "($T x) {
+    const $T s = x * x;
+    const $T above = (((1.33842858e-8f * s + 2.06358188e-5f) * s + 3.49745746e-3f) * s + 0.133826871f) * s + 1.0f;
+    const $T below = (((7.79024711e-7f * s + 3.288517e-4f) * s + 0.0258843601f) * s + 0.467160083f) * s + 1.0f;
+    const $T ratio = x * above / below;
+    return s >= 81.3604f || ratio * ratio > 1.0f ? as_$T(as_$U(x) & 0x80000000u | 0x3f800000u) : ratio;
+}";
