@@ -59,6 +59,18 @@ need_python_tools() {
     fi
 }
 
+# The peer of the kernels, and their exporter. PyPI's PyTorch would bring gigabytes of CUDA libraries.
+need_pytorch() {
+    local prefix=$root/.torch
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge python=3.11 pytorch-cpu=2.13 pip >&2
+    "$prefix/bin/python" -m pip install --quiet --no-deps torch-mlir >&2
+    "$prefix/bin/python" -m pip install --quiet transformers >&2
+    # PyPI's NumPy comes with OpenBLAS, whichever BLAS PyTorch has.
+    "$prefix/bin/python" -m pip install --quiet --force-reinstall --no-deps numpy >&2
+    touch "$prefix/installed"
+}
+
 use_nvrtc() {
     local nvrtc=("$tools"/lib/python*/site-packages/nvidia/cuda_nvrtc/lib)
     export LD_LIBRARY_PATH=${nvrtc[0]}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

@@ -30,7 +30,6 @@ class Failed(Exception):
 class Bench:
     binary: Path
     corpus_root: Path
-    exported: Path | None
     scratch: Path
     runs: int
     programs: int

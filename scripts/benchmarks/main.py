@@ -24,7 +24,8 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "compiled": ("Compiled samples", native.samples),
     "polybench": ("Compiled PolyBench", native.polybench),
     "kernels": ("Kernels", kernels.section),
-    "workloads": ("PyTorch workloads", workloads.exported),
+    "workloads": ("PyTorch workloads", workloads.beside_pytorch),
+    "product": ("A large product", workloads.product),
     "hard-shapes": ("Hard shapes", workloads.hard_shapes),
     "kernel-checks": ("Kernels that pass", kernels.checks),
     "batch": ("Many files", batch.jobs),
@@ -44,7 +45,6 @@ def parser() -> argparse.ArgumentParser:
     add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (all)")
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
-    add("--exported", type=Path, metavar="DIR", help="the folder that the shared workloads/export.py has written")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
     add("--record", action="store_true", help="also write the tables into the manual")
     add("--only", default="", metavar="REGEX", help="only the programs whose names match")
@@ -131,6 +131,8 @@ def main() -> int:
     except (Failed, OSError) as reason:
         print(f"error: {reason}", file=sys.stderr)
         return 1
+    # PoCL's threads then stay on their cores, as PyTorch's do.
+    os.environ.setdefault("POCL_AFFINITY", "1")
     print(f"{version} on {machine()}.\n")
     with tempfile.TemporaryDirectory(prefix="fusescope-bench-") as temporary:
         scratch = (arguments.keep or Path(temporary)).resolve()
@@ -138,7 +140,6 @@ def main() -> int:
         bench = Bench(
             binary=binary,
             corpus_root=arguments.shared,
-            exported=arguments.exported,
             scratch=scratch,
             runs=arguments.runs,
             programs=arguments.programs,
