@@ -31,7 +31,7 @@ pub mod report {
     pub use fusescope_analysis::report::{
         Bound, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind, Distance,
         FORMAT, Figures, Function, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Plan, Repair, Report,
-        Severity, Shift, Strategy, Symbols, Verdict, Witness,
+        Severity, Shift, Split, Strategy, Symbols, Verdict, Witness,
     };
 }
 

@@ -6,7 +6,7 @@ use fusescope_cost::Price;
 use fusescope_interp::symbol_name;
 use fusescope_ir::{Id, NestId, Program, StatementId};
 use fusescope_planner::forecast::{bytes, seconds};
-use fusescope_planner::{Plan, Settings};
+use fusescope_planner::{Plan, Settings, Split};
 use rustc_hash::FxHashMap;
 
 use crate::report::{self, Kernel};
@@ -22,6 +22,7 @@ pub fn plan(program: &Program, plan: &Plan, settings: &Settings) -> report::Plan
         bytes_before: forecast.and_then(|it| bytes(&it.before)),
         bytes_after: forecast.and_then(|it| bytes(&it.after)),
         removed: ids(&plan.removed),
+        splits: splits(program, plan.splits.iter()),
         target: settings.target,
         machine: forecast.map(|_| settings.hardware().name),
         seconds_before: forecast.map(|it| seconds(&it.before)),
@@ -30,6 +31,21 @@ pub fn plan(program: &Program, plan: &Plan, settings: &Settings) -> report::Plan
         kernels: forecast.map(|it| kernels(program, &it.after)),
         missing_sizes: plan.missing.iter().map(|&var| symbol_name(program, var)).collect(),
     }
+}
+
+/// One entry for all the cuts through a loop.
+pub fn splits<'a>(program: &Program, cuts: impl Iterator<Item = &'a Split>) -> Vec<report::Split> {
+    let mut cuts: Vec<&Split> = cuts.collect();
+    let place = |cut: &Split| cut.at.as_ref().map(|at| (at.as_constant().is_none(), at.constant_term()));
+    cuts.sort_by_key(|&cut| (cut.nest, &cut.variable, place(cut)));
+    cuts.dedup();
+    let loops = cuts.chunk_by(|a, b| (a.nest, &a.variable, a.at.is_some()) == (b.nest, &b.variable, b.at.is_some()));
+    let split = |cuts: &[&Split]| report::Split {
+        nest: cuts[0].nest.position(),
+        variable: cuts[0].variable.clone(),
+        at: cuts.iter().flat_map(|cut| &cut.at).map(|at| program.index_text(at)).collect(),
+    };
+    loops.map(split).collect()
 }
 
 fn kernels(program: &Program, prices: &[Price]) -> Vec<Kernel> {

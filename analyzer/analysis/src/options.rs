@@ -22,6 +22,9 @@ pub struct Options {
     pub target: Target,
     /// The machine to price for. If there is none, `cpu` for loops and `h100` for kernels.
     pub machine: Option<Machine>,
+    /// Prices kernels that keep every bit, so none is rescaled. A session does not store it.
+    #[serde(skip)]
+    pub exact: bool,
     /// Values of symbolic sizes, by name. They guide costs only: a fused program is right for every value.
     pub params: BTreeMap<String, String>,
     /// Withdraws the assumption that distinct arguments do not overlap.
@@ -43,6 +46,7 @@ impl Default for Options {
         Self {
             target: Target::default(),
             machine: None,
+            exact: false,
             solver: SolverKind::default(),
             params: BTreeMap::new(),
             may_alias: false,
@@ -66,7 +70,7 @@ impl Options {
 
     /// What the planner is asked for in one function.
     pub(crate) fn settings(&self, function: &Function) -> Settings {
-        Settings {
+        let settings = Settings {
             target: self.target,
             machine: self.machine.clone(),
             kernels: None,
@@ -75,7 +79,9 @@ impl Options {
             decisions: self.resolve(function).iter().filter_map(Resolved::decision).collect(),
             only_pinned: false,
             budget: self.budget,
-        }
+        };
+        let kernels = self.exact.then(|| fusescope_mapping::Target { exact: true, ..settings.hardware().target() });
+        Settings { kernels, ..settings }
     }
 
     /// The decisions about a function, without those that a later one overrules.

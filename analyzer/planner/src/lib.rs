@@ -17,6 +17,7 @@ mod restore;
 mod retreat;
 mod scratch;
 mod settings;
+mod split;
 mod storage;
 mod tree;
 mod trial;
@@ -27,6 +28,7 @@ pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
 use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
+pub use split::Split;
 
 use draft::{Draft, Scope};
 use forecast::{Forecast, Savings};
@@ -53,6 +55,8 @@ pub struct Plan {
     pub inner: Vec<Vec<NestId>>,
     /// Nests that are gone because nothing reads what they write.
     pub removed: Vec<NestId>,
+    /// The cuts that let a part of a nest fuse.
+    pub splits: Vec<Split>,
     /// One for each pair of nests that the planner weighed, sorted by source and destination.
     pub outcomes: Vec<Outcome>,
     /// `None` while a size is missing.
@@ -89,9 +93,9 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
         Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
     let mut plan = planner.checked(&mut forecast);
     planner.weigh_pins(&mut plan.outcomes);
-    Savings::new(program, &forecast, &plan.outcomes)
-        .share_out(&mut plan.outcomes, hardware.memory_bandwidth.get() as f64);
-    planner.rescale(&mut plan, &mut forecast);
+    let unjoined = forecast::seconds(&forecast.after);
+    planner.finish(&mut plan, &mut forecast);
+    planner.split(&mut plan, &mut forecast, unjoined);
     // Kernels compute a common subexpression once, and nothing that is dead.
     forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
     plan.missing = given.missing(program).into_iter().collect();
@@ -148,6 +152,13 @@ impl Planner<'_> {
                 return proposal;
             }
         }
+    }
+
+    /// Gives each fusion its share of the saving, before kernels add savings of their own.
+    fn finish(&self, plan: &mut Plan, forecast: &mut Forecast) {
+        let bandwidth = self.pricing.hardware.memory_bandwidth.get() as f64;
+        Savings::new(self.program, forecast, &plan.outcomes).share_out(&mut plan.outcomes, bandwidth);
+        self.rescale(plan, forecast);
     }
 
     /// Rescaling joins nests that the plan keeps apart, so it is left out where the user has kept any apart.
@@ -209,8 +220,8 @@ impl Planner<'_> {
         let changed = accepted.is_some();
         let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
         let (fused, Groups { outer, inner, removed }) = accepted.unwrap_or_else(unchanged);
-        let (forecast, missing, kernels) = (None, Vec::new(), self.pricing.kernels);
-        Plan { fused, changed, groups: outer, inner, removed, outcomes, forecast, missing, warnings, kernels }
+        let (splits, forecast, missing, kernels) = (Vec::new(), None, Vec::new(), self.pricing.kernels);
+        Plan { fused, changed, groups: outer, inner, removed, splits, outcomes, forecast, missing, warnings, kernels }
     }
 }
 
@@ -241,6 +252,7 @@ fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>)
     }
     storage::shrink(&mut draft, &mut body, &|var| changed_loops.contains(&var));
     dead::remove_allocations(&draft.program, &mut body);
+    split::rejoin(program, &mut body);
 
     retreat.release(program, &mut body);
 

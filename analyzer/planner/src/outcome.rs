@@ -39,6 +39,10 @@ pub enum Strategy {
     Inline,
     /// No dependence links the nests; they read the same data.
     Sibling,
+    /// A nest's range is cut, or its statements are distributed, so that a part of it can fuse.
+    Split,
+    /// A sum is corrected whenever the running maximum that it needs grows. That changes rounding.
+    Rescale,
 }
 
 /// The cost model's view of one fusion. A figure is `None` while a size that it needs is unknown.
@@ -132,6 +136,8 @@ impl std::fmt::Display for Strategy {
             Self::Recompute => "recompute",
             Self::Inline => "inline",
             Self::Sibling => "sibling",
+            Self::Split => "split",
+            Self::Rescale => "rescale",
         })
     }
 }

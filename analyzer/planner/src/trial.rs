@@ -14,11 +14,11 @@ use crate::draft::{Draft, Scope};
 use crate::{Figures, Settings, storage};
 
 /// Times that differ by less than this share are a tie, which fuses.
-const TIE: f64 = 1e-6;
+pub(super) const TIE: f64 = 1e-6;
 
 /// From this many operations on, a contraction keeps its tiles. Without them its speed hangs on caches that the model
 /// knows little of, and a wrong guess loses many times what the fusion could save.
-const LARGE_CONTRACTION: f64 = (1 << 16) as f64;
+pub(super) const LARGE_CONTRACTION: f64 = (1 << 16) as f64;
 
 /// For one execution of a block.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,5 +6,7 @@ mod explanations;
 mod findings;
 mod formats;
 mod released;
+mod rescaling;
+mod splitting;
 mod support;
 mod time;

@@ -1,6 +1,7 @@
 //! What the planner makes of programs whose best plan is known.
 
 mod hosts;
+mod splitting;
 mod storage;
 mod strategies;
 mod support;

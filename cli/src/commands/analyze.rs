@@ -39,6 +39,9 @@ pub struct Analyze {
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
+    /// Price kernels as `emit --exact` makes them: with no rescaling, and reductions in their order
+    #[arg(long)]
+    exact: bool,
     /// Save the one input, with these options and decisions, as a session
     #[arg(long, value_name = "S.ron")]
     save: Option<PathBuf>,
@@ -149,7 +152,8 @@ impl Analyze {
         })
     }
 
-    fn analyze(&self, input: Input, baseline: Option<&Baseline>) -> Finished {
+    fn analyze(&self, mut input: Input, baseline: Option<&Baseline>) -> Finished {
+        input.session.options.exact = self.exact;
         let mut report = fusescope_analyzer::analyze(&input.name, input.text(), input.options());
         for diagnostic in &mut report.diagnostics {
             if self.deny.iter().any(|finding| finding.kind() == diagnostic.kind) {

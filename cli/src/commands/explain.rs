@@ -31,13 +31,17 @@ pub struct Explain {
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
+    /// Price kernels as `emit --exact` makes them: with no rescaling, and reductions in their order
+    #[arg(long)]
+    exact: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Explain {
     pub fn execute(&self) -> Result {
-        let input = self.flags.open(&self.file, self.target)?;
+        let mut input = self.flags.open(&self.file, self.target)?;
+        input.session.options.exact = self.exact;
         let (name, text) = (&input.name, input.text());
         match explain(name, text, input.options(), self.source, self.destination, self.depth) {
             Ok(explanation) => {

@@ -5,6 +5,7 @@
 
 mod applied;
 pub(crate) mod outcome;
+mod running_maximum;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -17,7 +18,7 @@ use std::ops::ControlFlow;
 
 use fusescope_dependence::shape::PairCache;
 use fusescope_dependence::unit::Units;
-use fusescope_ir::Condition;
+use fusescope_ir::{Condition, NestId};
 use fusescope_legality::between::Between;
 use fusescope_legality::{Engine, Siblings, ViolatedDependence};
 use fusescope_mlir::Tree;
@@ -37,13 +38,16 @@ pub struct Assessor<'p> {
     pub engine: Engine<'p>,
     /// Not asked for until it must be, since the plan may still be in the making.
     pub outcomes: LazyCell<Outcomes<'p>, Box<dyn FnOnce() -> Outcomes<'p> + 'p>>,
+    /// Each nest that reduces a maximum, with one whose sum could follow it as it runs.
+    running_maxima: BTreeSet<(NestId, NestId)>,
     ties: RefCell<PairCache<Option<ViolatedDependence>>>,
 }
 
 impl<'p> Assessor<'p> {
     pub fn new(tree: &'p Tree, units: &'p Units<'p>, plan: impl FnOnce() -> &'p Plan + 'p, solver: &'p Solver) -> Self {
         let outcomes = LazyCell::new(Box::new(move || Outcomes::new(units.program, plan())) as Box<dyn FnOnce() -> _>);
-        Self { tree, engine: Engine::new(units, solver), outcomes, ties: RefCell::default() }
+        let running_maxima = running_maximum::pairs(units.program);
+        Self { tree, engine: Engine::new(units, solver), outcomes, running_maxima, ties: RefCell::default() }
     }
 
     /// Those of every related pair, sorted. `watch` hears of each source nest, and may call a halt.
@@ -55,6 +59,7 @@ impl<'p> Assessor<'p> {
             listed.extend(graph.dependences.keys().map(siblings));
             readers.extend(graph.readers.iter().map(siblings));
         }
+        listed.extend(self.running_maxima.iter().filter_map(|&(maximum, sum)| self.engine.siblings(maximum, sum)));
         // All that does not need the plan comes before the wait for it.
         let mut found = BTreeMap::new();
         let pairs: Vec<Siblings> = listed.union(&readers).copied().collect();

@@ -7,7 +7,8 @@ use fusescope_planner::{self as fusion, Plan, Refusal};
 use rustc_hash::FxHashMap;
 
 use super::applied;
-use crate::report::{Outcome, Verdict};
+use crate::describe_plan;
+use crate::report::{Outcome, Split, Verdict};
 
 /// How many statement copies of each nest are compared to see how deeply they are fused.
 const COMPARED_COPIES: usize = 32;
@@ -21,6 +22,8 @@ pub struct Outcomes<'p> {
     groups: FxHashMap<NestId, Vec<usize>>,
     /// Sorted by their originals.
     copies: Vec<Copy<'p>>,
+    /// The sorted statements of each rescaled kernel.
+    rescaled: Vec<Vec<u32>>,
 }
 
 /// A statement of the fused program, and the loops around it.
@@ -38,7 +41,10 @@ impl<'p> Outcomes<'p> {
         let mut copies = Vec::new();
         list_copies(&plan.fused.body, &mut Vec::new(), &mut copies);
         copies.sort_by_key(|copy| copy.statement.id);
-        Self { program, plan, groups, copies }
+        let prices = plan.forecast.iter().flat_map(|it| &it.after).filter(|price| price.is_rescaled);
+        let mut rescaled: Vec<Vec<u32>> = prices.map(|it| it.statements.iter().map(|id| id.0).collect()).collect();
+        rescaled.iter_mut().for_each(|kernel| kernel.sort_unstable());
+        Self { program, plan, groups, copies, rescaled }
     }
 
     /// Without the distant pairs that the planner turned down unweighed, for what stands between them.
@@ -55,6 +61,20 @@ impl<'p> Outcomes<'p> {
     pub fn share_a_loop(&self, source: NestId, destination: NestId) -> bool {
         let groups = self.groups.get(&source).zip(self.groups.get(&destination));
         groups.is_some_and(|(ours, theirs)| theirs.iter().any(|group| ours.binary_search(group).is_ok()))
+    }
+
+    /// The plan's splits of some nests.
+    pub fn splits(&self, nests: &[NestId]) -> Vec<Split> {
+        let is_theirs = |cut: &&fusion::Split| nests.iter().any(|&nest| cut.lies_in(self.program, nest));
+        describe_plan::splits(self.program, self.plan.splits.iter().filter(is_theirs))
+    }
+
+    pub fn share_a_rescaled_kernel(&self, nests: [NestId; 2]) -> bool {
+        let runs = |kernel: &[u32], nest: NestId| {
+            let ids = &self.program.nests[nest].statements;
+            kernel.get(kernel.partition_point(|id| *id < ids.start)).is_some_and(|id| ids.contains(id))
+        };
+        self.rescaled.iter().any(|kernel| nests.iter().all(|&nest| runs(kernel, nest)))
     }
 
     fn recorded(&self, source: NestId, destination: NestId) -> Option<&'p fusion::Outcome> {

@@ -7,6 +7,7 @@ use fusescope_legality::frame::{DESTINATION, SOURCE, runs_once};
 use fusescope_legality::judge::{AtDepth, Doubt, Judgement, Ruling};
 use fusescope_legality::slice::Slice;
 use fusescope_legality::{Dependences, Legality, Schedule, Siblings};
+use fusescope_words::listed;
 
 use super::wording::{self, Names};
 use super::{Assessor, witness};
@@ -65,17 +66,94 @@ pub fn planned(assessor: &Assessor, Unplanned { mut all, pair, group }: Unplanne
     let names = Names::new(&assessor.engine, pair, &judgement);
     let ([source, destination], level) = (names.ids.map(|id| NestId(id as u32)), names.units[SOURCE].level);
     let mut outcome = assessor.outcomes.of(source, destination, Candidate::foremost(&all).verdict);
+    offer_rescaling(assessor, &names, [source, destination], &mut all);
     if let Some(outcome) = outcome.as_mut().filter(|outcome| outcome.fused) {
         // The planner does not count loops of one iteration, and candidates do.
         let repeating = repeating_loops(&names, &judgement);
         let counted = repeating.iter().filter_map(|loops| loops.get(outcome.depth.checked_sub(level + 1)?)).min();
         outcome.depth = counted.map_or(outcome.depth.max(level + 1), |position| level + position + 1);
-        if all.iter().any(|it| it.repair.is_some() && it.depth <= outcome.depth) {
+        // A split of a nest between the two may be what lets them meet.
+        if !assessor.outcomes.splits(&nests_of(assessor, pair, &group)).is_empty() {
+            show_splits(assessor, &names, pair, &group, &mut all, outcome);
+        } else if all.iter().any(|it| it.repair.is_some() && it.depth <= outcome.depth) {
             show_applied(assessor, &names, pair, &group, &mut all, outcome);
         }
     }
     all.iter_mut().for_each(|candidate| candidate.plan.clone_from(&outcome));
     all
+}
+
+/// At the depths where no exact repair helps, or only one that computes a whole reduction again.
+fn offer_rescaling(assessor: &Assessor, names: &Names, nests: [NestId; 2], all: &mut [Candidate]) {
+    let is_maximum_and_sum = assessor.running_maxima.contains(&nests.into());
+    if !is_maximum_and_sum && !assessor.outcomes.share_a_rescaled_kernel(nests) {
+        return;
+    }
+    for candidate in all.iter_mut().filter(|it| it.obstacle.as_ref().is_none_or(|obstacle| obstacle.nest.is_some())) {
+        let repeats_work = candidate.repair.as_ref().is_some_and(|it| it.strategies == [Strategy::Recompute]);
+        if candidate.verdict == Verdict::Illegal || repeats_work {
+            candidate.relaxed_repair = Some(names.rescaling(is_maximum_and_sum));
+        }
+    }
+}
+
+/// Where the plan fuses parts of nests, its repair is the splits, and then what brings those parts together.
+fn show_splits(
+    assessor: &Assessor,
+    names: &Names,
+    pair: Siblings,
+    group: &[usize],
+    all: &mut [Candidate],
+    outcome: &mut Outcome,
+) {
+    let (outcomes, block) = (&assessor.outcomes, &assessor.engine.units.blocks[pair.block]);
+    let splits = outcomes.splits(&nests_of(assessor, pair, group));
+    let ends = names.ids.map(|id| NestId(id as u32));
+    let joins =
+        |&unit: &usize| block[unit].nest().is_some_and(|it| ends.iter().all(|&end| outcomes.share_a_loop(it, end)));
+    let between = group[1..group.len() - 1].iter().copied().filter(joins);
+    let group: Vec<usize> = [pair.source].into_iter().chain(between).chain([pair.destination]).collect();
+    let applied = outcomes.schedule(&group.iter().map(|&unit| &block[unit]).collect::<Vec<_>>());
+    let add_split = |strategies: &mut Vec<Strategy>| {
+        strategies.retain(|it| ![Strategy::Align, Strategy::Split].contains(it));
+        strategies.push(Strategy::Split);
+    };
+    add_split(&mut outcome.strategies);
+    all.iter_mut().for_each(|candidate| candidate.details.splits.clone_from(&splits));
+    for (depth, candidate) in (1..).zip(all).filter(|(_, it)| it.repair.is_some() && it.depth <= outcome.depth) {
+        let (mut repair, schedule) = match recomputation(outcome) {
+            Some(strategy) => (names.recomputation(strategy), Schedule::default()),
+            None if depth <= applied.depth() => {
+                let schedule = applied.prefix(depth);
+                let ends = Some(schedule.of_ends()).filter(|ends| can_be_drawn(assessor, pair, candidate, ends));
+                (names.rearrangement(&group, &schedule), ends.unwrap_or_default())
+            }
+            None => (Repair { strategies: outcome.strategies.clone(), ..Repair::default() }, Schedule::default()),
+        };
+        add_split(&mut repair.strategies);
+        let rest = if repair.text.is_empty() { "fuse the parts that meet" } else { &repair.text };
+        repair.text = format!("{}, then {rest}", listed(&splits));
+        set_repair(candidate, repair, schedule);
+    }
+}
+
+fn nests_of(assessor: &Assessor, pair: Siblings, group: &[usize]) -> Vec<NestId> {
+    group.iter().filter_map(|&unit| assessor.engine.units.blocks[pair.block][unit].nest()).collect()
+}
+
+fn recomputation(outcome: &Outcome) -> Option<Strategy> {
+    outcome.strategies.iter().copied().find(|it| matches!(it, Strategy::Recompute | Strategy::Inline))
+}
+
+/// Whether a schedule of the two whole nests is in their candidate's loops, and legal. Where the plan also runs some
+/// instances twice, or in another loop, a schedule does not tell all.
+fn can_be_drawn(assessor: &Assessor, pair: Siblings, candidate: &Candidate, ends: &Schedule) -> bool {
+    let engine = &assessor.engine;
+    let is_shown =
+        |side: usize| ends.of(side).all(|it| candidate.details.spines[side].get(it.position) == Some(&it.var));
+    is_shown(SOURCE)
+        && is_shown(DESTINATION)
+        && Dependences::of_pair(engine.frame(pair)).check(ends, engine.solver) == Legality::Legal
 }
 
 fn show_applied(
@@ -87,7 +165,7 @@ fn show_applied(
     outcome: &mut Outcome,
 ) {
     let engine = &assessor.engine;
-    let again = outcome.strategies.iter().copied().find(|it| matches!(it, Strategy::Recompute | Strategy::Inline));
+    let again = recomputation(outcome);
     let units: Vec<_> = group.iter().map(|&unit| &engine.units.blocks[pair.block][unit]).collect();
     let applied = if again.is_some() { Schedule::default() } else { assessor.outcomes.schedule(&units) };
     for (depth, candidate) in (1..).zip(all).filter(|(_, it)| it.repair.is_some() && it.depth <= outcome.depth) {
@@ -96,12 +174,8 @@ fn show_applied(
         } else if depth <= applied.depth() {
             let schedule = applied.prefix(depth);
             let (repair, ends) = (names.rearrangement(group, &schedule), schedule.of_ends());
-            let is_shown =
-                |side: usize| ends.of(side).all(|it| candidate.details.spines[side].get(it.position) == Some(&it.var));
-            // Where the plan also runs some instances twice, a schedule does not tell all.
-            let is_legal = || Dependences::of_pair(engine.frame(pair)).check(&ends, engine.solver) == Legality::Legal;
             if candidate.repair.as_ref() != Some(&repair) {
-                if !(is_shown(SOURCE) && is_shown(DESTINATION) && is_legal()) {
+                if !can_be_drawn(assessor, pair, candidate, &ends) {
                     continue;
                 }
                 set_repair(candidate, repair, ends);
@@ -139,6 +213,7 @@ fn by_themselves(names: &Names, judgement: &Judgement, at: &AtDepth) -> Candidat
         reason: None,
         witness: at.violation.as_ref().map(|violation| witness::of(violation, names.program, first, second)),
         repair: None,
+        relaxed_repair: None,
         obstacle: None,
         source_loops: Vec::new(),
         destination_loops: Vec::new(),

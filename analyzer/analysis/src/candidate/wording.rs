@@ -142,6 +142,16 @@ impl<'a> Names<'a> {
         Repair { strategies: vec![strategy], text, ..Repair::default() }
     }
 
+    /// Of a maximum and its sum, or of any two nests of a kernel that holds those.
+    pub fn rescaling(&self, is_maximum_and_sum: bool) -> Repair {
+        let [source, destination] = self.ids;
+        let text = match is_maximum_and_sum {
+            true => format!("rescale the sum of nest {destination} whenever the maximum of nest {source} grows"),
+            false => "run them in one kernel that rescales its sums whenever their running maximum grows".to_owned(),
+        };
+        Repair { strategies: vec![Strategy::Rescale], text, ..Repair::default() }
+    }
+
     pub fn doubt(&self, doubt: Doubt) -> String {
         match doubt {
             Doubt::Solver(why @ Unknown::Budget) => format!("{why}; --budget raises it"),

@@ -4,7 +4,7 @@ use fusescope_planner::Target;
 use fusescope_words::{bytes, counted, duration, listed, runs, shortened};
 
 use super::Note;
-use crate::report::{self, Candidate, Figures, Outcome, Strategy, Verdict};
+use crate::report::{self, Candidate, Figures, Kernel, Outcome, Strategy, Verdict};
 
 /// `depths` are the candidates of one pair.
 pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
@@ -13,6 +13,19 @@ pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
         Target::Cpu => "The plan for a CPU",
         _ => "The plan for a GPU",
     };
+    let mut notes = decision(function, depths, plan);
+    let is_theirs =
+        |kernel: &&Kernel| [candidate.source, candidate.destination].iter().all(|id| kernel.nests.contains(id));
+    if function.plan.kernels.iter().flatten().filter(is_theirs).any(|kernel| kernel.rescaled) {
+        let text = "They run in one kernel that is rescaled: it keeps a running maximum, and corrects its sums \
+                    whenever that grows. This changes rounding, so --exact and `fuse` never use it.";
+        notes.push(Note::new("kernel", text));
+    }
+    notes
+}
+
+fn decision(function: &report::Function, depths: &[Candidate], plan: &str) -> Vec<Note> {
+    let candidate = Candidate::foremost(depths);
     let Some(outcome) = &candidate.plan else {
         let why = if candidate.verdict.is_possible() {
             ": it weighs only pairs that would keep data close, and found none here"
@@ -27,11 +40,15 @@ pub fn notes(function: &report::Function, depths: &[Candidate]) -> Vec<Note> {
         Some(refusal) => format!("{plan} leaves them apart: {refusal}."),
         None => {
             let (company, aside) = (company(function, candidate), aside(outcome, depths));
-            format!("{plan} fuses them at depth {}{how}{company}.{aside}", outcome.depth)
+            let splits = match &candidate.details.splits[..] {
+                [] => String::new(),
+                splits => format!(" Its first step is to {}, so that each part can fuse by itself.", listed(splits)),
+            };
+            format!("{plan} fuses them at depth {}{how}{company}.{splits}{aside}", outcome.depth)
         }
     };
-    let figures =
-        Some(figures(&outcome.figures)).filter(|figures| !figures.is_empty() && candidate.verdict.is_possible());
+    let is_possible = candidate.verdict.is_possible() || outcome.is_split();
+    let figures = Some(figures(&outcome.figures)).filter(|figures| !figures.is_empty() && is_possible);
     let costs = figures.map(|figures| {
         let way = if outcome.fused { "Fusing".to_owned() } else { format!("The best fusion that it considered{how}") };
         Note::new("costs", format!("{way} {}.", listed(figures)))
@@ -51,6 +68,7 @@ fn manner(strategy: Strategy) -> &'static str {
         Strategy::Tile => "with a loop cut into strips",
         Strategy::Recompute => "by recomputing a slice",
         Strategy::Inline => "by computing each value where it is used",
+        Strategy::Split => "after a split",
         _ => "to share their reads",
     }
 }
@@ -60,6 +78,9 @@ fn aside(outcome: &Outcome, depths: &[Candidate]) -> &'static str {
     let is_plain = outcome.strategies.iter().all(|it| matches!(it, Strategy::Align | Strategy::Sibling));
     match depths.iter().find(|it| it.depth == outcome.depth) {
         None if outcome.strategies.contains(&Strategy::Tile) => " The loop over the strips counts in that depth.",
+        _ if outcome.is_split() && depths.iter().any(|it| it.depth <= outcome.depth && !it.verdict.is_possible()) => {
+            " The verdict is about the whole nests, and only a part fuses."
+        }
         Some(it) if it.verdict == Verdict::Legal && !is_plain => {
             " That change is made for speed; they need none to fuse."
         }

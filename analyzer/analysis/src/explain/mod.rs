@@ -186,10 +186,13 @@ fn summary(report: &report::Function, candidates: &[Candidate]) -> String {
         let plural = if alike.len() == 1 { "" } else { "s" };
         format!("{can} at depth{plural} {}", listed(alike.iter().map(|it| it.depth)))
     });
+    let relaxed = candidates.iter().find(|it| it.relaxed_repair.is_some());
+    let relaxed = relaxed.map(|it| format!(" Rescaling would fuse them at depth {}, but changes rounding.", it.depth));
     format!(
-        "{} {}.",
+        "{} {}.{}",
         both(report, candidates[0].source, candidates[0].destination),
-        clauses.collect::<Vec<_>>().join("; they ")
+        clauses.collect::<Vec<_>>().join("; they "),
+        relaxed.unwrap_or_default()
     )
 }
 

@@ -26,6 +26,7 @@ pub fn section(
     if writer.marks.is_empty() {
         writer.marks.extend(heads.into_iter().zip(&writer.names).map(|(at, name)| Mark::new(at, name.clone(), true)));
     }
+    writer.relaxed_repair();
     writer.slice(forward);
     Section { depth: candidate.depth, verdict: candidate.verdict, headline, marks: writer.marks, notes: writer.notes }
 }
@@ -133,13 +134,24 @@ impl Writer<'_> {
                 None => format!("sharing {} would change the result", self.shared()),
             };
         };
-        // A shift is made last.
+        // A split is made first, and a shift last.
         let mut strategies = repair.strategies.clone();
-        strategies.sort_by_key(|strategy| *strategy == Strategy::Shift);
+        strategies.sort_by_key(|strategy| (*strategy != Strategy::Split, *strategy == Strategy::Shift));
         let meanings = strategies.into_iter().filter_map(|strategy| self.meaning(strategy));
         let sentences: Vec<String> = [capitalized(&repair.text) + "."].into_iter().chain(meanings).collect();
         self.note("repair", sentences.join(" "));
         repair.text.clone()
+    }
+
+    fn relaxed_repair(&mut self) {
+        let Some(repair) = &self.candidate.relaxed_repair else { return };
+        let text = format!(
+            "{}. Since exp(x - m) is exp(x - m0) * exp(m0 - m), a sum can use the maximum so far, m0, and need not \
+             wait for the last one, m. Rescaling fuses the nests deeper, but it changes rounding, so the verdict \
+             stands, and --exact and `fuse` never use it.",
+            capitalized(&repair.text)
+        );
+        self.note("relaxed repair", text);
     }
 
     fn mark_witness(&mut self, witness: &Witness, names: [&str; 2]) {
@@ -261,6 +273,7 @@ impl Writer<'_> {
             Strategy::Reverse => {
                 "A reversed loop runs from its last iteration to its first; here that changes no result.".to_owned()
             }
+            Strategy::Split => "A split makes several nests of one, which together do what it did.".to_owned(),
             Strategy::Tile => "Both nests then move through memory at the same rate.".to_owned(),
             Strategy::Recompute | Strategy::Inline => {
                 let stays = self

@@ -6,7 +6,7 @@ use fusescope_legality::Schedule;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{DependenceKind, Figures, Strategy, Symbols};
+use super::{DependenceKind, Figures, Split, Strategy, Symbols};
 
 /// The fusion of two related nests at one depth.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -35,6 +35,9 @@ pub struct Candidate {
     pub witness: Option<Witness>,
     /// For `repairable`: the simplest change that makes the fusion legal.
     pub repair: Option<Repair>,
+    /// A change that lets them share these loops without repeated work, but changes rounding. The verdict takes no
+    /// account of it, and neither `--exact` nor `fuse` uses it.
+    pub relaxed_repair: Option<Repair>,
     /// The operation that stands in the way, if one does.
     pub obstacle: Option<Obstacle>,
     /// The variable of each source loop in `bounds`.
@@ -73,6 +76,8 @@ pub(crate) struct Details {
     pub is_trivial: bool,
     /// Something stands between the nests, in the way or not.
     pub has_gap: bool,
+    /// The plan's splits of the two nests and of those between, if it fuses them.
+    pub splits: Vec<Split>,
     /// The loops that each nest can share, outermost first.
     pub spines: [Vec<VarId>; 2],
     /// The fused loops after the repair, if it rearranges the two nests.
@@ -204,4 +209,11 @@ pub struct Outcome {
     pub figures: Figures,
     /// Why they stay apart.
     pub refusal: Option<String>,
+}
+
+impl Outcome {
+    /// Whether what is fused is a part of one of the nests.
+    pub(crate) fn is_split(&self) -> bool {
+        self.strategies.contains(&Strategy::Split)
+    }
 }

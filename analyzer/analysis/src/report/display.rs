@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use fusescope_words::joined;
+use fusescope_words::{joined, listed};
 
-use super::{DependenceKind, Distance, Outcome, Verdict, Witness};
+use super::{DependenceKind, Distance, Outcome, Split, Verdict, Witness};
 
 impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -35,6 +35,17 @@ impl Display for Outcome {
             Some(refusal) => write!(f, "not fused: {refusal}"),
             None if self.strategies.is_empty() => write!(f, "fused at depth {}", self.depth),
             None => write!(f, "fused at depth {} ({})", self.depth, joined(&self.strategies)),
+        }
+    }
+}
+
+/// `split nest 2 at %k = 1 and 47`.
+impl Display for Split {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { nest, variable, at } = self;
+        match at.is_empty() {
+            true => write!(f, "distribute loop {variable} of nest {nest} over its statements"),
+            false => write!(f, "split nest {nest} at {variable} = {}", listed(at)),
         }
     }
 }

@@ -134,6 +134,8 @@ pub struct Plan {
     pub bytes_after: Option<u64>,
     /// Nests that are gone because nothing reads what they write.
     pub removed: Vec<usize>,
+    /// The cuts that let a part of a nest fuse. A split nest stands in the group of each of its parts.
+    pub splits: Vec<Split>,
     /// Whether it is made of loops or of kernels.
     pub target: Target,
     /// The machine that it is priced for. Like the times and the kernels, `None` while a size is unknown.
@@ -148,6 +150,18 @@ pub struct Plan {
     pub kernels: Option<Vec<Kernel>>,
     /// The symbols that the figures need a value of. One that the program loads or computes can be given none.
     pub missing_sizes: Vec<String>,
+}
+
+/// A loop of a nest, cut into parts.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Split {
+    /// The innermost nest that holds the loop.
+    pub nest: usize,
+    /// The loop's variable.
+    pub variable: String,
+    /// The value with which each later part starts. Empty if the loop is distributed over its statements.
+    pub at: Vec<String>,
 }
 
 /// One kernel or loop, with its figures over all the times that it runs.

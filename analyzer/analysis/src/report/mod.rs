@@ -16,7 +16,7 @@ use fusescope_mlir::diagnostic;
 
 pub use candidate::{Candidate, Obstacle, Outcome, Repair, Shift, Verdict, Witness};
 pub(crate) use candidate::{Details, WitnessEnd};
-pub use function::{Decision, DecisionStatus, Dependence, Distance, Function, Kernel, Loop, Nest, Opaque, Plan};
+pub use function::{Decision, DecisionStatus, Dependence, Distance, Function, Kernel, Loop, Nest, Opaque, Plan, Split};
 pub use fusescope_cost::Bound;
 pub use fusescope_dependence::{DependenceKind, LoopKind};
 pub use fusescope_planner::{Figures, Strategy};

@@ -143,8 +143,13 @@ fn pair_rows(function: &Function, wanted: impl Fn(&Candidate) -> bool) -> Vec<Ro
                 _ => format!("depth {}", alike[0].depth),
             };
             rows.push(vec![std::mem::take(&mut name), depth, alike[0].verdict.to_string(), detail(&alike[0])]);
+            let relaxed = alike.iter().find_map(|it| Some((it.depth, it.relaxed_repair.as_ref()?)));
+            rows.extend(relaxed.map(|(depth, repair)| {
+                let text = format!("{}; that changes rounding", repair.text);
+                vec![String::new(), format!("depth {depth}"), "relaxed".to_owned(), text]
+            }));
         }
-        if let Some(outcome) = first.plan.as_ref().filter(|_| first.verdict.is_possible()) {
+        if let Some(outcome) = first.plan.as_ref().filter(|it| first.verdict.is_possible() || it.is_split()) {
             let gain = match outcome.figures.seconds_saved {
                 Some(saved) if saved > 0.0 && outcome.fused => format!(", saves {}", duration(saved)),
                 Some(saved) if saved < 0.0 && outcome.fused => format!(", loses {}", duration(-saved)),
@@ -203,7 +208,8 @@ fn plan_rows(function: &Function, largest_first: bool) -> Vec<Row> {
         ]
     };
     let removed = (!plan.removed.is_empty()).then(|| row("drop", &plan.removed, "; nothing reads what they write"));
-    removed.into_iter().chain(fused.into_iter().map(|group| row("fuse", group, ""))).collect()
+    let splits = plan.splits.iter().map(|split| vec![split.to_string()]);
+    removed.into_iter().chain(splits).chain(fused.into_iter().map(|group| row("fuse", group, ""))).collect()
 }
 
 fn decision_row(decision: &Decision) -> Row {

@@ -62,6 +62,8 @@ pub struct Grid {
     /// The repair makes the loop along the columns the outer one, so [`Point::after`] has them as rows.
     pub is_transposed: bool,
     accesses: Vec<Reach>,
+    /// Where the plan splits the nest: along the rows (0) or the columns (1), and before which value.
+    cuts: Vec<(usize, i64)>,
 }
 
 /// A loop, with the least and greatest value that it takes.
@@ -146,9 +148,34 @@ impl Analysis {
         let sizes = symbol_values(program, &self.options.params);
         let draw = || {
             let setting = setting::choose(&frame, candidate, &sizes, &solver)?;
-            sketch::sketch(&Projection::new(&frame, &setting.values, &solver), candidate, &setting, windows, budget)
+            let projection = Projection::new(&frame, &setting.values, &solver);
+            let mut spaces = sketch::sketch(&projection, candidate, &setting, windows, budget)?;
+            let splits = self.functions[function].plan.splits.iter().filter(|_| !candidate.details.splits.is_empty());
+            for (grid, nest) in spaces.grids.iter_mut().zip([candidate.source, candidate.destination]) {
+                for split in splits.clone().filter(|split| split.lies_in(program, NestId::new(nest))) {
+                    let at = split.at.as_ref().and_then(|at| at.evaluate(&|var| setting.values.get(&var).copied()));
+                    grid.cuts.extend(grid.axis_of(&split.variable).zip(at));
+                }
+            }
+            Ok(spaces)
         };
         frame.is_complete.and_then(|()| draw()).map_err(|why| why.to_string())
+    }
+}
+
+impl Grid {
+    /// How many of the plan's cuts through the nest lie before a point.
+    pub fn part(&self, point: usize) -> usize {
+        self.cuts.iter().filter(|&&(axis, at)| self.points[point].at[axis] >= at).count()
+    }
+
+    pub fn is_split(&self) -> bool {
+        !self.cuts.is_empty()
+    }
+
+    fn axis_of(&self, variable: &str) -> Option<usize> {
+        let shown = [self.window.rows, Some(self.window.columns)];
+        shown.iter().position(|it| it.is_some_and(|position| self.loops[position].name == variable))
     }
 }
 

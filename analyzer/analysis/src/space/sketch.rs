@@ -41,7 +41,7 @@ pub fn sketch(
     let grids = [source, destination];
     let repaired = match &candidate.repair {
         Some(_) if schedule.depth() > 0 => Repaired::Moved,
-        Some(repair) if matches!(repair.strategies[..], [Strategy::Recompute | Strategy::Inline]) => {
+        Some(repair) if matches!(repair.strategies[..], [Strategy::Recompute | Strategy::Inline, ..]) => {
             Repaired::Recomputed
         }
         _ => Repaired::Unchanged,
@@ -149,7 +149,7 @@ fn grid(projection: &Projection, side: usize, loops: Vec<Axis>, window: Window, 
     };
     let all = values(&window, &loops, 0).flat_map(|row| values(&window, &loops, 1).map(move |column| [row, column]));
     let points = all.filter(|&at| holds(&runs, side, at)).map(point).collect();
-    Ok(Grid { loops, window, points, is_transposed, accesses })
+    Ok(Grid { loops, window, points, is_transposed, accesses, cuts: Vec::new() })
 }
 
 /// When a loop's iteration runs, in steps so fine that those of one strip stay apart. The destination's come last.

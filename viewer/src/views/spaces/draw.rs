@@ -143,11 +143,17 @@ impl Picture<'_> {
         self.focus.into_iter().for_each(|(side, point)| is_lit[side][point] = true);
         for (side, points) in self.placement.points.iter().enumerate() {
             let hue = self.hue(side);
-            for (&at, &is_lit) in points.iter().zip(&is_lit[side]) {
+            let grid = &self.spaces.grids[side];
+            for (position, (&at, &is_lit)) in points.iter().zip(&is_lit[side]).enumerate() {
                 if is_lit {
                     point(drawing, side, at, radius + 4.0, self.theme.wash(hue, 0.3), Stroke::NONE);
                 }
-                point(drawing, side, at, radius, self.theme.wash(hue, if is_lit { 1.0 } else { 0.5 }), Stroke::NONE);
+                let fill = self.theme.wash(hue, if is_lit { 1.0 } else { 0.5 });
+                // The parts of a split nest are hollow and filled in turn.
+                match grid.is_split() && grid.part(position).is_multiple_of(2) {
+                    true => point(drawing, side, at, radius, Color32::TRANSPARENT, Stroke::new(1.5, fill)),
+                    false => point(drawing, side, at, radius, fill, Stroke::NONE),
+                }
             }
         }
     }

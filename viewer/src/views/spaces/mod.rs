@@ -215,6 +215,11 @@ fn legend_ui(ui: &mut Ui, spaces: &Spaces, key: &Key, repaired: bool) {
             widgets::key(ui, &format!("iteration of nest {}", nests[side]), 9.0, |drawing, rect| {
                 draw::point(drawing, side, rect.center(), 4.5, hue, Stroke::NONE);
             });
+            if spaces.grids[side].is_split() {
+                widgets::key(ui, "part split off", 9.0, |drawing, rect| {
+                    draw::point(drawing, side, rect.center(), 4.0, Color32::TRANSPARENT, Stroke::new(1.5, hue));
+                });
+            }
         }
         widgets::line_key(ui, theme.good, Dash::Solid, "dependence kept");
         widgets::line_key(ui, theme.bad, Dash::Solid, "broken");
