@@ -11,7 +11,7 @@ use crate::{Backend, Error, File, Tuning};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EmitOptions {
-    /// Keeps the order of reductions and turns off fused multiply-add.
+    /// Keeps the order and the type of reductions. Nothing is rescaled, and no multiplication fused with an addition.
     pub exact: bool,
     /// The launch shape. If there is none, that of the analysis's machine, or else [`Tuning::CARD`].
     pub shape: Option<Tuning>,

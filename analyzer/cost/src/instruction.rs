@@ -189,6 +189,8 @@ impl Pricer<'_> {
             {
                 self.fetch(lanes * element / UNPREFETCHED, memory_bandwidth)
             }
+            // Whole lines from the core's own cache arrive ahead of their use.
+            (None, _) if takes_lines && elements * element <= near_bytes.get() as f64 => 0.0,
             (None, Some((var, length))) if loses_lines(length, step(var) * element) => {
                 self.fetch(CACHE_LINE, cache_bandwidth)
             }

@@ -3,7 +3,7 @@
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::{BufferId, LoopMode, StatementId, allocations};
 use fusescope_mapping::storage::{self, Storage};
-use fusescope_mapping::{HostStep, Mapping, Style, Target, Task, WARP};
+use fusescope_mapping::{HostStep, Mapping, Target, Task, Variant, WARP};
 use fusescope_transform::Rewriter;
 
 use crate::estimate::Sizes;
@@ -51,6 +51,8 @@ impl Host<'_> {
 
     fn kernel(&self, task: &Task, statements: &[StatementId], sizes: &Sizes, runs: f64) -> Price {
         let Self { rewriter, target, hardware, .. } = *self;
+        let fits = |it: &&Variant| it.rows.iter().all(|row| sizes.value(&(*row).into()) % it.multiple as f64 == 0.0);
+        let task = task.variant.as_deref().filter(fits).map_or(task, |variant| &variant.task);
         let program = &rewriter.program;
         let (private, scratch) = (allocations(&task.band.body), self.scratch(task));
         let points: f64 = task.point_counts().iter().map(|count| sizes.value(count)).product();
@@ -74,7 +76,7 @@ impl Host<'_> {
         Price {
             statements: statements.to_vec(),
             shape: task.style.name(),
-            is_rescaled: task.style == Style::Rescaled,
+            is_rescaled: task.style.is_rescaled(),
             groups,
             threads: task.threads,
             bytes: traffic.bytes() * runs,

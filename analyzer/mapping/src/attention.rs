@@ -1,14 +1,16 @@
 //! Finds the attention in a function, and sizes its tiles.
 
-use fusescope_ir::{LoopMode, Node, Op, Program, StatementId, UnaryOp, VarId, any_node, for_each_statement};
+use fusescope_ir::{LoopMode, Node, Op, Program, UnaryOp, VarId, any_node};
 use fusescope_transform::Band;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::contraction::{Around, Matrices};
+use crate::host::Ready;
 use crate::mapper::Mapper;
 use crate::passes::blocks::Block;
 use crate::passes::pack::Layout;
 use crate::passes::{prune, rescale};
+use crate::steps::statements;
 use crate::tiles::processor;
 use crate::{Footprint, HostStep, Style, Target, Task, ceil_div, power_of_two, task, tiles};
 
@@ -19,15 +21,15 @@ const QUERIES: i64 = 64;
 const KEYS: [i64; 2] = [64, 32];
 
 /// False only if a function has nothing to rescale.
-pub fn may_rescale(program: &Program) -> bool {
+pub fn is_possible(program: &Program) -> bool {
     let is_exp = |op| matches!(op, Op::Unary(UnaryOp::Exp, _));
     any_node(&program.body, &|node| matches!(node, Node::Statement(it) if it.body.iter().any(|it| is_exp(it.op))))
 }
 
-/// Puts one loop in place of the nests of each attention, and gives its launch by its variable.
-pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>) -> FxHashMap<VarId, HostStep> {
+/// Puts one loop in place of the nests of each attention.
+pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>, ready: &mut Ready) {
     let outputs = prune::outputs(&mapper.rewriter.program);
-    let (mut ready, mut footprints, mut position) = (FxHashMap::default(), Vec::new(), 0);
+    let (mut footprints, mut position) = (Vec::new(), 0);
     while position < block.len() {
         let touched = |node| Footprint::with_private(&mapper.rewriter, std::slice::from_ref(node));
         footprints.extend(block[footprints.len()..=position].iter().map(touched));
@@ -47,17 +49,10 @@ pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>) -> FxHashMap<VarId, H
         let mut gone = statements(&block[..position - 1]);
         gone.retain(|it| !staying.contains(it));
         gone.extend(statements(&block[position - 1..position]));
-        ready.insert(var, HostStep::Launch(task, gone));
+        ready.insert(var, vec![HostStep::Launch(task, gone)]);
         (*block, position) = (rest, own + 1);
         footprints.clear();
     }
-    ready
-}
-
-fn statements(block: &[Node]) -> Vec<StatementId> {
-    let mut all = Vec::new();
-    for_each_statement(block, &mut |statement| all.push(statement.id));
-    all
 }
 
 /// The kernel of the last of the `top` nodes, and the variable of the loop whose scores it computes again.
@@ -67,8 +62,8 @@ fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(
     task::with_private_sums(mapper, &mut band);
     let matrices = tiles::recognize(&mut mapper.rewriter, mapper.target, &mut band)?;
     let (matrices, attention) = [matrices.transposed(), matrices].into_iter().find_map(|matrices| {
-        let [_, weights] = matrices.point(&mapper.rewriter)?.factors;
-        Some((matrices, rescale::recognize(&mut mapper.rewriter, top, footprints, &weights)?))
+        let factors = matrices.point(&mapper.rewriter)?.factors;
+        Some((matrices, rescale::recognize(&mut mapper.rewriter, top, footprints, &factors)?))
     })?;
     let (target, depth) = (mapper.target, attention.depth.count.as_constant().filter(|it| (1..=DEEPEST).contains(it))?);
     let (layout, key_rows) = layout(target, &matrices, matrices.extents(&mapper.rewriter), depth)?;
@@ -77,9 +72,7 @@ fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(
     mapper.tidy(&mut band);
     let lanes = target.lanes(matrices.product.element.bytes()).min(layout.block.lanes);
     let threads = power_of_two(ceil_div(layout.tile[2], key_rows) * layout.block.lanes / lanes, target.shape.threads);
-    let task =
-        Task { band, style: Style::Rescaled, threads, team: threads, lanes: if threads > 1 { lanes } else { 1 } };
-    Some((task, attention.replaces))
+    Some((Task::in_teams(band, Style::Rescaled, [threads, 1], lanes), attention.replaces))
 }
 
 /// With the rows of a block of scores.

@@ -10,12 +10,14 @@ use crate::{HostStep, Target, task};
 /// A band with fewer points than this leaves most of a device idle.
 const FEW_POINTS: i64 = 16;
 
-/// `ready` has the launches of the loops that are mapped already, by their variables.
-pub fn steps(mapper: &mut Mapper, block: Vec<Node>, mut ready: FxHashMap<VarId, HostStep>) -> Vec<HostStep> {
+/// The steps of the loops that are mapped already, by their variables.
+pub type Ready = FxHashMap<VarId, Vec<HostStep>>;
+
+pub fn steps(mapper: &mut Mapper, block: Vec<Node>, mut ready: Ready) -> Vec<HostStep> {
     let mut host = Host { target: mapper.target, mapper, steps: Vec::new(), waiting: Vec::new() };
     for node in block {
         match node.as_loop().and_then(|inner| ready.remove(&inner.var)) {
-            Some(launch) => host.step(|_| launch),
+            Some(steps) => steps.into_iter().for_each(|step| host.step(|_| step)),
             None => host.node(node),
         }
     }
@@ -47,7 +49,7 @@ impl Host<'_, '_> {
     }
 
     fn inner(&mut self, block: Vec<Node>) -> Vec<HostStep> {
-        steps(self.mapper, block, FxHashMap::default())
+        steps(self.mapper, block, Ready::default())
     }
 
     fn step(&mut self, make: impl FnOnce(&mut Self) -> HostStep) {

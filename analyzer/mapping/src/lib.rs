@@ -7,6 +7,7 @@ pub mod ahead;
 mod attention;
 mod backend;
 mod coalesce;
+mod columns;
 mod contraction;
 mod factor;
 mod footprint;
@@ -23,6 +24,7 @@ pub mod team;
 mod tiles;
 mod transposition;
 mod tuning;
+mod variant;
 pub mod vector;
 
 use fusescope_check::{Fault, Verified};
@@ -31,16 +33,16 @@ use fusescope_ir::source::Location;
 use fusescope_poly::Solver;
 use fusescope_transform::Rewriter;
 
-pub use attention::may_rescale;
 pub use backend::{Backend, per_backend};
 pub use footprint::Footprint;
 use mapper::Mapper;
 pub use passes::widen::with_wide_sums;
 pub use steps::{HostStep, Style, Task, ceil_div, chunk_counts, power_of_two};
-pub use target::{NARROW_REACH, Target, WARP, WGSL_GROUPS};
+pub use target::{Joins, NARROW_REACH, Target, WARP, WGSL_GROUPS};
 pub use task::FULL_DEVICE;
 pub use transposition::Transposition;
 pub use tuning::Tuning;
+pub use variant::Variant;
 
 /// A program as the steps of a host.
 pub struct Mapping {

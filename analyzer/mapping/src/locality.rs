@@ -1,6 +1,6 @@
 //! How the accesses of a block move through memory.
 
-use fusescope_ir::{Access, Index, Node, VarId};
+use fusescope_ir::{Access, BufferId, Index, Node, VarId, VariableKind};
 
 use fusescope_transform::Rewriter;
 use fusescope_transform::bound::is_multiple;
@@ -15,12 +15,21 @@ pub fn flat_offset(rewriter: &Rewriter, access: &Access) -> Option<Index> {
     Some(rewriter.simplify(&offset.rejoined()).rejoined())
 }
 
-/// Whether `lanes` neighbouring values of `var`, from a multiple of `lanes`, touch one aligned vector.
-pub fn is_aligned(rewriter: &Rewriter, access: &Access, var: VarId, lanes: i64) -> bool {
+/// The length of a buffer's rows, if it has several and that is an argument of the function or an extent of one.
+pub fn row_symbol(rewriter: &Rewriter, buffer: BufferId) -> Option<VarId> {
+    let [_, .., length] = &rewriter.buffer(buffer).shape[..] else { return None };
+    let kind = |var: &VarId| rewriter.program.variables[*var].kind;
+    length.as_var().filter(|var| matches!(kind(var), VariableKind::Extent(..) | VariableKind::Parameter(_)))
+}
+
+/// Whether `lanes` neighbouring values of `var`, from a multiple of `lanes`, touch one aligned vector. Each
+/// [`row_symbol`] is a multiple of `row_multiple`.
+pub fn is_aligned(rewriter: &Rewriter, access: &Access, var: VarId, lanes: i64, row_multiple: i64) -> bool {
     let by_rows = || {
         let (subscript, extent) =
             (access.subscripts.last()?.as_affine()?, rewriter.buffer(access.buffer).shape.last()?);
-        is_multiple(extent, lanes).then(|| subscript.clone())
+        let is_given = row_multiple % lanes == 0 && row_symbol(rewriter, access.buffer).is_some();
+        (is_given || is_multiple(extent, lanes)).then(|| subscript.clone())
     };
     let offset = flat_offset(rewriter, access).or_else(by_rows);
     Stride::of(rewriter, access, var) == Stride::One && offset.is_some_and(|offset| is_multiple(&(offset - var), lanes))

@@ -7,7 +7,7 @@ use fusescope_poly::Solver;
 use fusescope_transform::{Band, Rewriter, normalize};
 use rustc_hash::FxHashSet;
 
-use crate::{Mapping, Target, Unconfirmed, attention, host, passes};
+use crate::{Mapping, Target, Unconfirmed, attention, columns, host, passes};
 
 pub struct Mapper<'a> {
     pub rewriter: Rewriter,
@@ -38,7 +38,13 @@ impl<'a> Mapper<'a> {
         for node in body {
             normal.extend(mapper.normalized(node, tables.as_ref())?);
         }
-        let ready = if target.rescales { attention::rescale(&mut mapper, &mut normal) } else { Default::default() };
+        let mut ready = host::Ready::default();
+        if target.joins.attention {
+            attention::rescale(&mut mapper, &mut normal, &mut ready);
+        }
+        if target.joins.columns {
+            columns::join(&mut mapper, &mut normal, &mut ready);
+        }
         let mut steps = host::steps(&mut mapper, normal, ready);
         passes::prune::dead_stores(&mapper.rewriter.program, &mut steps);
         Ok((Mapping { rewriter: mapper.rewriter, steps }, mapper.unconfirmed))

@@ -1,9 +1,9 @@
 //! What a program is mapped to.
 
-use fusescope_ir::{BufferId, Condition, Define, Index, StatementId};
+use fusescope_ir::{BufferId, Condition, Define, Index, Node, StatementId, for_each_statement};
 use fusescope_transform::{Axis, Band};
 
-use crate::{Target, WGSL_GROUPS};
+use crate::{Target, Variant, WGSL_GROUPS};
 
 /// Threads that run at once in a kernel with private buffers in device memory, and the fewest groups for them.
 const SCRATCH_THREADS: i64 = 1 << 17;
@@ -19,6 +19,12 @@ pub enum HostStep {
     Read(Define),
 }
 
+pub fn statements(block: &[Node]) -> Vec<StatementId> {
+    let mut all = Vec::new();
+    for_each_statement(block, &mut |statement| all.push(statement.id));
+    all
+}
+
 /// One kernel. Each point of its band goes to a team of threads.
 pub struct Task {
     pub band: Band,
@@ -29,9 +35,26 @@ pub struct Task {
     /// Neighbouring iterations that a thread takes as one vector: of the band's last axis if it works alone, and
     /// otherwise of the loops whose arrays the team keeps in registers.
     pub lanes: i64,
+    /// What runs in its place if the sizes of a launch allow.
+    pub variant: Option<Box<Variant>>,
 }
 
 impl Task {
+    /// Each thread works alone.
+    pub(crate) fn in_threads(band: Band, style: Style, threads: i64, lanes: i64) -> Self {
+        Self { band, style, threads, team: 1, lanes, variant: None }
+    }
+
+    /// With the threads of a team, and the teams of a work-group.
+    pub(crate) fn in_teams(band: Band, style: Style, [team, teams]: [i64; 2], lanes: i64) -> Self {
+        Self { band, style, threads: team * teams, team, lanes: if team > 1 { lanes } else { 1 }, variant: None }
+    }
+
+    pub(crate) fn with_style(mut self, style: Style) -> Self {
+        self.variant.iter_mut().for_each(|variant| variant.task.style = style);
+        Self { style, ..self }
+    }
+
     /// The points of the band that a team takes as one.
     pub fn point_lanes(&self) -> i64 {
         if self.team == 1 { self.lanes } else { 1 }
@@ -74,16 +97,24 @@ pub enum Style {
     Tiles,
     /// Tiles of attention, with a running maximum.
     Rescaled,
+    /// Rows of a softmax, with a running maximum.
+    RescaledRows,
+    /// Strips of rows, with partial sums of their columns.
+    RowsAndColumns,
     Single,
 }
 
 impl Style {
+    pub fn is_rescaled(self) -> bool {
+        matches!(self, Self::Rescaled | Self::RescaledRows)
+    }
+
     /// As the manifest spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Pointwise => "pointwise",
             Self::Stencil => "stencil",
-            Self::Rows => "rows",
+            Self::Rows | Self::RescaledRows | Self::RowsAndColumns => "rows",
             Self::Columns => "columns",
             Self::Partials => "partials",
             Self::Tiles | Self::Rescaled => "tiles",
@@ -100,6 +131,10 @@ impl Style {
             Self::Partials => "partial results of a reduction, which the next kernel combines",
             Self::Tiles => "a contraction in tiles, with the work before and after it",
             Self::Rescaled => "attention in tiles, whose sums are rescaled whenever their maximum grows",
+            Self::RescaledRows => "each row in chunks, whose sum is rescaled whenever its maximum grows",
+            Self::RowsAndColumns => {
+                "strips of rows, and their part of each column's sum, which the next kernel combines"
+            }
             Self::Single => "one work-group runs it all",
         }
     }

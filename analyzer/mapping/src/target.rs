@@ -1,6 +1,9 @@
 //! What kernels are written for: a language, and a launch shape.
 
-use crate::{Backend, Tuning};
+use fusescope_ir::Program;
+
+use crate::passes::online;
+use crate::{Backend, Tuning, attention, columns};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -10,8 +13,30 @@ pub struct Target {
     pub exact: bool,
     /// The cores or multiprocessors that tiles are sized to keep busy.
     pub units: i64,
-    /// Attention becomes one kernel, which changes its rounding.
-    pub rescales: bool,
+    pub joins: Joins,
+}
+
+/// The ways in which kernels join what the plan keeps apart. Each changes rounding, and is used only if it pays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Joins {
+    /// Attention becomes one kernel.
+    pub attention: bool,
+    /// The maximum of a long row and its sum of exponentials take one pass.
+    pub softmax: bool,
+    /// The sums of columns are started by the kernel that reads the same rows.
+    pub columns: bool,
+}
+
+impl Joins {
+    /// Each way that a program may have use for. Looking costs far less than a mapping.
+    pub fn candidates(program: &Program, target: &Target) -> impl Iterator<Item = fn(Self) -> Self> {
+        let ways: [(bool, fn(Self) -> Self); 3] = [
+            (attention::is_possible(program), |it| Self { attention: true, ..it }),
+            (online::is_possible(program, target), |it| Self { softmax: true, ..it }),
+            (columns::is_possible(program), |it| Self { columns: true, ..it }),
+        ];
+        ways.into_iter().filter(|way| way.0).map(|way| way.1)
+    }
 }
 
 /// Threads that exchange values by shuffles, in CUDA.
@@ -26,7 +51,7 @@ pub const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
 impl Target {
     /// For a machine of a usual size.
     pub fn new(backend: Backend, shape: Tuning) -> Self {
-        Self { backend, shape, exact: false, units: if shape.is_serial() { 8 } else { 128 }, rescales: false }
+        Self { backend, shape, exact: false, units: if shape.is_serial() { 8 } else { 128 }, joins: Joins::default() }
     }
 
     /// For OpenCL on a processor whose registers hold so many bytes.
@@ -66,6 +91,11 @@ impl Target {
     /// The most that one thread keeps in arrays of its own.
     pub fn thread_bytes(&self) -> i64 {
         if self.is_cpu_code() { 384 << 10 } else { 512 }
+    }
+
+    /// The elements of a row that the threads of a work-group may keep in registers.
+    pub fn row_registers(&self) -> i64 {
+        32 * self.shape.threads
     }
 
     /// Whether one thread runs long loops over vectors, with a stack to keep arrays on.

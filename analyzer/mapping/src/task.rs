@@ -1,27 +1,24 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_ir::{BufferId, LoopMode, Node, any_node, for_each_statement, has_loop};
+use fusescope_ir::{BufferId, LoopMode, Node, any_node, has_loop};
 use fusescope_transform::{Band, Rewriter, unroll};
 
 use crate::contraction::Around;
 use crate::locality::Locality;
 use crate::mapper::Mapper;
-use crate::passes::{accumulate, gather, rows, split, widen};
-use crate::{HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, team, tiles, vector};
+use crate::passes::{accumulate, gather, online, rows, split, widen};
+use crate::steps::statements;
+use crate::{HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, team, tiles, variant, vector};
 
 /// Threads that keep a card's memory busy.
 pub const FULL_DEVICE: i64 = 1 << 16;
-
-/// Elements of a row that one thread may keep in registers.
-const ROW_REGISTERS: i64 = 32;
 
 /// A body whose loops are all this short, and that runs so few statements, is written out.
 const UNROLLED_ITERATIONS: i64 = 7;
 const UNROLLED_STATEMENTS: i64 = 96;
 
 pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
-    let mut statements = Vec::new();
-    for_each_statement(&band.body, &mut |statement| statements.push(statement.id));
+    let statements = statements(&band.body);
     let launch = |task| HostStep::Launch(task, statements.clone());
     with_private_sums(mapper, &mut band);
     if band.body.is_empty() {
@@ -37,11 +34,14 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
         mapper.tidy(&mut band);
     }
     mapper.transform("the order of loops", &mut band, |rewriter, band| vector::put_best_axis_last(rewriter, band));
+    if mapper.target.joins.softmax && online::softmax(&mut mapper.rewriter, mapper.target, &mut band.body) {
+        return vec![launch(task(mapper, band).with_style(Style::RescaledRows))];
+    }
     let chunk = chunk(&mapper.rewriter, mapper.target, &band);
     let Some(split) = chunk.and_then(|chunk| split::reduction(&mut mapper.rewriter, &band, chunk)) else {
         return vec![launch(task(mapper, band))];
     };
-    let first = Task { style: Style::Partials, ..task(mapper, split.first) };
+    let first = task(mapper, split.first).with_style(Style::Partials);
     let launches = [first, task(mapper, split.second)].map(launch);
     split.partials.into_iter().map(HostStep::Allocate).chain(launches).collect()
 }
@@ -81,7 +81,7 @@ fn has_only_short_loops(rewriter: &Rewriter, body: &[Node]) -> bool {
 }
 
 /// Whether neighbouring points are better neighbours in memory than the iterations of the loops inside.
-fn runs_across(rewriter: &Rewriter, band: &Band) -> bool {
+pub fn runs_across(rewriter: &Rewriter, band: &Band) -> bool {
     let along = band.axes.last().map(|axis| Locality::along(rewriter, &band.body, axis.var));
     along.is_some_and(|along| along.score() >= Locality::inside(rewriter, &band.body).score())
 }
@@ -104,8 +104,15 @@ fn chunk(rewriter: &Rewriter, target: &Target, band: &Band) -> Option<i64> {
     }
 }
 
-fn task(mapper: &mut Mapper, mut band: Band) -> Task {
+/// One kernel that is not a contraction.
+pub fn task(mapper: &mut Mapper, mut band: Band) -> Task {
     mapper.tidy(&mut band);
+    let variant = variant::of(mapper, &band, spread).map(Box::new);
+    Task { variant, ..spread(mapper, band, 1) }
+}
+
+/// Rows whose length is a symbol may be taken to hold a multiple of `row_multiple` elements.
+fn spread(mapper: &mut Mapper, mut band: Band, row_multiple: i64) -> Task {
     let row = coalesce::first_of_row(&mapper.rewriter, &band)..band.axes.len();
     mapper.transform("the coalesced loops", &mut band, |rewriter, band| band.coalesce(rewriter, row));
     let (rewriter, target) = (&mapper.rewriter, mapper.target);
@@ -122,9 +129,9 @@ fn task(mapper: &mut Mapper, mut band: Band) -> Task {
     let wants_team = style != Style::Columns || is_sparse || vector::has_large_arrays(rewriter, &band.body);
     match team::longest(rewriter, &band.body).filter(|_| wants_team && !target.shape.is_plain()) {
         Some(longest) if longest.points(rewriter).is_none_or(|points| points >= 16) => {
-            in_teams(&mut mapper.rewriter, target, band, &longest)
+            in_teams(&mut mapper.rewriter, target, band, &longest, row_multiple)
         }
-        _ => in_threads(mapper, band, style),
+        _ => in_threads(mapper, band, style, row_multiple),
     }
 }
 
@@ -158,14 +165,18 @@ fn in_strips(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
         }
         vector::put_best_loops_innermost(rewriter, target, &mut band.body);
     });
-    Task { band, style, threads: 1, team: 1, lanes: 1 }
+    Task::in_threads(band, style, 1, 1)
 }
 
-fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
+fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style, row_multiple: i64) -> Task {
     let (rewriter, target) = (&mapper.rewriter, mapper.target);
     let points = band.points(rewriter).unwrap_or(i64::MAX);
     let is_plentiful = points >= 2 * FULL_DEVICE;
-    let lanes = if is_plentiful || style == Style::Pointwise { vector::aligned(rewriter, target, &band) } else { 1 };
+    let lanes = if is_plentiful || style == Style::Pointwise {
+        vector::aligned(rewriter, target, &band, row_multiple)
+    } else {
+        1
+    };
     // A thread with a single narrow load in flight cannot hide the latency of memory.
     let wants_more_loads = lanes == 1 && is_plentiful && target.shape.vector > 4 && jam::is_possible(&band);
     let is_stencil = jam::shares_loads(rewriter, &band);
@@ -177,13 +188,13 @@ fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
     }
     let threads =
         power_of_two(ceil_div(band.points(&mapper.rewriter).unwrap_or(i64::MAX), lanes), target.shape.threads);
-    Task { band, style, threads, team: 1, lanes }
+    Task::in_threads(band, style, threads, lanes)
 }
 
-fn in_teams(rewriter: &mut Rewriter, target: &Target, mut band: Band, longest: &Band) -> Task {
+fn in_teams(rewriter: &mut Rewriter, target: &Target, mut band: Band, longest: &Band, row_multiple: i64) -> Task {
     let most = target.shape.threads;
-    rows::read_once(rewriter, &mut band.body, ROW_REGISTERS * most);
-    let lanes = vector::aligned(rewriter, target, longest);
+    rows::read_once(rewriter, &mut band.body, target.row_registers());
+    let lanes = vector::aligned(rewriter, target, longest, row_multiple);
     let elements = longest.points(rewriter).unwrap_or(i64::MAX);
     let points = band.points(rewriter).unwrap_or(i64::MAX);
     // With many rows, small teams wait less at barriers. With few, every thread counts.
@@ -191,5 +202,5 @@ fn in_teams(rewriter: &mut Rewriter, target: &Target, mut band: Band, longest: &
     let team = power_of_two(ceil_div(elements, lanes), 32).max(power_of_two(ceil_div(elements, each), most)).min(most);
     let teams = if team::all_agree(rewriter, &band, team) { power_of_two(points, most / team) } else { 1 };
     let style = if band.axes.is_empty() { Style::Single } else { Style::Rows };
-    Task { band, style, threads: team * teams, team, lanes: if team > 1 { lanes } else { 1 } }
+    Task::in_teams(band, style, [team, teams], lanes)
 }

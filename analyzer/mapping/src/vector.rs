@@ -89,13 +89,15 @@ pub fn serial(rewriter: &Rewriter, target: &Target, inner: &Loop) -> i64 {
 }
 
 /// For a card: the most lanes along the last axis at which its contiguous accesses are single instructions.
-pub fn aligned(rewriter: &Rewriter, target: &Target, band: &Band) -> i64 {
+pub fn aligned(rewriter: &Rewriter, target: &Target, band: &Band, row_multiple: i64) -> i64 {
     let Some(axis) = band.axes.last().filter(|axis| is_worthwhile(rewriter, &band.body, axis.var)) else { return 1 };
     let own = allocations(&band.body);
     let mut moving = accesses(&band.body);
     moving.retain(|access| !own.contains(&access.buffer) && Stride::of(rewriter, access, axis.var) != Stride::Zero);
     let widest = at_most(widest(rewriter, target, &band.body), rewriter.most(&axis.count));
     let mut choices = std::iter::successors(Some(widest), |lanes| Some(lanes / 2)).take_while(|lanes| *lanes > 1);
-    let fits = |lanes: &i64| moving.iter().all(|access| locality::is_aligned(rewriter, access, axis.var, *lanes));
+    let fits = |lanes: &i64| {
+        moving.iter().all(|access| locality::is_aligned(rewriter, access, axis.var, *lanes, row_multiple))
+    };
     choices.find(fits).unwrap_or(1)
 }

@@ -35,6 +35,7 @@ use forecast::{Forecast, Savings};
 use fusescope_cost::Residence;
 use fusescope_cost::estimate::Sizes;
 use fusescope_ir::{Condition, NestId, Program, StatementId, VarId, walk};
+use fusescope_mapping::Joins;
 use fusescope_poly::Solver;
 use groups::Groups;
 use pricing::Pricing;
@@ -73,7 +74,8 @@ impl Plan {
     /// The same language and shape, with the choices that were priced.
     pub fn fitted(&self, target: fusescope_mapping::Target) -> fusescope_mapping::Target {
         let priced = self.kernels.unwrap_or(target);
-        fusescope_mapping::Target { units: priced.units, rescales: priced.rescales && !target.exact, ..target }
+        let joins = if target.exact { Joins::default() } else { priced.joins };
+        fusescope_mapping::Target { units: priced.units, joins, ..target }
     }
 }
 
@@ -141,13 +143,22 @@ impl Planner<'_> {
     /// A proposal in which, pins aside, no nests take longer together than they did apart. Sets its prices.
     fn without_losses(&self, retreat: &Retreat, forecast: &mut Forecast) -> Proposal {
         let mut barred = FxHashSet::default();
-        let mut attempts = 1..ATTEMPTS;
+        let mut attempts = 1..ATTEMPTS + 1;
         loop {
             let proposal = propose(*self, retreat, &barred);
             forecast.after = self.prices(proposal.change.as_ref().map_or(self.program, |change| &change.0).clone());
             let (savings, known) = (Savings::new(self.program, forecast, &proposal.outcomes), barred.len());
-            let losers = savings.losers(forecast).flat_map(|nest| self.program.nests[nest].statements.clone());
-            barred.extend(losers.map(StatementId));
+            let statements = |nest: NestId| self.program.nests[nest].statements.clone().map(StatementId);
+            let losers: FxHashSet<_> = savings.losers(forecast).collect();
+            // What is computed again is the likeliest cause of a loss, so that alone is given up first.
+            let repeated = proposal.outcomes.iter().filter(|it| {
+                let repeats = it.strategies.iter().any(|it| matches!(it, Strategy::Recompute | Strategy::Inline));
+                repeats && it.refusal.is_none() && losers.contains(&it.source) && attempts.start == 1
+            });
+            barred.extend(repeated.flat_map(|it| statements(it.source)));
+            if barred.len() == known {
+                barred.extend(losers.into_iter().flat_map(statements));
+            }
             if self.settings.has_pins() || barred.len() == known || attempts.next().is_none() {
                 return proposal;
             }
@@ -158,18 +169,20 @@ impl Planner<'_> {
     fn finish(&self, plan: &mut Plan, forecast: &mut Forecast) {
         let bandwidth = self.pricing.hardware.memory_bandwidth.get() as f64;
         Savings::new(self.program, forecast, &plan.outcomes).share_out(&mut plan.outcomes, bandwidth);
-        self.rescale(plan, forecast);
+        self.join_kernels(plan, forecast);
     }
 
-    /// Rescaling joins nests that the plan keeps apart, so it is left out where the user has kept any apart.
-    fn rescale(&self, plan: &mut Plan, forecast: &mut Forecast) {
-        if self.settings.only_pinned || self.settings.decisions.iter().any(|it| it.choice == Choice::Forbid) {
-            return;
-        }
-        let prices = self.pricing.rescaled(&plan.fused, &Sizes::new(&self.settings.sizes), self.solver);
-        if let Some(prices) = prices.filter(|it| forecast::seconds(it) <= forecast::seconds(&forecast.after)) {
-            forecast.after = prices;
-            plan.kernels.iter_mut().for_each(|target| target.rescales = true);
+    /// Kernels can join nests that the plan keeps apart. They do not where the user has kept any apart.
+    fn join_kernels(&self, plan: &mut Plan, forecast: &mut Forecast) {
+        let is_held = self.settings.only_pinned || self.settings.decisions.iter().any(|it| it.choice == Choice::Forbid);
+        let Some(target) = plan.kernels.as_mut().filter(|target| !is_held && !target.exact) else { return };
+        for join in Joins::candidates(self.program, &target.clone()) {
+            let joined = fusescope_mapping::Target { joins: join(target.joins), ..*target };
+            let sizes = Sizes::new(&self.settings.sizes);
+            let prices = self.pricing.of_kernels(Program::clone(&plan.fused), &joined, &sizes, self.solver);
+            if forecast::seconds(&prices) < forecast::seconds(&forecast.after) {
+                (forecast.after, *target) = (prices, joined);
+            }
         }
     }
 

@@ -32,20 +32,21 @@ impl Pricing {
         Self { hardware, kernels, trials: RefCell::default() }
     }
 
-    /// The prices of its kernels once attention is rescaled, if it has any.
-    pub fn rescaled(&self, program: &Program, sizes: &Sizes, solver: &Solver) -> Option<Vec<Price>> {
-        let target = self.kernels.filter(|target| !target.exact && fusescope_mapping::may_rescale(program))?;
-        let target = fusescope_mapping::Target { rescales: true, ..target };
-        let mapping = fusescope_mapping::sketch(program.clone(), &target, solver);
-        let prices = fusescope_cost::of_kernels(&mapping, &target, &self.hardware, sizes);
-        prices.iter().any(|price| price.is_rescaled).then_some(prices)
+    pub fn of_kernels(
+        &self,
+        program: Program,
+        target: &fusescope_mapping::Target,
+        sizes: &Sizes,
+        solver: &Solver,
+    ) -> Vec<Price> {
+        let mapping = fusescope_mapping::sketch(program, target, solver);
+        fusescope_cost::of_kernels(&mapping, target, &self.hardware, sizes)
     }
 
     /// One price for each kernel, or for each outermost loop.
     pub fn prices(&self, mut program: Program, sizes: &Sizes, residence: Residence, solver: &Solver) -> Vec<Price> {
         if let Some(target) = &self.kernels {
-            let mapping = fusescope_mapping::sketch(program, target, solver);
-            return fusescope_cost::of_kernels(&mapping, target, &self.hardware, sizes);
+            return self.of_kernels(program, target, sizes, solver);
         }
         // They are priced as they are printed: with the guards at their edges peeled off.
         let mut lengths = Vec::new();

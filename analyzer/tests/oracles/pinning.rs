@@ -66,7 +66,9 @@ impl Subject<'_> {
         let repair =
             |function: &Function| Some(function.candidates_of(source, destination).get(depth? - 1)?.repair.clone());
         match repair(self.function(&apart)).zip(repair(pinned)) {
-            Some((offered, applied)) if offered != applied && !is_joined(pinned, pair, offered.as_ref()) => fail(&format!("{applied:?} is not {offered:?}")),
+            Some((offered, applied)) if offered != applied && !is_joined(pinned, pair, offered.as_ref()) => {
+                fail(&format!("{applied:?} is not {offered:?}"))
+            }
             _ => Ok(()),
         }
     }

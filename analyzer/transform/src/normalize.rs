@@ -1,6 +1,6 @@
 //! Loops in their plainest form: counted from 0 in steps of 1, and without what their context decides.
 
-use fusescope_ir::{Branch, Condition, Index, Loop, Node, Program, map_indices};
+use fusescope_ir::{Branch, Condition, Index, Loop, Node, Program, has_loop, map_indices};
 use fusescope_poly::Solver;
 
 use crate::copy::reindex;
@@ -38,7 +38,12 @@ pub fn block(rewriter: &mut Rewriter, nodes: Vec<Node>, around: &mut Vec<Axis>) 
                     around.push(Axis::of(&inner));
                     let body = block(rewriter, std::mem::take(&mut inner.body), around);
                     around.pop();
-                    done.push(simplified(rewriter, Node::Loop(inner), body));
+                    // A loop of one iteration would hide that its statements merely follow their neighbours.
+                    if inner.upper.as_constant() == Some(1) && !around.is_empty() && !has_loop(&body) {
+                        done.extend(dissolve(&mut rewriter.program, Loop { body, ..inner }));
+                    } else {
+                        done.push(simplified(rewriter, Node::Loop(inner), body));
+                    }
                 }
             }
             Node::If(Branch { condition, then, otherwise, at }) => {

@@ -16,7 +16,7 @@ use crate::input::Input;
 
 #[derive(Args)]
 pub struct KernelFlags {
-    /// Keep the order of reductions, and turn off fused multiply-add
+    /// Round as the original does: no reordered, widened or rescaled sums, and no fused multiply-add
     #[arg(long)]
     pub exact: bool,
     /// The launch shape: `card`, `cpu`, or the winner that `run --tune` prints

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_ir::{BufferId, BufferKind, Index, ParameterKind, Program, VariableKind, outer_buffers};
 use fusescope_kernel as kernel;
-use fusescope_kernel::{Error, Lowered, Space, lower, refused};
+use fusescope_kernel::{Error, Lowered, Space, lower, lower_variant, refused};
 use fusescope_manifest::{
     Binding, BufferOrigin, Buffers, FORMAT, Formula, Kernel, Manifest, Namer, Output, ScalarArgument, Step, Symbol,
     Symbols,
@@ -31,8 +31,8 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         stem,
         symbols: Symbols::default(),
         buffers: Buffers::default(),
-        described: Vec::new(),
         kernels: Vec::new(),
+        variants: Vec::new(),
         constants: Vec::new(),
         elided: BTreeMap::new(),
     };
@@ -44,7 +44,8 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         let buffer = builder.buffer(result.buffer, &mut steps)?;
         results.push(Output { buffer, shape: result.shape.iter().map(|extent| builder.formula(extent)).collect() });
     }
-    let Builder { symbols, buffers, described, kernels, constants, elided, .. } = builder;
+    let Builder { symbols, buffers, kernels, variants, constants, elided, .. } = builder;
+    let (described, kernels): (_, Vec<_>) = kernels.into_iter().chain(variants).unzip();
     let manifest = Manifest {
         format: FORMAT,
         function: program.name.clone(),
@@ -68,8 +69,8 @@ struct Builder<'a> {
     stem: &'a str,
     symbols: Symbols,
     buffers: Buffers,
-    described: Vec<Kernel>,
-    kernels: Vec<kernel::Kernel>,
+    kernels: Vec<(Kernel, kernel::Kernel)>,
+    variants: Vec<(Kernel, kernel::Kernel)>,
     constants: Vec<File>,
     elided: BTreeMap<String, String>,
 }
@@ -131,7 +132,7 @@ impl<'a> Builder<'a> {
         let step = match step {
             HostStep::Allocate(buffer) if self.has_fixed_size(*buffer) => return Ok(()),
             HostStep::Allocate(buffer) => return self.buffer(*buffer, here).map(drop),
-            HostStep::Launch(task, _) => self.launch(task, before, here)?,
+            HostStep::Launch(task, _) => return self.launch(task, before, here),
             HostStep::Loop(axis, steps) => {
                 let scalar = self.symbols.name(self.program(), Symbol::Variable(axis.var));
                 Step::Loop { scalar, count: self.formula(&axis.count), steps: block(self, steps)? }
@@ -182,10 +183,30 @@ impl<'a> Builder<'a> {
         self.buffer(id, steps)
     }
 
-    fn launch(&mut self, task: &Task, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<Step, Error> {
+    fn launch(&mut self, task: &Task, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<(), Error> {
         let name = self.symbols.namer.fresh(&format!("{}_kernel{}", self.stem, self.kernels.len()));
-        let Lowered { kernel, groups, globals, symbols, lines } =
-            lower(self.rewriter, self.target, task, name.clone(), &mut self.symbols)?;
+        let general = lower(self.rewriter, self.target, task, name.clone(), &mut self.symbols)?;
+        let has_sizes = !general.symbols.is_empty();
+        let otherwise = self.declare(general, (task, None), before)?;
+        let variant = has_sizes.then(|| self.symbols.namer.fresh(&format!("{name}_variant")));
+        match variant.and_then(|name| lower_variant(self.rewriter, self.target, task, name, &mut self.symbols)) {
+            Some(variant) => {
+                let test = Formula::least(variant.tests.clone());
+                here.push(Step::If { test, then: self.declare(variant, (task, Some(name)), before)?, otherwise });
+            }
+            None => here.extend(otherwise),
+        }
+        Ok(())
+    }
+
+    /// Adds a kernel to the manifest, and gives the steps that make its scratch and launch it.
+    fn declare(
+        &mut self,
+        Lowered { kernel, groups, globals, symbols, lines, .. }: Lowered,
+        (task, variant_of): (&Task, Option<String>),
+        before: &mut Vec<Step>,
+    ) -> Result<Vec<Step>, Error> {
+        let mut here = Vec::new();
         let (program, mut buffers) = (self.program(), Vec::new());
         for global in globals {
             if let Some(copies) = global.copies {
@@ -207,18 +228,21 @@ impl<'a> Builder<'a> {
             Space::Shared(length) => length as u64 * array.bytes as u64,
             _ => 0,
         });
-        self.described.push(Kernel {
-            name: name.clone(),
+        here.push(Step::Launch { kernel: kernel.name.clone(), groups });
+        let list = if variant_of.is_some() { &mut self.variants } else { &mut self.kernels };
+        let described = Kernel {
+            name: kernel.name.clone(),
             shape: task.style.name().to_owned(),
             lines,
-            threads: task.threads as u32,
+            threads: kernel.threads as u32,
             shared_bytes: shared.sum(),
             index_bits: 8 * kernel.index.bytes() as u32,
             buffers,
             scalars: scalars.collect(),
-        });
-        self.kernels.push(kernel);
-        Ok(Step::Launch { kernel: name, groups })
+            variant_of,
+        };
+        list.push((described, kernel));
+        Ok(here)
     }
 }
 

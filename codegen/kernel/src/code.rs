@@ -127,6 +127,8 @@ pub struct Kernel {
     /// A sentence on where it comes from and how it spreads its work.
     pub summary: String,
     pub threads: i64,
+    /// The work-groups that a multiprocessor should have registers for, unless that is left to the compiler.
+    pub resident_groups: Option<i64>,
     /// `I32` or `I64`.
     pub index: Scalar,
     /// The global ones are its first arguments, in this order.

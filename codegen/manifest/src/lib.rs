@@ -51,6 +51,11 @@ impl Manifest {
         self.scalars.iter().find(|scalar| scalar.name == name).expect("the scalar is declared")
     }
 
+    /// Without their variants: one for each kernel of the plan.
+    pub fn general_kernels(&self) -> &[Kernel] {
+        &self.kernels[..self.kernels.partition_point(|kernel| kernel.variant_of.is_none())]
+    }
+
     pub fn kernel(&self, name: &str) -> &Kernel {
         self.kernels.iter().find(|kernel| kernel.name == name).expect("the kernel is declared")
     }
@@ -158,6 +163,9 @@ pub struct Kernel {
     pub buffers: Vec<Binding>,
     /// The arguments after them.
     pub scalars: Vec<ScalarArgument>,
+    /// The kernel in whose place this one runs when the sizes allow. Such kernels come last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant_of: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

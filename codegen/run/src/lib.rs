@@ -44,7 +44,7 @@ pub struct RunOptions {
     /// A position among the backend's devices, as [`devices`] lists them.
     pub device: usize,
     pub check: Check,
-    /// Keeps the order of reductions and turns off fused multiply-add.
+    /// Keeps the order and the type of reductions. Nothing is rescaled, and no multiplication fused with an addition.
     pub exact: bool,
     /// Also times the fused kernels, the unfused ones and a plain copy.
     pub bench: bool,
@@ -101,6 +101,13 @@ pub fn measure(
 
 /// Launches emitted files as they are, and holds what they compute against `program`.
 pub fn verify(program: &Program, emitted: &Emitted, inputs: &Inputs) -> Result<Verdict, Error> {
+    let unwatched = &mut Reporter(&mut |_| ControlFlow::Continue(()));
+    let reference = Reference::interpreted(program, inputs, emitted.manifest.exact, unwatched)?;
+    reference.judge(&outputs(program, emitted, inputs)?, unwatched)
+}
+
+/// What the kernels give on the first device of their target.
+pub fn outputs(program: &Program, emitted: &Emitted, inputs: &Inputs) -> Result<Outputs, Error> {
     struct Launch<'a>(&'a Program, &'a Emitted, &'a Inputs);
     impl device::Job for Launch<'_> {
         type Output = Outputs;
@@ -111,9 +118,7 @@ pub fn verify(program: &Program, emitted: &Emitted, inputs: &Inputs) -> Result<V
             session.outputs(device)
         }
     }
-    let unwatched = &mut Reporter(&mut |_| ControlFlow::Continue(()));
-    let reference = Reference::interpreted(program, inputs, emitted.manifest.exact, unwatched)?;
-    reference.judge(&on_device(emitted.manifest.target, 0, Launch(program, emitted, inputs))?, unwatched)
+    on_device(emitted.manifest.target, 0, Launch(program, emitted, inputs))
 }
 
 /// Holds outputs that were computed elsewhere against `program`.
@@ -169,7 +174,7 @@ impl Job<'_> {
         [compiling, running]: [&'static str; 2],
         reporter: &mut Reporter,
     ) -> Result<Session<'a, D>, Error> {
-        let total = emitted.manifest.kernels.len();
+        let total = emitted.manifest.general_kernels().len();
         reporter.at(compiling, 0, total)?;
         let mut session = Session::new(device, emitted, self.inputs, self.program.at)?;
         let mut launched = HashSet::new();
@@ -227,8 +232,8 @@ impl Job<'_> {
             function: program.name.clone(),
             target: self.backend,
             device: device.info().name.clone(),
-            kernels: emitted.manifest.kernels.len(),
-            unfused_kernels: unfused.manifest.kernels.len(),
+            kernels: emitted.manifest.general_kernels().len(),
+            unfused_kernels: unfused.manifest.general_kernels().len(),
             checked: reference.is_some(),
             max_error: trial.verdict.as_ref().map(|verdict| verdict.max_error),
             tolerance: reference.map(|reference| reference.tolerance),

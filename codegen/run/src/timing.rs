@@ -57,17 +57,20 @@ fn medians<D>(
     column_medians(round, before_round)
 }
 
-/// The milliseconds of each kernel of the manifest, over all of its launches in one run of the function.
+/// The milliseconds of each kernel of the manifest, over all launches of it and its variant in one run.
 pub fn per_kernel<D: Device>(
     device: &mut D,
     session: &mut Session<D>,
     reporter: &mut Reporter,
 ) -> Result<Vec<f64>, Error> {
+    let (all, general) = (&session.manifest().kernels, session.manifest().general_kernels());
+    let position = |name: &String| general.iter().position(|kernel| kernel.name == *name);
     let round = || {
-        let mut times = vec![0.0; session.manifest().kernels.len()];
+        let mut times = vec![0.0; general.len()];
         session.restore(device)?;
         session.run_through(device, &mut |device, module, launch| {
-            times[launch.kernel] += device.time(|device| device.launch(module, launch))?;
+            let kernel = all[launch.kernel].variant_of.as_ref().and_then(position).unwrap_or(launch.kernel);
+            times[kernel] += device.time(|device| device.launch(module, launch))?;
             Ok(())
         })?;
         Ok(times)

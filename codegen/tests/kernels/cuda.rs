@@ -10,8 +10,9 @@ use fusescope_manifest::ScalarOrigin;
 use fusescope_run::{Compiled, compile_cuda, judge};
 use fusescope_testing::{left_out, missing};
 
+use crate::graph::SYMBOL;
 use crate::support::{Case, WORKLOADS, path};
-use crate::{files, operations};
+use crate::{attention, contractions, files, operations, reductions, variants};
 
 /// PyPI has it only for Linux.
 fn lacks_nvrtc(advice: String) {
@@ -35,7 +36,14 @@ fn samples_and_workloads_compile_without_spills() {
     let workloads = WORKLOADS
         .iter()
         .flat_map(|name| [[4096, 2048, 1024], [4099, 1031, 45]].map(|sizes| Case::workload(name, "affine", sizes)));
-    for case in samples::ALL.iter().flat_map(|sample| Case::all(sample.source)).chain(workloads) {
+    let others = [
+        attention::large(4096),
+        reductions::softmax(4096, 32768),
+        reductions::rows_and_columns(8192, 1024),
+        contractions::product("bf16", ["mk", "nk", "mn"], [4096; 3]),
+        variants::negation(SYMBOL, SYMBOL),
+    ];
+    for case in samples::ALL.iter().flat_map(|sample| Case::all(sample.source)).chain(workloads).chain(others) {
         for Compiled { log, .. } in [80, 90].into_iter().filter_map(|architecture| compiled(&case, architecture)) {
             let frames: Vec<_> = log.lines().filter(|line| line.contains("spill")).collect();
             let is_clean =

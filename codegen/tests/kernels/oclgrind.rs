@@ -7,8 +7,10 @@ use fusescope_codegen::{Backend, Tuning, devices};
 use fusescope_run::verify;
 use fusescope_testing::{missing, seeds};
 
+use crate::graph::SYMBOL;
 use crate::programs::{NARROW_CARD, generated};
 use crate::support::{Case, WORKLOADS};
+use crate::{attention, contractions, reductions, variants};
 
 const DRIVER: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
 const FIND_RACES: &str = "OCLGRIND_DATA_RACES";
@@ -52,6 +54,20 @@ fn generated_programs_and_workloads_are_clean() {
         for name in WORKLOADS {
             Case::workload(name, "affine", [19, 131, 9]).passes_on(Backend::OpenCl, Tuning::CARD);
         }
+    });
+    findings.inspect(|findings| assert!(is_clean(findings), "{findings}"));
+}
+
+#[test]
+fn joined_kernels_and_variants_are_clean() {
+    let findings = findings(|| {
+        let others = [
+            reductions::softmax(2, 8200).joined(),
+            reductions::rows_and_columns(19, 40).joined(),
+            contractions::product("f32", ["mk", "nk", "mn"], [8, 12, 1024]),
+            variants::negation(SYMBOL, SYMBOL).with(&[("x.0", 5), ("x.1", 12)]),
+        ];
+        attention::samples().iter().chain(&others).for_each(|case| case.passes_on(Backend::OpenCl, Tuning::CARD));
     });
     findings.inspect(|findings| assert!(is_clean(findings), "{findings}"));
 }

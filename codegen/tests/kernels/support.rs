@@ -3,9 +3,11 @@ use std::sync::LazyLock;
 
 use fusescope_codegen::{Availability, Backend, Error, Tuning, devices};
 use fusescope_emit::{Emitted, emit};
-use fusescope_interp::{Array, Inputs};
+use fusescope_interp::{Argument, Array, Inputs, encode_float};
 use fusescope_ir::Program;
 use fusescope_lower::document::Document;
+use fusescope_manifest::BufferOrigin;
+use fusescope_mapping::{HostStep, Joins, Style};
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
 use fusescope_poly::{DEFAULT_BUDGET, Solver};
 use fusescope_run::verify;
@@ -21,6 +23,8 @@ pub struct Case {
     pub params: Vec<(&'static str, i64)>,
     pub arrays: Vec<Option<Array>>,
     pub exact: bool,
+    /// In place of those that the planner found to pay.
+    pub joins: Option<Joins>,
 }
 
 impl Case {
@@ -30,7 +34,8 @@ impl Case {
         let cases = document.functions.into_iter().map(|function| {
             let settings = Settings { target: Target::Gpu, ..Settings::default() };
             let plan = fusion::plan(&function.program, &settings);
-            Self { program: function.program, settings, plan, params: Vec::new(), arrays: Vec::new(), exact: false }
+            let (program, params, arrays) = (function.program, Vec::new(), Vec::new());
+            Self { program, settings, plan, params, arrays, exact: false, joins: None }
         });
         cases.collect()
     }
@@ -74,7 +79,9 @@ impl Case {
         let solver = Solver::new(DEFAULT_BUDGET);
         fusescope_emit::check(&self.program, &solver)?;
         let target = fusescope_mapping::Target { exact: self.exact, ..fusescope_mapping::Target::new(backend, shape) };
-        let emitted = emit(&self.plan.fused, &self.plan.fitted(target), None, &solver)?;
+        let mut target = self.plan.fitted(target);
+        target.joins = self.joins.unwrap_or(target.joins);
+        let emitted = emit(&self.plan.fused, &target, None, &solver)?;
         assert_eq!(emitted.mapping.unconfirmed, [], "@{}", self.program.name);
         Ok(emitted)
     }
@@ -85,7 +92,35 @@ impl Case {
 
     /// How each kernel for a card spreads its work.
     pub fn shapes(&self) -> Vec<String> {
-        self.emit(Backend::Cuda, Tuning::CARD).manifest.kernels.into_iter().map(|kernel| kernel.shape).collect()
+        let manifest = self.emit(Backend::Cuda, Tuning::CARD).manifest;
+        manifest.general_kernels().iter().map(|kernel| kernel.shape.clone()).collect()
+    }
+
+    /// Those of its outermost launches.
+    pub fn styles(&self, backend: Backend, shape: Tuning) -> Vec<Style> {
+        let style = |step: &HostStep| if let HostStep::Launch(task, _) = step { Some(task.style) } else { None };
+        self.emit(backend, shape).mapping.steps.iter().filter_map(style).collect()
+    }
+
+    /// With every join that applies, whether it pays or not.
+    pub fn joined(self) -> Self {
+        Self { joins: Some(Joins { attention: true, softmax: true, columns: true }), ..self }
+    }
+
+    /// The bytes of the temporaries of its kernels for a card.
+    pub fn temporary_bytes(&self) -> i64 {
+        let buffers = self.emit(Backend::Cuda, Tuning::CARD).manifest.buffers;
+        let temporaries = buffers.iter().filter(|buffer| buffer.origin == BufferOrigin::Temporary);
+        temporaries.map(|buffer| buffer.bytes.as_number().unwrap()).sum()
+    }
+
+    /// Changes elements of an argument, which it is given by their subscripts.
+    pub fn with_values(mut self, argument: usize, change: impl Fn(&[usize], f64) -> f64) -> Self {
+        let Argument::Array(old) = self.inputs().arguments.swap_remove(argument) else { panic!("it is no array") };
+        let values = (0..old.len()).map(|at| encode_float(old.element, change(&old.subscripts(at), old.value(at))));
+        self.arrays.resize(self.arrays.len().max(argument + 1), None);
+        self.arrays[argument] = Some(Array::from_bits(old.element, old.shape.clone(), values));
+        self
     }
 
     pub fn passes_on(&self, backend: Backend, shape: Tuning) {
@@ -133,4 +168,9 @@ pub fn path(relative: &str) -> PathBuf {
 
 pub fn read(relative: &str) -> String {
     std::fs::read_to_string(path(relative)).unwrap()
+}
+
+/// For a processor with registers of 64 bytes.
+pub fn wide_cpu() -> Tuning {
+    fusescope_mapping::Target::of_processor(64).shape
 }

@@ -1,5 +1,5 @@
 //! The passes that the checker cannot follow, since they make new statements. `split`, `stage`, `pack`,
-//! `rescale` and `widen` also change how reductions round.
+//! `rescale`, `online` and `widen` also change how reductions round.
 //! Each relies only on marks that the checker has proved, and is fuzzed against the interpreter.
 
 pub mod accumulate;
@@ -7,6 +7,7 @@ pub mod blocks;
 pub mod gather;
 mod invariant;
 mod merge;
+pub mod online;
 pub mod pack;
 pub mod prune;
 pub mod rescale;

@@ -50,7 +50,10 @@ fn sweep_steps(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
         match step {
             HostStep::Launch(task, _) => {
                 if !outer_buffers(&task.band.body).is_subset(read) {
-                    dead_code(&mut task.band.body, |buffer| read.contains(&buffer));
+                    let variants = task.variant.iter_mut().map(|variant| &mut variant.task.band);
+                    for band in variants.chain([&mut task.band]) {
+                        dead_code(&mut band.body, |buffer| read.contains(&buffer));
+                    }
                 }
                 return !task.band.body.is_empty();
             }

@@ -31,5 +31,5 @@ pub fn task(mapper: &mut Mapper, band: &Band, matrices: &Matrices) -> Option<Tas
     let tiled = super::cut(mapper, band, matrices, sizes.tile)?;
     let band = stage::factors(&mut mapper.rewriter, &tiled, sizes)?;
     let threads = power_of_two(height / block_rows * (width / vectors / lanes), target.shape.threads);
-    Some(Task { band, style: Style::Tiles, threads, team: threads, lanes: if threads > 1 { lanes } else { 1 } })
+    Some(Task::in_teams(band, Style::Tiles, [threads, 1], lanes))
 }

@@ -28,7 +28,7 @@ pub fn task(mapper: &mut Mapper, band: &Band, matrices: &Matrices) -> Option<Tas
     let (matrices, (_, layout)) = layouts.min_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
     let tiled = super::cut(mapper, band, matrices, layout.tile)?;
     let band = pack::panels(&mut mapper.rewriter, &tiled, &layout)?;
-    Some(Task { band, style: Style::Tiles, threads: 1, team: 1, lanes: 1 })
+    Some(Task::in_threads(band, Style::Tiles, 1, 1))
 }
 
 /// The blocks that fit the registers, for so many columns of elements of this size.

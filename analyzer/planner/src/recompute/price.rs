@@ -90,12 +90,14 @@ impl Pass<'_> {
             let least = fusescope_cost::least_loss(&draft.pricing.hardware, extra, saved);
             figures.seconds_saved = Some(-least * self.scope.executions).filter(|saved| *saved < 0.0);
         }
+        let is_barred = draft.is_barred(&self.items[position].node);
+        figures.seconds_saved.take_if(|saved| is_barred && *saved > 0.0);
         let refusal = match () {
             () if loses_tiles => Some(Refusal::KernelShape),
             () if is_worse && saved < 0.0 && strided > 0.0 => Some(Refusal::Stride),
             () if is_worse && extra > 0.0 => Some(Refusal::Recomputation),
             () if footprint > draft.capacity() => Some(Refusal::Footprint),
-            () if is_worse || draft.is_barred(&self.items[position].node) => Some(Refusal::Slower),
+            () if is_worse || is_barred => Some(Refusal::Slower),
             () => None,
         };
         Entry { strategies: Vec::new(), figures, refusal }

@@ -67,7 +67,8 @@ impl Language for Cuda {
     }
 
     fn open(&self, printer: &mut Printer) {
-        let start = format!("extern \"C\" __global__ void __launch_bounds__({})", printer.kernel.threads);
+        let groups = printer.kernel.resident_groups.map(|groups| format!(", {groups}")).unwrap_or_default();
+        let start = format!("extern \"C\" __global__ void __launch_bounds__({}{groups})", printer.kernel.threads);
         let shared = "__shared__ __align__(16) ";
         c::open(printer, &c::Heading { start, global: "", restrict: "__restrict__ ", shared, element });
     }
@@ -236,10 +237,16 @@ fn helper(primitive: Primitive, operand: Scalar) -> Option<&'static str> {
         }
         (Primitive::FromBFloat, _) => "(unsigned bits) { return __uint_as_float(bits << 16); }",
         (Primitive::ToBFloat, _) => {
-            "(float value) {
+            r#"(float value) {
+#if __CUDA_ARCH__ >= 800
+    unsigned short narrow;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(value));
+    return narrow;
+#else
     const unsigned bits = __float_as_uint(value);
     return value != value ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
-}"
+#endif
+}"#
         }
         _ => return c::integer_helper(primitive),
     })

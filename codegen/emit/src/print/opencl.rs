@@ -31,14 +31,18 @@ const PROCESSOR_HINTS: &str = "\
 
 const CACHE_LINE: usize = 64;
 
-/// For a processor, a vector in device memory as one value. Compilers make shuffles of overlapping `vload`s.
+/// A vector in device memory as one value. A processor's compilers make shuffles of overlapping `vload`s, and a card's
+/// cannot know that one is aligned.
 fn whole_vector(printer: &mut Printer, cells: &Cells) -> Option<String> {
     let array = &printer.kernel.arrays[cells.array];
     let Space::Global { written, .. } = array.space else { return None };
-    (printer.is_serial && cells.lanes > 1).then(|| {
-        let ty = format!("{}{}", element(array), cells.lanes);
-        printer.require(format!("typedef {ty} __attribute__((aligned({}))) fs_loose_{ty};", array.bytes));
-        format!("*(__global {}fs_loose_{ty} *){}", if written { "" } else { "const " }, c::address(printer, cells))
+    ((printer.is_serial || cells.aligned) && cells.lanes > 1).then(|| {
+        let mut ty = format!("{}{}", element(array), cells.lanes);
+        if printer.is_serial {
+            printer.require(format!("typedef {ty} __attribute__((aligned({}))) fs_loose_{ty};", array.bytes));
+            ty.insert_str(0, "fs_loose_");
+        }
+        format!("*(__global {}{ty} *){}", if written { "" } else { "const " }, c::address(printer, cells))
     })
 }
 

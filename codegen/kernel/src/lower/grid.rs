@@ -78,8 +78,7 @@ impl Lowering<'_> {
 
     pub(super) fn total(&mut self, points: &Points) -> Expr {
         let counts = points.counts();
-        let most = self.rewriter.volume(&counts);
-        self.reaches(most.map_or(u128::MAX, |most| most as u128), most.is_some());
+        self.note_product(&counts);
         let total = counts.iter().fold(Expr::from(1), |total, count| total * self.index(count));
         self.named("points", total)
     }

@@ -1,8 +1,8 @@
 //! Indices, conditions, and the scalars that a kernel takes as arguments.
 
-use fusescope_ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId, VariableKind};
+use fusescope_ir::{Atom, Condition, Index, ParameterKind, ScalarType, VarId};
 use fusescope_manifest::Symbol;
-use fusescope_mapping::{Backend, NARROW_REACH};
+use fusescope_mapping::Backend;
 
 use super::{Lowering, arithmetic};
 use crate::{Expr, Operator, Primitive, Scalar};
@@ -10,35 +10,23 @@ use crate::{Expr, Operator, Primitive, Scalar};
 impl Lowering<'_> {
     pub(super) fn index(&mut self, index: &Index) -> Expr {
         let index = self.rewriter.simplify(index);
-        let mut reach = u128::from(index.constant_term().unsigned_abs());
         let mut sum = Expr::from(0);
         // Outer dimensions first, and subtractions last, as people write offsets.
         let mut terms: Vec<_> = index.terms().iter().collect();
         terms.sort_by_key(|(_, coefficient)| std::cmp::Reverse(*coefficient));
         for (atom, coefficient) in terms {
-            let range = self.rewriter.ranges.of(&atom.map_operands(Index::clone));
-            let size = range.min.unsigned_abs().max(range.max.unsigned_abs()).max(1);
-            reach = reach.saturating_add(u128::from(size) * u128::from(coefficient.unsigned_abs()));
             let term = self.atom(atom) * coefficient.saturating_abs();
             sum = if *coefficient < 0 { sum - term } else { sum + term };
         }
-        self.reaches(reach, self.rewriter.most(&index).is_some() && self.rewriter.most(&-&index).is_some());
+        self.note_index(&index);
         sum + index.constant_term()
-    }
-
-    /// Notes how large an index can be. If that is not `certain`, it is up to sizes that only a launch knows.
-    pub(super) fn reaches(&mut self, reach: u128, certain: bool) {
-        self.reach = self.reach.max(reach);
-        if self.target.backend == Backend::Wgsl && certain && reach > NARROW_REACH {
-            self.refuse(format!("an index reaches {reach}, and WGSL's indices have 32 bits"));
-        }
     }
 
     fn atom(&mut self, atom: &Atom) -> Expr {
         match atom {
             Atom::Var(var) => self.variable(*var),
             Atom::FloorDiv(inner, divisor) | Atom::Mod(inner, divisor) => {
-                self.reaches(*divisor as u128, true);
+                self.note_index(&(*divisor).into());
                 let (value, is_natural) = (self.index(inner), self.rewriter.ranges.of(inner).min >= 0);
                 match (atom, is_natural) {
                     (Atom::FloorDiv(..), true) => value / *divisor,
@@ -100,9 +88,7 @@ impl Lowering<'_> {
             }
             Symbol::Variable(var) => {
                 // The argument itself must fit, even where only a part of it is used.
-                let is_loop = program.variables[var].kind == VariableKind::Loop;
-                let most = self.rewriter.most(&var.into()).filter(|_| is_loop);
-                self.reaches(most.map_or(u128::MAX, |most| most as u128), most.is_some());
+                self.note_index(&var.into());
                 Scalar::Index
             }
             Symbol::Parameter(_) => Scalar::Index,

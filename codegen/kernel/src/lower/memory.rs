@@ -1,9 +1,11 @@
 //! Where buffers live, and the loads and stores that reach them.
 
 use fusescope_ir::{Access, BufferId, Index, Node, ScalarType, Subscript, VarId, accesses, any_node};
+use fusescope_manifest::{Formula, Symbols};
 use fusescope_mapping::locality::Stride;
 use fusescope_mapping::storage::Storage;
 use fusescope_mapping::{locality, vector};
+use fusescope_transform::Rewriter;
 
 use super::{Lowering, arithmetic};
 use crate::{Array, Builtin, Cells, Expr, ExprKind, Scalar, Slot, Space, Stmt};
@@ -112,7 +114,7 @@ impl Lowering<'_> {
             false => (self.task.threads, self.thread()),
         };
         let array = self.global(buffer, Some(copies));
-        self.reaches(u128::MAX, false);
+        self.note_product(&[&[(self.task.most_groups_with_scratch() * copies).into()], &source.shape[..]].concat());
         let slot = Expr::from(Builtin::Group) * copies + copy;
         let start = source.shape.iter().fold(slot, |start, extent| start * self.count(extent));
         Place::Array { array, start: self.named(&format!("{}_start", source.name), start) }
@@ -130,7 +132,10 @@ impl Lowering<'_> {
         let read = !written || accesses.iter().any(|access| !access.is_write());
         let size =
             self.rewriter.elements(buffer).map(|elements| elements.saturating_mul(source.element.bytes() as i64));
-        let streams = !read && self.target.is_cpu_code() && size.is_some_and(|size| size >= STREAMED_BYTES);
+        let streams = !read
+            && self.target.is_cpu_code()
+            && size.map_or_else(|| self.is_likely_large(buffer), |size| size >= STREAMED_BYTES);
+        self.streamed.extend((streams && size.is_none()).then_some(buffer));
         // A compiler may move the accesses of a `restrict` pointer across a barrier.
         let is_exchanged = self.task.team > 1 && written && (read || accesses.iter().any(|it| *it != accesses[0]));
         let space = Space::Global { written, may_alias: source.alias_class.is_some() || is_exchanged, streams };
@@ -139,6 +144,16 @@ impl Lowering<'_> {
         self.globals.push(Global { buffer, read, written, copies });
         self.arrays.insert((buffer, 0), array);
         array
+    }
+
+    /// A variant is for large sizes, at which the results of the highest rank are large.
+    fn is_likely_large(&self, buffer: BufferId) -> bool {
+        let shape = |buffer| &self.rewriter.buffer(buffer).shape;
+        self.row_multiple.is_some()
+            && !shape(buffer).iter().any(|extent| extent.any_var(&mut |var| self.values.contains_key(&var)))
+            && accesses(&self.task.band.body)
+                .iter()
+                .all(|it| !it.is_write() || it.subscripts.len() <= shape(buffer).len())
     }
 
     fn place(&mut self, buffer: BufferId) -> Place {
@@ -160,8 +175,7 @@ impl Lowering<'_> {
         if let Some(offset) = locality::flat_offset(self.rewriter, access) {
             return self.index(&offset);
         }
-        let elements = self.rewriter.elements(access.buffer);
-        self.reaches(elements.map_or(u128::MAX, |elements| elements as u128), elements.is_some());
+        self.note_product(&self.rewriter.buffer(access.buffer).shape);
         let mut offset = Expr::from(0);
         for ((subscript, computed), extent) in
             access.subscripts.iter().zip(computed).zip(&self.rewriter.buffer(access.buffer).shape)
@@ -199,7 +213,9 @@ impl Lowering<'_> {
             (Place::Array { array, start }, Stride::Zero) => (*array, start + self.offset(element), 1, false),
             (Place::Array { array, start }, Stride::One) => {
                 let is_in_memory = !matches!(self.kernel.arrays[*array].space, Space::Thread(_));
-                let is_aligned = vector.is_some_and(|it| locality::is_aligned(self.rewriter, access, it.var, count));
+                let is_aligned = vector.is_some_and(|it| {
+                    locality::is_aligned(self.rewriter, access, it.var, count, self.row_multiple.unwrap_or(1))
+                });
                 (*array, start + self.offset(element), width, is_aligned && is_in_memory && start.as_index() == Some(0))
             }
             _ => return None,
@@ -301,6 +317,13 @@ impl Lowering<'_> {
             self.kernel.body.extend(cells.map(|cells| Stmt::Store(cells, value.lane(lane))));
         }
     }
+}
+
+/// At least zero if a result is large enough to be streamed.
+pub fn streaming_test(rewriter: &Rewriter, buffer: BufferId, host: &mut Symbols) -> Formula {
+    let buffer = rewriter.buffer(buffer);
+    let elements = Formula::product(buffer.shape.iter().map(|extent| host.formula(&rewriter.program, extent)));
+    Formula::sum([elements, (-STREAMED_BYTES / buffer.element.bytes() as i64).into()])
 }
 
 /// Arrays hold no booleans.

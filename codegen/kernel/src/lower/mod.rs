@@ -5,6 +5,7 @@ mod control;
 mod grid;
 mod index;
 mod memory;
+mod reach;
 mod statement;
 mod team;
 mod transpose;
@@ -12,9 +13,9 @@ mod transpose;
 use std::collections::{BTreeMap, HashMap};
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{Access, BufferId, Node, VarId, walk};
+use fusescope_ir::{Access, BufferId, Index, Node, VarId, walk};
 use fusescope_manifest::{Formula, Symbol, Symbols};
-use fusescope_mapping::{Backend, NARROW_REACH, Target, Task, ahead};
+use fusescope_mapping::{Backend, Style, Target, Task, Variant, ahead};
 use fusescope_transform::Rewriter;
 
 use crate::{Error, Expr, ExprKind, For, Kernel, Scalar, Slot, Stmt, Type, Variable, refused};
@@ -30,12 +31,48 @@ pub struct Lowered {
     /// One for each of its parameters.
     pub symbols: Vec<Symbol>,
     pub lines: Vec<u32>,
+    /// It may be launched only if each of these is at least zero.
+    pub tests: Vec<Formula>,
 }
 
+/// The kernel for all sizes.
 pub fn lower(
     rewriter: &Rewriter,
     target: &Target,
     task: &Task,
+    name: String,
+    host: &mut Symbols,
+) -> Result<Lowered, Error> {
+    lower_for(rewriter, target, (task, None), name, host)
+}
+
+/// A faster kernel for the usual sizes, if they are symbols: with aligned vectors, and with 32-bit indices on a card
+/// or streamed results on a processor.
+pub fn lower_variant(
+    rewriter: &Rewriter,
+    target: &Target,
+    task: &Task,
+    name: String,
+    host: &mut Symbols,
+) -> Option<Lowered> {
+    let (task, rows, multiple) = match task.variant.as_deref() {
+        Some(Variant { task, rows, multiple }) => (task, Vec::from_iter(rows), *multiple),
+        None => (task, Vec::new(), 1),
+    };
+    let mut lowered = lower_for(rewriter, target, (task, Some(multiple)), name, host).ok()?;
+    // A processor loads vectors from anywhere, so alignment alone gains it nothing.
+    if lowered.tests.is_empty() && (rows.is_empty() || target.is_cpu_code()) {
+        return None;
+    }
+    let remainder = |row: &VarId| host.formula(&rewriter.program, &-Index::from(*row).modulo(multiple));
+    lowered.tests.extend(rows.into_iter().map(remainder));
+    Some(lowered)
+}
+
+fn lower_for(
+    rewriter: &Rewriter,
+    target: &Target,
+    (task, row_multiple): (&Task, Option<i64>),
     name: String,
     host: &mut Symbols,
 ) -> Result<Lowered, Error> {
@@ -48,21 +85,30 @@ pub fn lower(
         name,
         summary: format!("{span}: {}.", task.style.description()),
         threads: task.threads,
+        // Left to itself, ptxas spills a few of attention's registers to fit more groups.
+        resident_groups: (task.style == Style::Rescaled).then_some(1),
         index: Scalar::I64,
         arrays: Default::default(),
         variables: Default::default(),
         parameters: Vec::new(),
         body: Vec::new(),
     };
-    let mut lowering = Lowering::new(rewriter, target, task, kernel);
+    let mut lowering = Lowering::new(rewriter, target, task, kernel, row_multiple);
     let groups = lowering.grid(host);
-    let Lowering { mut kernel, globals, symbols, reach, refusal, .. } = lowering;
+    let Lowering { mut kernel, globals, symbols, reach, streamed, refusal, .. } = lowering;
     refusal.map_or(Ok(()), Err)?;
     kernel.drop_unused_variables();
-    if reach <= NARROW_REACH || target.backend == Backend::Wgsl {
+    let mut tests = Vec::from_iter(streamed.into_iter().map(|it| memory::streaming_test(rewriter, it, host)));
+    if reach.is_narrow() || target.backend == Backend::Wgsl {
         kernel.index = Scalar::I32;
+    } else if row_multiple.is_some()
+        && !target.is_cpu_code()
+        && let Some(limits) = reach.narrow_tests(rewriter, &task.band, host)
+    {
+        kernel.index = Scalar::I32;
+        tests.extend(limits);
     }
-    Ok(Lowered { kernel, groups, globals, symbols, lines })
+    Ok(Lowered { kernel, groups, globals, symbols, lines, tests })
 }
 
 fn lines(task: &Task) -> Vec<u32> {
@@ -105,8 +151,11 @@ struct Lowering<'a> {
     prefetches: Vec<(VarId, Access)>,
     /// What is left of the memory for a thread's own arrays.
     thread_bytes: i64,
-    /// No index that was written so far is larger, whatever its sign.
-    reach: u128,
+    reach: reach::Reach,
+    /// In a variant: a number that divides the length of each row, where that is a symbol.
+    row_multiple: Option<i64>,
+    /// In a variant: the results of symbolic size that are written past the caches.
+    streamed: Vec<BufferId>,
     /// The operation that is being written.
     at: Location,
     /// The first thing that the target cannot do.
@@ -114,7 +163,13 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(rewriter: &'a Rewriter, target: &'a Target, task: &'a Task, kernel: Kernel) -> Self {
+    fn new(
+        rewriter: &'a Rewriter,
+        target: &'a Target,
+        task: &'a Task,
+        kernel: Kernel,
+        row_multiple: Option<i64>,
+    ) -> Self {
         Self {
             rewriter,
             target,
@@ -129,7 +184,9 @@ impl<'a> Lowering<'a> {
             team: None,
             prefetches: if target.is_cpu_code() { ahead::prefetches(rewriter, &task.band) } else { Vec::new() },
             thread_bytes: target.thread_bytes(),
-            reach: 0,
+            reach: Default::default(),
+            row_multiple,
+            streamed: Vec::new(),
             at: task.band.at,
             refusal: None,
         }

@@ -145,7 +145,11 @@ impl Lowering<'_> {
         if !owns {
             vector::put_best_axis_last(self.rewriter, &mut band);
         }
-        let lanes = if owns { self.task.lanes } else { vector::aligned(self.rewriter, self.target, &band) };
+        let lanes = if owns {
+            self.task.lanes
+        } else {
+            vector::aligned(self.rewriter, self.target, &band, self.row_multiple.unwrap_or(1))
+        };
         self.before(Footprint::of(self.rewriter, &band.body));
         let partials = self.open_reductions(&source.mode, lanes);
         let (points, size) = (Points { axes: &band.axes, lanes }, self.task.team);

@@ -91,7 +91,7 @@ impl Listing {
             parts.push(Part { lines, nests: outermost(subject, nests) });
         }
         let first_line = parts.first().map_or(0, |part| part.lines.start);
-        Ok(Self { text, parts, summary: words::counted(kernels.len(), "kernel"), first_line })
+        Ok(Self { text, parts, summary: words::counted(bundle.manifest.general_kernels().len(), "kernel"), first_line })
     }
 }
 

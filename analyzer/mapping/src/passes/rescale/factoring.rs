@@ -7,7 +7,7 @@ use fusescope_interp::decode_float;
 use fusescope_ir::{BinaryOp, Op, ScalarType, UnaryOp, Value, VarId};
 use rustc_hash::FxHashMap;
 
-use super::terms::{Term, Terms};
+use super::terms::{Fold, Term, Terms};
 
 /// A reduction over the keys that needs no other.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,20 +93,54 @@ impl Factoring<'_> {
         Some((inner, self.terms.add_like(with([outer, other]), summand)))
     }
 
-    fn exponential(&mut self, mut argument: Value, sum: Value) -> Option<(Value, Value)> {
-        let mut shifts = Vec::new();
-        while self.waits(argument) {
-            let Op::Binary(BinaryOp::SubF, rest, shift) = self.terms.op(argument)? else { return None };
-            shifts.push(Some(shift).filter(|it| !self.is_per_key(*it))?);
-            argument = rest;
+    /// The same value as an exponent that waits for nothing, less shifts that are the same for every key.
+    fn shifted(&mut self, argument: Value) -> Option<(Value, Vec<Value>)> {
+        if !self.waits(argument) {
+            return Some((argument, Vec::new()));
         }
+        let Op::Binary(op, left, right) = self.terms.op(argument)? else { return None };
+        let constant = |value| match self.terms.op(value) {
+            Some(Op::Constant(bits)) => decode_float(self.terms.ty(value), bits),
+            _ => f64::NAN,
+        };
+        // A larger factor could overflow a score, where it did not overflow the score's distance from the maximum.
+        let shrinks = |factor: f64| factor > 0.0 && factor <= 1.0;
+        let (inner, scale) = match op {
+            BinaryOp::SubF if !self.is_per_key(right) => {
+                let (exponent, shifts) = self.shifted(left)?;
+                return Some((exponent, [shifts, vec![right]].concat()));
+            }
+            BinaryOp::MulF if shrinks(constant(right)) => (left, right),
+            BinaryOp::MulF if shrinks(constant(left)) => (right, left),
+            BinaryOp::DivF if shrinks(1.0 / constant(right)) => (left, right),
+            _ => return None,
+        };
+        let (exponent, shifts) = self.shifted(inner)?;
+        let mut scaled = |value| self.scaled(value, op, scale);
+        Some((scaled(exponent), shifts.into_iter().map(scaled).collect()))
+    }
+
+    /// A positive scale goes inside a maximum, which is then that of the exponent.
+    fn scaled(&mut self, value: Value, op: BinaryOp, scale: Value) -> Value {
+        let term = match self.terms.fold(value) {
+            Some(fold) if matches!(fold.op, BinaryOp::MaximumF | BinaryOp::MaxNumF) => {
+                let [start, term] = [fold.start, fold.term].map(|it| self.scaled(it, op, scale));
+                Term::Fold(Fold { start, term, ..fold })
+            }
+            _ => Term::Op(Op::Binary(op, value, scale)),
+        };
+        self.terms.add_like(term, value)
+    }
+
+    fn exponential(&mut self, argument: Value, sum: Value) -> Option<(Value, Value)> {
+        let (argument, shifts) = self.shifted(argument)?;
         if shifts.is_empty() || *self.exponent.get_or_insert(argument) != argument {
             return None;
         }
         let maximum = self.total(Total { op: BinaryOp::MaximumF, term: argument, is_rescaled: false });
         // For a row that is wholly masked, this is what each of its terms would have been.
         let mut gap = self.terms.add_like(Term::Total(maximum), sum);
-        for shift in shifts.into_iter().rev() {
+        for shift in shifts {
             let difference = Op::Binary(BinaryOp::SubF, gap, self.settled(shift)?);
             gap = self.terms.add_like(Term::Op(difference), sum);
         }

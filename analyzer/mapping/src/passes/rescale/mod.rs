@@ -23,6 +23,8 @@ pub struct Attention {
     /// The variables of the terms that count queries and keys.
     query: VarId,
     keys: Axis,
+    /// The other factor of the product, and the variable that counts its rows.
+    values: (Value, VarId),
     /// The axis of the inner product that makes a score, and its two factors: the query's, and the key's.
     pub depth: Axis,
     factors: [Value; 2],
@@ -34,16 +36,17 @@ pub struct Attention {
     hidden: Condition,
 }
 
-/// `weights` is a factor of the last of the `top` nodes, each of which has its footprint.
+/// The factors are those of the last of the `top` nodes, each of which has its footprint.
 pub fn recognize(
     rewriter: &mut Rewriter,
     top: &[Node],
     footprints: &[Footprint],
-    weights: &Factor,
+    [values, weights]: &[Factor; 2],
 ) -> Option<Attention> {
     let (query, keys) = (weights.along.var, weights.term.clone());
     let mut tracer = Tracer::new(rewriter, top, footprints, query, &keys);
     let factor = tracer.trace(&weights.statement)?;
+    let values = (tracer.trace(&values.statement)?, values.along.var);
     let (mut terms, (depth, replaces)) = (tracer.terms, tracer.depth?);
     let mut products = terms.folds(factor).into_iter().filter(|(_, fold)| fold.over == depth.var);
     let ((product, fold), None) = (products.next()?, products.next()) else { return None };
@@ -53,7 +56,7 @@ pub fn recognize(
     let factors = if terms.uses(left, query) { [left, right] } else { [right, left] };
     let is_product =
         !terms.uses(factors[0], keys.var) && !terms.uses(factors[1], query) && terms.folds(product).len() == 1;
-    if !is_product || terms.ty(product) != terms.ty(factor) {
+    if !is_product || terms.ty(product) != terms.ty(factor) || !terms.folds(values.0).is_empty() {
         return None;
     }
     let score = terms.add_like(Term::Score, product);
@@ -67,5 +70,5 @@ pub fn recognize(
     };
     let are_left = is_left(factored.weight, true) && factored.totals.iter().all(|it| is_left(it.term, it.is_rescaled));
     let hidden = mask::hidden(rewriter, &terms, &factored);
-    are_left.then_some(Attention { terms, query, keys, depth, factors, score, replaces, factored, hidden })
+    are_left.then_some(Attention { terms, query, keys, values, depth, factors, score, replaces, factored, hidden })
 }

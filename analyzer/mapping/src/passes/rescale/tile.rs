@@ -9,9 +9,8 @@
 //!     sums = what they come to; then the work around the product
 //! ```
 
-use fusescope_interp::encode_float;
 use fusescope_ir::{
-    BinaryOp, BufferId, Condition, Index, LoopMode, Node, Op, ScalarType, UnaryOp, Value, guarded, substitute,
+    BinaryOp, BufferId, Condition, Index, LoopMode, Node, Statement, UnaryOp, Value, guarded, substitute,
 };
 use fusescope_transform::write::{self, Writer};
 use fusescope_transform::{Axis, Band, Rewriter, bound};
@@ -22,6 +21,7 @@ use crate::ceil_div;
 use crate::contraction::Tiled;
 use crate::factor::Factor;
 use crate::passes::blocks::{Block, Blocks, Panel};
+use crate::passes::online::{extreme, finite};
 use crate::passes::pack::{self, Layout};
 
 /// The queries are the columns of `tiled`. Scores are multiplied in blocks of `key_rows`.
@@ -57,11 +57,14 @@ pub fn tiles(
     };
     let packed = blocks.panel("queries", Some(panels), depth);
     let [queries, keys] = [0, 1].map(|side| tile.factor(&blocks, side));
+    let first_row = tiled.tiles.axes[tiled.tiles.axes.len() - 2].index() * height;
+    let mut values = Factor { statement: tile.statement(&blocks, attention.values.0), ..values.clone() };
+    values.statement.map_indices(&|index| index.replace(attention.values.1, &(&first_row + values.along.var)));
 
     let mut body = blocks.each_panel(columns, |it, panel| {
         [it.right(&queries, panel, &packed.number(panel)), tile.start(it, panel)].concat()
     });
-    let ((copy_keys, keys), (copy_values, values)) = (blocks.left(&keys), blocks.left(values));
+    let ((copy_keys, keys), (copy_values, values)) = (blocks.left(&keys), blocks.left(&values));
     let each_panel = blocks.each_panel(columns, |it, panel| {
         it.block = Block { rows: key_rows, ..block };
         let scores = it.multiply(&keys, &packed.number(panel), &tile.scores, &[], true);
@@ -158,12 +161,6 @@ fn combine(writer: &mut Writer, place: (BufferId, Vec<Index>), op: BinaryOp, val
     store(writer, place, new);
 }
 
-/// The largest finite number, with this sign.
-fn extreme(writer: &mut Writer, ty: ScalarType, sign: f64) -> Value {
-    let largest = if ty == ScalarType::F64 { f64::MAX } else { f32::MAX.into() };
-    writer.push(Op::Constant(encode_float(ty, sign * largest)))
-}
-
 impl Tile<'_> {
     /// Gives the terms' variables the values of a query of the tile, and of a key of the slab.
     fn place(&self, body: &mut [Node], [query, key]: [Index; 2]) {
@@ -171,15 +168,21 @@ impl Tile<'_> {
         substitute(body, &[(*query_var, query + &self.first[0]), (keys.var, key + &self.first[1])]);
     }
 
-    /// That of the queries, or that of the keys.
-    fn factor(&self, blocks: &Blocks, side: usize) -> Factor {
+    /// What computes a term at the variables of a tile's queries and a slab's keys.
+    fn statement(&self, blocks: &Blocks, term: Value) -> Statement {
         let mut writer = Writer::new(blocks.element, blocks.at);
-        self.attention.terms.write(&mut writer, self.attention.factors[side], &|_| None);
+        self.attention.terms.write(&mut writer, term, &|_| None);
         let mut statement = writer.finish();
         let values = [(self.attention.query, self.queries), (self.attention.keys.var, self.keys)];
         for ((var, axis), first) in values.into_iter().zip(&self.first) {
             statement.map_indices(&|index| index.replace(var, &(first + axis.var)));
         }
+        statement
+    }
+
+    /// That of the queries, or that of the keys.
+    fn factor(&self, blocks: &Blocks, side: usize) -> Factor {
+        let statement = self.statement(blocks, self.attention.factors[side]);
         Factor { statement, along: [self.queries, self.keys][side].clone(), term: self.attention.depth.clone() }
     }
 
@@ -255,14 +258,9 @@ impl Tile<'_> {
             store(writer, cell.score(), exponent);
         };
         let shift: Step = &|writer, cell| {
-            let (old, mut new) = (
-                load(writer, cell.of_query(&self.shifts)),
-                load(writer, cell.of_query(&self.totals[factored.maximum])),
-            );
-            for (op, sign) in [(BinaryOp::MaximumF, -1.0), (BinaryOp::MinimumF, 1.0)] {
-                let limit = extreme(writer, element, sign);
-                new = writer.binary(op, new, limit);
-            }
+            let old = load(writer, cell.of_query(&self.shifts));
+            let maximum = load(writer, cell.of_query(&self.totals[factored.maximum]));
+            let new = finite(writer, element, maximum);
             store(writer, cell.of_query(&self.shifts), new);
             let gap = writer.binary(BinaryOp::SubF, old, new);
             let scale = writer.unary(UnaryOp::Exp, gap);

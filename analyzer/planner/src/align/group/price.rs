@@ -51,7 +51,9 @@ impl Grouping<'_> {
         {
             let [before, after] = self.costs(ends, &crossings[0]);
             figures = after.saving(before, scope, figures);
-            let is_worse = after.is_slower_than(before) || after.loses_tiles(before) || self.is_barred(ends);
+            let is_barred = self.is_barred(ends);
+            figures.seconds_saved.take_if(|saved| is_barred && *saved > 0.0);
+            let is_worse = after.is_slower_than(before) || after.loses_tiles(before) || is_barred;
             refusal = refusal.or(is_worse.then(|| self.cause([before, after], &figures)));
         }
         let refusal = refusal.filter(|_| !is_pinned && !scope.merges_all);
