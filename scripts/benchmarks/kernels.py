@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 from .harness import ROOT, Bench, Failed, Skipped, output, progress, ratio, table
 
 MEMORY_BOUND = ("gate", "softmax", "rms_norm", "blur")
+SYMBOLIC = ("gate", "softmax", "rms_norm")
 FORMS = ("affine", "linalg")
 MODELS = ("mnist-mlp", "lenet-weights", "mlp-torch-fp32", "softmax-torch-2d")
 CHAIN_LENGTH = 1 << 24
@@ -95,6 +97,36 @@ def section(bench: Bench) -> None:
         plain = min(timed(bench, paths["matmul"], "--shape", shape)["fused_ms"] for shape in shapes)
         print(f"The tiled matmul is {ratio(plain, found['matmul']['fused_ms'])} as fast as one thread per element.")
     print()
+
+
+def with_symbolic_sizes(text: str) -> str:
+    """A linalg workload whose sizes are those of its first argument, `%x`."""
+    text = re.sub(r"\$\{(rows|columns)\}x", "?x", text)
+    text = text.replace("empty() : tensor<?x?x", "empty(%rows, %columns) : tensor<?x?x")
+    text = text.replace("empty() : tensor<?x", "empty(%rows) : tensor<?x")
+    sizes = "".join(
+        f"  %at_{name} = arith.constant {at} : index\n  %{name} = tensor.dim %x, %at_{name} : tensor<?x?xf32>\n"
+        for at, name in enumerate(("rows", "columns"))
+    )
+    return text.replace("> {\n", "> {\n" + sizes, 1)
+
+
+def symbolic(bench: Bench) -> None:
+    """Each workload with symbolic sizes, in turns with its twin of constant sizes."""
+    rows, columns = 4096, 2048
+    lines = []
+    for name in filter(bench.wants, SYMBOLIC):
+        template = with_symbolic_sizes((ROOT / f"codegen/workloads/{name}.linalg.mlir").read_text())
+        twin = bench.write(f"kernels/{name}-symbolic.mlir", Template(template).substitute(columns=columns))
+        flags = ["--no-check"]
+        for argument, shape in re.findall(r"%(\w+): tensor<([?x]+)f32>", template):
+            sizes = (rows, columns)[-shape.count("?") :]
+            flags += [f"--param={argument}.{at}={size}" for at, size in enumerate(sizes)]
+        constant = workload(bench, name, "linalg", (rows, columns, 1))
+        turns = [(timed(bench, constant, "--no-check"), timed(bench, twin, *flags)) for _ in range(bench.runs)]
+        fixed, free = (statistics.median(run["fused_ms"] for run in runs) for runs in zip(*turns, strict=True))
+        lines.append([name, f"{fixed:.3f}", f"{free:.3f}", ratio(free, fixed)])
+    table(["workload", "constant (ms)", "symbolic (ms)", "time against constant"], lines)
 
 
 def outcome(bench: Bench, path: Path, target: str, kernels: int | None) -> str:

@@ -24,6 +24,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "compiled": ("Compiled samples", native.samples),
     "polybench": ("Compiled PolyBench", native.polybench),
     "kernels": ("Kernels", kernels.section),
+    "symbolic": ("Symbolic sizes", kernels.symbolic),
     "workloads": ("PyTorch workloads", workloads.beside_pytorch),
     "product": ("A large product", workloads.product),
     "hard-shapes": ("Hard shapes", workloads.hard_shapes),

@@ -18,6 +18,7 @@ mod mapper;
 mod passes;
 mod steps;
 pub mod storage;
+mod strips;
 mod target;
 mod task;
 pub mod team;

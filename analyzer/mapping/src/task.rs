@@ -1,6 +1,6 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_ir::{BufferId, LoopMode, Node, any_node, has_loop};
+use fusescope_ir::{BufferId, Node, any_node, has_loop};
 use fusescope_transform::{Band, Rewriter, unroll};
 
 use crate::contraction::Around;
@@ -8,7 +8,9 @@ use crate::locality::Locality;
 use crate::mapper::Mapper;
 use crate::passes::{accumulate, gather, online, rows, split, widen};
 use crate::steps::statements;
-use crate::{HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, team, tiles, variant, vector};
+use crate::{
+    HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, strips, team, tiles, variant, vector,
+};
 
 /// Threads that keep a card's memory busy.
 pub const FULL_DEVICE: i64 = 1 << 16;
@@ -123,7 +125,7 @@ fn spread(mapper: &mut Mapper, mut band: Band, row_multiple: i64) -> Task {
         true => Style::Rows,
     };
     if target.is_serial() {
-        return in_strips(mapper, band, style);
+        return strips::task(mapper, band, style);
     }
     let is_sparse = band.points(rewriter).is_some_and(|points| points < 16 * target.shape.threads);
     let wants_team = style != Style::Columns || is_sparse || vector::has_large_arrays(rewriter, &band.body);
@@ -133,39 +135,6 @@ fn spread(mapper: &mut Mapper, mut band: Band, row_multiple: i64) -> Task {
         }
         _ => in_threads(mapper, band, style, row_multiple),
     }
-}
-
-fn jam_rows(mapper: &mut Mapper, band: &mut Band) -> bool {
-    let position = band.axes.len() - 2;
-    let is_jammed =
-        mapper.transform("the jammed rows", band, |it, band| unroll::and_jam(it, band, position, jam::ROWS));
-    mapper.tidy(band);
-    is_jammed
-}
-
-/// For a processor: each work-group is one thread, which runs a strip of points.
-fn in_strips(mapper: &mut Mapper, mut band: Band, mut style: Style) -> Task {
-    if jam::shares_loads(&mapper.rewriter, &band) && jam_rows(mapper, &mut band) {
-        style = Style::Stencil;
-    }
-    let (rewriter, target) = (&mapper.rewriter, mapper.target);
-    let lanes = vector::widest(rewriter, target, &band.body);
-    let work = if matches!(style, Style::Pointwise | Style::Stencil) { Some(1) } else { rewriter.work(&band.body) };
-    let mut length = work.map_or(1, |work| target.shape.strip * lanes / work.max(1));
-    if style != Style::Rows {
-        length = ceil_div(length.max(1), lanes) * lanes;
-    }
-    mapper.transform("the strips of points", &mut band, |rewriter, band| {
-        while length > 1 && !band.axes.is_empty() {
-            let count = band.axes.len();
-            let within = band.cut(rewriter, count - 1, length);
-            let taken = rewriter.most(&within.count).unwrap_or(length);
-            band.body = vec![within.around(std::mem::take(&mut band.body), LoopMode::Parallel, band.at)];
-            length = if band.axes.len() < count { length / taken.max(1) } else { 1 };
-        }
-        vector::put_best_loops_innermost(rewriter, target, &mut band.body);
-    });
-    Task::in_threads(band, style, 1, 1)
 }
 
 fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style, row_multiple: i64) -> Task {
@@ -181,7 +150,7 @@ fn in_threads(mapper: &mut Mapper, mut band: Band, mut style: Style, row_multipl
     let wants_more_loads = lanes == 1 && is_plentiful && target.shape.vector > 4 && jam::is_possible(&band);
     let is_stencil = jam::shares_loads(rewriter, &band);
     if is_stencil || wants_more_loads {
-        jam_rows(mapper, &mut band);
+        jam::rows(mapper, &mut band);
     }
     if is_stencil || style == Style::Rows {
         style = if is_stencil { Style::Stencil } else { Style::Columns };

@@ -9,6 +9,10 @@ use crate::{Target, locality, power_of_two};
 /// The most elements of an array that every thread or lane can have to itself.
 const SMALL_ARRAY: i64 = 32;
 
+/// So many chains hide the latency of a reduction whose body has at most so many instructions.
+const CHAINS: i64 = 4;
+const SHORT_BODY: usize = 16;
+
 pub fn put_best_axis_last(rewriter: &Rewriter, band: &mut Band) {
     let scores = band.axes.iter().map(|axis| match rewriter.most(&axis.count) {
         Some(..=1) => f64::MIN,
@@ -100,4 +104,14 @@ pub fn aligned(rewriter: &Rewriter, target: &Target, band: &Band, row_multiple: 
         moving.iter().all(|access| locality::is_aligned(rewriter, access, axis.var, *lanes, row_multiple))
     };
     choices.find(fits).unwrap_or(1)
+}
+
+/// For a processor: the vectors of partial results that a reduction keeps. A maximum or minimum of floats takes several
+/// instructions in a row, for which a short body would wait.
+pub fn chains(rewriter: &Rewriter, inner: &Loop, lanes: i64) -> i64 {
+    use BinaryOp::{MaxNumF, MaximumF, MinNumF, MinimumF};
+    let (LoopMode::Reduction(totals), [Node::Statement(statement)]) = (&inner.mode, &inner.body[..]) else { return 1 };
+    let is_slow = totals.iter().any(|total| matches!(total.op, MaximumF | MinimumF | MaxNumF | MinNumF));
+    let is_long = rewriter.most(&inner.upper).is_none_or(|count| count >= 2 * CHAINS * lanes);
+    if is_slow && is_long && statement.body.len() <= SHORT_BODY { CHAINS } else { 1 }
 }

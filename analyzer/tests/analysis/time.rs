@@ -1,7 +1,7 @@
 //! The model of time, as reports show it.
 
 use fusescope_analysis::samples;
-use fusescope_analyzer::report::{Bound, Function, Kernel};
+use fusescope_analyzer::report::{Function, Kernel};
 use fusescope_analyzer::{Options, Target};
 
 use crate::support::{POINTWISE, report};
@@ -66,12 +66,9 @@ fn contractions_keep_their_tiles() {
             assert!(contractions.len() > 1);
             for nest in contractions {
                 let homes = kernels(&function).iter().filter(|kernel| kernel.nests.contains(&nest.id));
-                assert_eq!(
-                    homes.map(|it| &*it.shape).collect::<Vec<_>>(),
-                    ["tiles"],
-                    "line {} on {machine}",
-                    nest.line
-                );
+                // A second kernel adds up the parts of a deep sum.
+                let shapes: Vec<_> = homes.map(|it| &*it.shape).collect();
+                assert!(matches!(shapes[..], ["tiles"] | ["tiles", _]), "line {} on {machine}: {shapes:?}", nest.line);
             }
         }
     }
@@ -82,7 +79,8 @@ fn large_passes_fill_a_card() {
     for text in [include_str!("priced/cross_entropy_big.mlir"), include_str!("priced/two_full_sums.mlir")] {
         let function = priced(text, (Target::Gpu, "h100"));
         let large: Vec<_> = kernels(&function).iter().filter(|kernel| kernel.bytes > 1 << 20).collect();
-        assert!(!large.is_empty() && large.iter().all(|it| it.groups >= 132 && it.bound == Bound::Memory), "{large:?}");
+        let is_near_bandwidth = |kernel: &Kernel| kernel.bytes as f64 / kernel.seconds > 1.5e12;
+        assert!(!large.is_empty() && large.iter().all(|it| it.groups >= 132 && is_near_bandwidth(it)), "{large:?}");
     }
 }
 
@@ -92,7 +90,9 @@ fn a_product_moves_the_bytes_of_a_tiled_one() {
         let function = priced(include_str!("priced/matmul_traffic.mlir"), setup);
         // The operands hold 96 MiB. Each row would fetch all 32 MiB of the right one again: 128 GiB.
         assert!((96 << 20..4 << 30).contains(&function.plan.bytes_after.unwrap()), "{:?}", function.plan);
-        assert!(kernels(&function).iter().map(|it| it.operations).sum::<u64>() >= 2 << 36);
+        // The count is sampled where the last tiles are short.
+        let operations: u64 = kernels(&function).iter().map(|it| it.operations).sum();
+        assert!((0.98..1.05).contains(&(operations as f64 / 2f64.powi(37))), "{operations} on {setup:?}");
     }
 }
 

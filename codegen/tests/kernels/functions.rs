@@ -1,12 +1,12 @@
 //! The error of the functions that kernels for a processor bring with them.
 
-use fusescope_codegen::{Backend, Tuning};
+use fusescope_codegen::Backend;
 use fusescope_interp::{self as interp, Array};
 use fusescope_ir::ScalarType;
 use fusescope_run::outputs;
 
 use crate::graph::Graph;
-use crate::support::{Case, has_device};
+use crate::support::{Case, has_device, wide_cpu};
 
 /// Evenly spread over the bits of `f32`, so over every exponent and both signs.
 const SAMPLES: u32 = 1 << 17;
@@ -28,9 +28,10 @@ fn errors_are_within_the_stated_ulps() {
     let values: Vec<_> = spread.chain(usual).chain(SPECIAL).collect();
     let ulp_of_largest = f64::from(f32::MAX - f32::MAX.next_down());
     let stated = [("exp", 2.0), ("log", 2.0), ("erf", 6.0), ("tanh", 6.0)];
-    for (function, ulps) in stated.into_iter().filter(|_| has_device(Backend::OpenCl)) {
+    let runs = stated.into_iter().flat_map(|it| [(it, "cpu,vector=32".parse().unwrap()), (it, wide_cpu())]);
+    for ((function, ulps), shape) in runs.filter(|_| has_device(Backend::OpenCl)) {
         let [narrow, wide] = [ScalarType::F32, ScalarType::F64].map(|element| case(function, element, &values));
-        let emitted = narrow.emit(Backend::OpenCl, Tuning::CPU);
+        let emitted = narrow.emit(Backend::OpenCl, shape);
         assert!(emitted.source().contains(&format!("fs_{function}_")));
         let actual = outputs(&narrow.program, &emitted, &narrow.inputs()).unwrap().results.remove(0);
         let expected = interp::run(&wide.program, &wide.inputs()).unwrap().results.remove(0);

@@ -31,14 +31,15 @@ fn log_sum_exp(rows: i64, length: i64) -> Case {
     graph.case(&[&result])
 }
 
-/// The two gradients of a norm.
+/// The three gradients of a norm.
 pub fn rows_and_columns(rows: i64, columns: i64) -> Case {
     let mut graph = Graph::new("ij", [rows, columns]);
     let [x, dy] = ["x", "dy"].map(|name| graph.argument(name, "ij"));
     let x = graph.map(&[&x], "ij", "%r = math.tanh %a : T");
     let (along, down) = (graph.product(&x, &dy, "i"), graph.product(&x, &dy, "j"));
     let dx = graph.map(&[&dy, &x, &along], "ij", "%p = arith.mulf %b, %c : T\n%r = arith.subf %a, %p : T");
-    graph.case(&[&dx, &down])
+    let bias = graph.sum(&dy, "j");
+    graph.case(&[&dx, &down, &bias])
 }
 
 #[test]
@@ -82,7 +83,7 @@ fn the_maximum_of_other_values_is_no_shift() {
 fn the_kernel_of_rows_starts_the_sums_of_columns() {
     let large = rows_and_columns(8192, 1024);
     assert_eq!(large.styles(Backend::Cuda, Tuning::CARD)[0], Style::RowsAndColumns);
-    assert!(large.temporary_bytes() <= 8192 * 1024 * 4 / 8);
+    assert!(large.temporary_bytes() <= 2 * 8192 * 1024 * 4 / 8);
     let symbolic = rows_and_columns(SYMBOL, 40).with(&[("x.0", 37), ("dy.0", 37)]);
     for case in [rows_and_columns(1031, 67), symbolic].map(Case::joined) {
         let styles = case.styles(Backend::OpenCl, Tuning::CPU);

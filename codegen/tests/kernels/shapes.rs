@@ -2,8 +2,9 @@
 
 use fusescope_codegen::{Backend, Tuning};
 use fusescope_manifest::{BufferOrigin, Step};
+use fusescope_run::outputs;
 
-use crate::support::{Case, WORKLOADS, read};
+use crate::support::{Case, WORKLOADS, has_device, read, wide_cpu};
 
 #[test]
 fn each_workload_is_one_kernel_of_its_shape() {
@@ -150,5 +151,23 @@ fn exact_kernels_keep_the_order_of_sums() {
             let verdict = fusescope_run::verify(&case.program, &case.emit(backend, shape), &case.inputs()).unwrap();
             assert_eq!(verdict.max_error, 0.0, "{name} on {backend} with {shape}");
         }
+    }
+}
+
+#[test]
+fn large_results_are_streamed_from_any_row() {
+    let sizes = [("softmax", [2051, 2048, 1], "_before"), ("blur", [2051, 2053, 1], "_start")];
+    for (name, sizes, sign) in sizes.into_iter().filter(|_| has_device(Backend::OpenCl)) {
+        let case = Case::workload(name, "linalg", sizes);
+        let [streamed, plain] = [wide_cpu(), Tuning::CARD].map(|it| case.emit(Backend::OpenCl, it));
+        assert!(streamed.source().contains("FUSESCOPE_STREAM(t") && streamed.source().contains(sign), "{name}");
+        // The interpreter would take long at these sizes, so kernels of a card's shape are the reference.
+        let inputs = case.inputs();
+        let [streamed, plain] =
+            [streamed, plain].map(|it| outputs(&case.program, &it, &inputs).unwrap().results.remove(0));
+        assert!(
+            (0..plain.len())
+                .all(|at| (streamed.value(at) - plain.value(at)).abs() <= 1e-5 * plain.value(at).abs() + 1e-7)
+        );
     }
 }

@@ -8,6 +8,7 @@ pub mod gather;
 mod invariant;
 mod merge;
 pub mod online;
+pub mod overlap;
 pub mod pack;
 pub mod prune;
 pub mod rescale;

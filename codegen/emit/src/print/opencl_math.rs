@@ -17,7 +17,8 @@ pub fn function(primitive: Primitive) -> Option<&'static str> {
     }
 }
 
-/// Cephes' polynomial. The power of two is applied in halves, so that the ends round correctly. What comes to zero,
+/// Cephes' polynomial. The power of two is applied by one instruction or else in halves, so that the ends round
+/// correctly. What comes to zero,
 /// as a masked score does, is kept from passing through the subnormal numbers, which are slow.
 const EXP: &str = "($T x) {
     $T a = x < -104.0f ? ($T)(0.0f) : x;
@@ -26,10 +27,17 @@ const EXP: &str = "($T x) {
     const $T r = a - n * 0.693359375f + n * 2.12194440e-4f;
     const $T high = (1.9875691500e-4f * r + 1.3981999507e-3f) * r + 8.3334519073e-3f;
     const $T low = ((high * r + 4.1665795894e-2f) * r + 1.6666665459e-1f) * r + 5.0000001201e-1f;
+    const $T power = (low * r + 1.0f) * r + 1.0f;
+#if defined(__AVX512F__) && $N + 0 == 16
+    typedef float raw __attribute__((vector_size(64)));
+    const raw from = __builtin_astype(power, raw);
+    const $T scaled = as_$T(__builtin_ia32_scalefps512_mask(from, __builtin_astype(n, raw), from, 0xffff, 4));
+    return x < -104.0f ? ($T)(0.0f) : scaled;
+#else
     const $U both = as_$U(shifted) - (0x4b400000u - 254u), first = both >> 1;
-    const $T half_way = (low * (r * r) + r + 1.0f) * as_$T(first << 23);
     const $U last = x < -104.0f ? ($U)(0u) : (both - first) << 23;
-    return half_way * as_$T(last);
+    return power * as_$T(first << 23) * as_$T(last);
+#endif
 }";
 
 /// Of `2ⁿ · (1 + f)`, with `1 + f` between `√½` and `√2`.

@@ -1,7 +1,8 @@
 //! Where buffers live, and the loads and stores that reach them.
 
-use fusescope_ir::{Access, BufferId, Index, Node, ScalarType, Subscript, VarId, accesses, any_node};
+use fusescope_ir::{Access, BufferId, Index, Loop, Node, ScalarType, Subscript, VarId, accesses, any_node};
 use fusescope_manifest::{Formula, Symbols};
+use fusescope_mapping::ahead::STREAMED_BYTES;
 use fusescope_mapping::locality::Stride;
 use fusescope_mapping::storage::Storage;
 use fusescope_mapping::{locality, vector};
@@ -10,8 +11,8 @@ use fusescope_transform::Rewriter;
 use super::{Lowering, arithmetic};
 use crate::{Array, Builtin, Cells, Expr, ExprKind, Scalar, Slot, Space, Stmt};
 
-/// An output of this size would not stay in a processor's cache anyway.
-const STREAMED_BYTES: i64 = 16 << 20;
+/// A shorter loop would lose more at its ends than streaming gains.
+const STREAMED_VECTORS: i64 = 32;
 
 /// A buffer in device memory that a kernel takes as an argument.
 #[derive(Clone, Copy, Debug)]
@@ -216,11 +217,30 @@ impl Lowering<'_> {
                 let is_aligned = vector.is_some_and(|it| {
                     locality::is_aligned(self.rewriter, access, it.var, count, self.row_multiple.unwrap_or(1))
                 });
+                let is_aligned = if self.is_peeled { access.is_write() } else { is_aligned };
                 (*array, start + self.offset(element), width, is_aligned && is_in_memory && start.as_index() == Some(0))
             }
             _ => return None,
         };
         Some(Cells { array, offset, lanes, aligned })
+    }
+
+    /// If the one store of a long loop can be streamed from some iteration on: that iteration, the first of a line.
+    pub(super) fn first_streamed(&mut self, inner: &Loop, lanes: i64) -> Option<Expr> {
+        let [Node::Statement(statement)] = &inner.body[..] else { return None };
+        let mut writes = statement.accesses.iter().filter(|access| access.is_write());
+        let (access, None) = (writes.next()?, writes.next()) else { return None };
+        let Place::Array { array, .. } = self.place(access.buffer) else { return None };
+        let fits = matches!(self.kernel.arrays[array].space, Space::Global { streams: true, .. })
+            && !self.places.contains_key(&access.buffer)
+            && self.rewriter.most(&inner.upper).is_none_or(|count| count >= STREAMED_VECTORS * lanes)
+            && Stride::of(self.rewriter, access, inner.var) == Stride::One
+            && !locality::is_aligned(self.rewriter, access, inner.var, lanes, self.row_multiple.unwrap_or(1));
+        fits.then(|| {
+            self.values.insert(inner.var, 0.into());
+            let offset = self.offset(&Element { access, computed: vec![None; access.subscripts.len()], when: None });
+            (Expr::from(lanes) - offset % lanes) % lanes
+        })
     }
 
     fn is_in_device_memory(&self, place: &Place) -> bool {

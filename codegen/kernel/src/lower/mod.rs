@@ -146,6 +146,8 @@ struct Lowering<'a> {
     globals: Vec<Global>,
     symbols: Vec<Symbol>,
     lanes: Option<Lanes>,
+    /// The loop in vectors starts where its store is aligned, and not at a multiple of its lanes.
+    is_peeled: bool,
     team: Option<team::Team>,
     /// What to prefetch in the loop with each variable.
     prefetches: Vec<(VarId, Access)>,
@@ -181,6 +183,7 @@ impl<'a> Lowering<'a> {
             globals: Vec::new(),
             symbols: Vec::new(),
             lanes: None,
+            is_peeled: false,
             team: None,
             prefetches: if target.is_cpu_code() { ahead::prefetches(rewriter, &task.band) } else { Vec::new() },
             thread_bytes: target.thread_bytes(),
