@@ -90,6 +90,8 @@ pub fn chunk_counts(axes: &[Axis], lanes: i64) -> Vec<Index> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Pointwise,
+    /// Pointwise, in tiles through which inputs are transposed.
+    Transposed,
     Stencil,
     Rows,
     Columns,
@@ -112,7 +114,7 @@ impl Style {
     /// As the manifest spells it.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Pointwise => "pointwise",
+            Self::Pointwise | Self::Transposed => "pointwise",
             Self::Stencil => "stencil",
             Self::Rows | Self::RescaledRows | Self::RowsAndColumns => "rows",
             Self::Columns => "columns",
@@ -125,6 +127,7 @@ impl Style {
     pub fn description(self) -> &'static str {
         match self {
             Self::Pointwise => "every point is independent",
+            Self::Transposed => "every point is independent, and inputs are transposed a tile at a time",
             Self::Stencil => "a thread takes several rows, which share their loads",
             Self::Rows => "the loops over each row are spread over threads or vectors",
             Self::Columns => "each point runs its inner loops in order",

@@ -36,6 +36,9 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
         mapper.tidy(&mut band);
     }
     mapper.transform("the order of loops", &mut band, |rewriter, band| vector::put_best_axis_last(rewriter, band));
+    if let Some(task) = tiles::transposing::task(mapper, &band) {
+        return vec![launch(task)];
+    }
     if mapper.target.joins.softmax && online::softmax(&mut mapper.rewriter, mapper.target, &mut band.body) {
         return vec![launch(task(mapper, band).with_style(Style::RescaledRows))];
     }

@@ -12,7 +12,7 @@ use fusescope_testing::{left_out, missing};
 
 use crate::graph::SYMBOL;
 use crate::support::{Case, WORKLOADS, path};
-use crate::{attention, contractions, files, operations, reductions, variants};
+use crate::{attention, contractions, files, operations, reductions, shapes, variants};
 
 /// PyPI has it only for Linux.
 fn lacks_nvrtc(advice: String) {
@@ -41,6 +41,7 @@ fn samples_and_workloads_compile_without_spills() {
         reductions::softmax(4096, 32768),
         reductions::rows_and_columns(8192, 1024),
         contractions::product("bf16", ["mk", "nk", "mn"], [4096; 3]),
+        shapes::transposed_sum([8, 1024, 1024]),
         variants::negation(SYMBOL, SYMBOL),
     ];
     for case in samples::ALL.iter().flat_map(|sample| Case::all(sample.source)).chain(workloads).chain(others) {

@@ -10,7 +10,7 @@ use fusescope_testing::{missing, seeds};
 use crate::graph::SYMBOL;
 use crate::programs::{NARROW_CARD, generated};
 use crate::support::{Case, WORKLOADS};
-use crate::{attention, contractions, reductions, variants};
+use crate::{attention, contractions, reductions, shapes, variants};
 
 const DRIVER: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
 const FIND_RACES: &str = "OCLGRIND_DATA_RACES";
@@ -65,6 +65,7 @@ fn joined_kernels_and_variants_are_clean() {
             reductions::softmax(2, 8200).joined(),
             reductions::rows_and_columns(19, 40).joined(),
             contractions::product("f32", ["mk", "nk", "mn"], [8, 12, 1024]),
+            shapes::transposed_sum([1, 257, 256]),
             variants::negation(SYMBOL, SYMBOL).with(&[("x.0", 5), ("x.1", 12)]),
         ];
         attention::samples().iter().chain(&others).for_each(|case| case.passes_on(Backend::OpenCl, Tuning::CARD));

@@ -2,8 +2,10 @@
 
 use fusescope_codegen::{Backend, Tuning};
 use fusescope_manifest::{BufferOrigin, Step};
+use fusescope_mapping::Style;
 use fusescope_run::outputs;
 
+use crate::graph::Graph;
 use crate::support::{Case, WORKLOADS, has_device, read, wide_cpu};
 
 #[test]
@@ -156,7 +158,7 @@ fn exact_kernels_keep_the_order_of_sums() {
 
 #[test]
 fn large_results_are_streamed_from_any_row() {
-    let sizes = [("softmax", [2051, 2048, 1], "_before"), ("blur", [2051, 2053, 1], "_start")];
+    let sizes = [("softmax", [8501, 512, 1], "_before"), ("blur", [2051, 2053, 1], "_start")];
     for (name, sizes, sign) in sizes.into_iter().filter(|_| has_device(Backend::OpenCl)) {
         let case = Case::workload(name, "linalg", sizes);
         let [streamed, plain] = [wide_cpu(), Tuning::CARD].map(|it| case.emit(Backend::OpenCl, it));
@@ -170,4 +172,22 @@ fn large_results_are_streamed_from_any_row() {
                 .all(|at| (streamed.value(at) - plain.value(at)).abs() <= 1e-5 * plain.value(at).abs() + 1e-7)
         );
     }
+}
+
+#[test]
+fn inputs_that_lie_across_the_results_go_through_tiles() {
+    for sizes in [[2, 256, 128], [3, 131, 173]] {
+        let case = transposed_sum(sizes);
+        for (backend, shape) in [(Backend::OpenCl, Tuning::CPU), (Backend::Cuda, Tuning::CARD)] {
+            assert_eq!(case.styles(backend, shape), [Style::Transposed]);
+        }
+        case.passes_on_each_backend();
+    }
+}
+
+pub fn transposed_sum(sizes: [i64; 3]) -> Case {
+    let mut graph = Graph::new("bij", sizes);
+    let (x, y) = (graph.argument("x", "bij"), graph.argument("y", "bji"));
+    let sum = graph.binary("addf", &x, &y);
+    graph.case(&[&sum])
 }

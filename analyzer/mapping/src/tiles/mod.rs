@@ -1,7 +1,8 @@
-//! Chooses the tiles of a contraction.
+//! Chooses the tiles of a contraction, or of a transposition.
 
 mod card;
 pub mod processor;
+pub mod transposing;
 
 use fusescope_ir::LoopMode;
 use fusescope_transform::{Band, Rewriter};

@@ -169,13 +169,15 @@ impl Lowering<'_> {
         wrap(ty, result)
     }
 
-    /// Frameworks write a square as a power, which would cost a logarithm and an exponential.
+    /// Frameworks write a square or a cube as a power, which would cost a logarithm and an exponential.
     fn power(&mut self, base: &Expr, exponent: &Expr) -> Expr {
-        if exponent.as_float() == Some(2.0) {
-            let base = self.named("t", base.clone());
-            return &base * &base;
-        }
-        base.apply(Primitive::Pow, &[exponent])
+        // Only a square rounds as the power does.
+        let most = if self.rewriter.exact { 2 } else { 4 };
+        let Some(factors) = (2..=most).find(|factors| exponent.as_float() == Some(f64::from(*factors))) else {
+            return base.apply(Primitive::Pow, &[exponent]);
+        };
+        let base = self.named("t", base.clone());
+        (1..factors).fold(base.clone(), |product, _| product * &base)
     }
 
     fn extreme(&mut self, is_maximum: bool, a: &Expr, b: &Expr) -> Expr {
