@@ -161,6 +161,17 @@ impl Pricer<'_> {
         let each = if self.hardware.is_cpu { 1.0 } else { CARD_ACCESS };
         let address = form.innermost.map_or(0.0, |(var, _)| divisions(var));
         let (count, slots) = match form.vector {
+            Some((var, _))
+                if self.hardware.is_cpu
+                    && form.has_vector_functions
+                    && !access.is_write()
+                    && !is_computed
+                    && divisions(var) == 0.0
+                    && step(var) == 2.0 =>
+            {
+                // Two vectors, and a shuffle.
+                (1.0, 4.0 * self.width(lanes, element as usize) + address)
+            }
             Some((var, _)) if is_computed || divisions(var) > 0.0 || step(var) > 1.0 => {
                 // Each lane finds its element, and is moved into or out of the vector.
                 (lanes, each + 1.0 + divisions(var).max(address))

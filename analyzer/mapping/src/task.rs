@@ -35,7 +35,13 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
         });
         mapper.tidy(&mut band);
     }
-    mapper.transform("the order of loops", &mut band, |rewriter, band| vector::put_best_axis_last(rewriter, band));
+    let is_cpu_code = mapper.target.is_cpu_code();
+    mapper.transform("the order of loops", &mut band, |rewriter, band| {
+        if is_cpu_code {
+            vector::follow_results(rewriter, band);
+        }
+        vector::put_best_axis_last(rewriter, band);
+    });
     if let Some(task) = tiles::transposing::task(mapper, &band) {
         return vec![launch(task)];
     }

@@ -13,6 +13,16 @@ const SMALL_ARRAY: i64 = 32;
 const CHAINS: i64 = 4;
 const SHORT_BODY: usize = 16;
 
+/// Orders the axes as the first result lies in memory, if each axis moves through it evenly.
+pub fn follow_results(rewriter: &Rewriter, band: &mut Band) {
+    let own = allocations(&band.body);
+    let result = accesses(&band.body).into_iter().find(|access| access.is_write() && !own.contains(&access.buffer));
+    let offset = result.and_then(|access| locality::flat_offset(rewriter, access));
+    if let Some(offset) = offset.filter(|offset| band.axes.iter().all(|axis| offset.is_linear_in(axis.var))) {
+        band.axes.sort_by_key(|axis| std::cmp::Reverse(offset.coefficient(axis.var).unsigned_abs()));
+    }
+}
+
 pub fn put_best_axis_last(rewriter: &Rewriter, band: &mut Band) {
     let scores = band.axes.iter().map(|axis| match rewriter.most(&axis.count) {
         Some(..=1) => f64::MIN,

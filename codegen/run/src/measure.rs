@@ -89,12 +89,13 @@ impl<D: Device> Bench<'_, '_, D> {
             tanh: cost(&|it, value| it.unary(UnaryOp::Tanh, value))?,
             sin: cost(&|it, value| it.unary(UnaryOp::Sin, value))?,
         };
+        let launch = if info.is_cpu { self.launch.max(self.wait(f32_operations / operations)?) } else { self.launch };
         Ok(Hardware {
             name: info.name,
             backend: target.backend,
             shape: target.shape,
             units: limits.units.or(cores).map_or(usual.units, positive),
-            launch_nanoseconds: (self.launch * 1e9) as u64,
+            launch_nanoseconds: (launch * 1e9) as u64,
             memory_bandwidth: positive(memory_bandwidth as u64),
             cache_bytes,
             cache_bandwidth: positive(cache_bandwidth.max(memory_bandwidth) as u64),
@@ -104,6 +105,14 @@ impl<D: Device> Bench<'_, '_, D> {
             functions,
             ..usual
         })
+    }
+
+    /// What a launch adds once it has work for every core, since those that finish first fall asleep.
+    fn wait(&mut self, elements_per_second: f64) -> Result<f64, Error> {
+        const PARTS: usize = 16;
+        let length = ((elements_per_second * LONG_ENOUGH) as usize / PARTS).next_power_of_two().min(MANY / PARTS);
+        let part = self.seconds(ScalarType::F32, length, PARTS as u32, &multiply_adds)?;
+        Ok(part - self.seconds(ScalarType::F32, PARTS * length, 1, &multiply_adds)? / PARTS as f64)
     }
 
     /// Elements in a second, over at most so many.

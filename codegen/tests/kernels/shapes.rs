@@ -191,3 +191,25 @@ pub fn transposed_sum(sizes: [i64; 3]) -> Case {
     let sum = graph.binary("addf", &x, &y);
     graph.case(&[&sum])
 }
+
+#[test]
+fn every_second_element_is_picked_out_of_vectors() {
+    let case = Case::new(
+        "func.func @halve(%x: memref<3x91xf32>, %out: memref<3x45xf32>) {
+           affine.for %i = 0 to 3 {
+             affine.for %j = 0 to 45 {
+               %odd = affine.load %x[%i, 2 * %j + 1] : memref<3x91xf32>
+               %even = affine.load %x[%i, 2 * %j + 2] : memref<3x91xf32>
+               %gap = arith.subf %even, %odd : f32
+               affine.store %gap, %out[%i, %j] : memref<3x45xf32>
+             }
+           }
+           return
+         }",
+    );
+    let emitted = case.emit(Backend::OpenCl, wide_cpu());
+    assert!(["fs_loose_float16 *)&x[", "fs_loose_float8 *)&x["].iter().all(|load| emitted.source().contains(load)));
+    if has_device(Backend::OpenCl) {
+        case.passes_on(Backend::OpenCl, wide_cpu());
+    }
+}

@@ -14,7 +14,7 @@ use crate::mapper::Mapper;
 use crate::{Footprint, Style, Task, power_of_two};
 
 /// The side of a tile on a processor and on a card, and the fewest points along either that are worth one.
-const SIDE: [i64; 2] = [64, 32];
+const SIDE: [i64; 2] = [128, 32];
 const SHORTEST: i64 = 32;
 /// A smaller input stays in the cache whichever way it is read.
 const SMALLEST: i64 = 1 << 16;

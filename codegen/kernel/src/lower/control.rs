@@ -90,7 +90,10 @@ impl Lowering<'_> {
             });
         }
         if !is_even {
-            self.one_by_one(inner, [whole, count]);
+            let done = self.narrower_vector(inner, lanes).unwrap_or(whole);
+            if done.as_index().is_none() || done.as_index() != count.as_index() {
+                self.one_by_one(inner, [done, count]);
+            }
         }
         self.close_reductions(partials, |_, total, _| total);
     }
@@ -107,6 +110,15 @@ impl Lowering<'_> {
         });
         self.is_peeled = false;
         self.one_by_one(inner, [end, count]);
+    }
+
+    /// Runs most of what whole vectors leave of a parallel loop. Gives the number of iterations that are then done.
+    fn narrower_vector(&mut self, inner: &Loop, lanes: i64) -> Option<Expr> {
+        let count = inner.upper.as_constant().filter(|count| inner.mode == LoopMode::Parallel && count % lanes >= 4)?;
+        let (first, lanes) = (count - count % lanes, 1 << (count % lanes).ilog2());
+        let range = [first, first + lanes, lanes].map(Expr::from);
+        self.repeat(self.rewriter.name(inner.var), range, false, |this, first| this.one_vector(inner, lanes, first));
+        Some((first + lanes).into())
     }
 
     /// The few iterations that are left are not worth vectors of their own.

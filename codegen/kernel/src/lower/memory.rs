@@ -276,6 +276,7 @@ impl Lowering<'_> {
         }
         let value = match self.cells(&place, element) {
             Some(cells) => self.constant(&label, self.fetch(cells)),
+            None if let Some(value) = self.every_second(&place, element, &label) => value,
             None => self.gather(&label, |this| this.cells(&place, element).map_or(0.into(), |cells| this.fetch(cells))),
         };
         if is_in_device_memory {
@@ -283,6 +284,25 @@ impl Lowering<'_> {
         } else {
             value.convert(arithmetic::held(buffer.element))
         }
+    }
+
+    /// A processor picks every second element out of two vectors far sooner than it gathers them. The two overlap by
+    /// one, so that neither reads past the last element that is needed.
+    fn every_second(&mut self, place: &Place, element: &Element, label: &str) -> Option<Expr> {
+        let (var, lanes) = (self.lanes.as_ref()?.var, self.width());
+        let offset = locality::flat_offset(self.rewriter, element.access)?;
+        let is_input = matches!(place, Place::Array { array, .. } if matches!(self.kernel.arrays[*array].space, Space::Global { written: false, .. }));
+        if !is_input || !self.target.is_cpu_code() || !offset.is_linear_in(var) || offset.coefficient(var) != 2 {
+            return None;
+        }
+        let first = self.in_lane(0.into(), |this| this.cells(place, element))?;
+        let [low, high] = [0, lanes as i64 - 1].map(|shift| {
+            let cells = Cells { offset: &first.offset + shift, lanes, ..first };
+            self.constant(label, self.fetch(cells))
+        });
+        let picks =
+            (0..lanes).map(|lane| if 2 * lane < lanes { low.lane(2 * lane) } else { high.lane(2 * lane + 1 - lanes) });
+        Some(self.constant(label, Expr::pack(picks.collect())))
     }
 
     pub(super) fn prefetch(&mut self, var: VarId) {
