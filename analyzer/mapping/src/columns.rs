@@ -107,12 +107,14 @@ impl Group {
             let (theirs, mut rest) = (&footprints[position], own.clone());
             let passed: Vec<_> = own.writes.intersection(&theirs.reads).copied().collect();
             rest.retain(|buffer| !passed.contains(&buffer));
-            let may_join = !rest.conflicts(theirs)
-                && !terms.conflicts(theirs)
-                && !(passed.is_empty() && own.reads.is_disjoint(&theirs.reads))
-                && !(position..rows).any(|before| footprints[before + 1].conflicts(theirs));
-            let columns =
-                may_join.then(|| band(position)).flatten().filter(|it| !of_terms(rewriter, it).conflicts(&sums));
+            let shares_memory = !passed.is_empty() || !own.reads.is_disjoint(&theirs.reads);
+            let is_held = rest.conflicts(theirs)
+                || terms.conflicts(theirs)
+                || (position..rows).any(|before| footprints[before + 1].conflicts(theirs));
+            let columns = (shares_memory && !is_held)
+                .then(|| band(position))
+                .flatten()
+                .filter(|it| !of_terms(rewriter, it).conflicts(&sums));
             let rank = columns.as_ref().and_then(|columns| rank_of_rows(rewriter, &group.strips, columns, &passed));
             if let Some(rank) = rank.filter(|rank| group.columns.is_empty() || *rank == group.rank) {
                 group.rank = rank;

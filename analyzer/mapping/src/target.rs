@@ -27,10 +27,13 @@ pub struct Joins {
     pub columns: bool,
 }
 
+/// Turns one of them on.
+type Join = fn(Joins) -> Joins;
+
 impl Joins {
     /// Each way that a program may have use for. Looking costs far less than a mapping.
-    pub fn candidates(program: &Program, target: &Target) -> impl Iterator<Item = fn(Self) -> Self> {
-        let ways: [(bool, fn(Self) -> Self); 3] = [
+    pub fn candidates(program: &Program, target: &Target) -> impl Iterator<Item = Join> {
+        let ways: [(bool, Join); 3] = [
             (attention::is_possible(program), |it| Self { attention: true, ..it }),
             (online::is_possible(program, target), |it| Self { softmax: true, ..it }),
             (columns::is_possible(program), |it| Self { columns: true, ..it }),

@@ -1,6 +1,6 @@
 //! The passes that the checker cannot follow, since they make new statements. `split`, `stage`, `pack`,
 //! `rescale`, `online` and `widen` also change how reductions round.
-//! Each relies only on marks that the checker has proved, and is fuzzed against the interpreter.
+//! Each relies only on marks that the checker has proved, and is tested against the interpreter.
 
 pub mod accumulate;
 pub mod blocks;
