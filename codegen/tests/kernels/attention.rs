@@ -125,3 +125,22 @@ fn weights_that_are_returned_are_computed_once() {
     assert!(!case.styles(Backend::OpenCl, Tuning::CPU).contains(&Style::Rescaled));
     case.passes_on_each_backend();
 }
+
+#[test]
+fn a_mask_after_the_exponential_hides_large_scores_and_whole_rows() {
+    let mut graph = Graph::new("qkde", [64, 128, 16, 16]);
+    let [q, k, v] = [("q", "qd"), ("k", "kd"), ("v", "ke")].map(|(name, axes)| graph.argument(name, axes));
+    let scores = graph.product(&q, &k, "qk");
+    let masked = |graph: &mut Graph, values: &Tensor, hidden: &str| {
+        let body = "%seen = arith.cmpi slt, @k, @q : index\n%r = arith.select %seen, %a, %hidden : T";
+        graph.map(&[values], "qk", &format!("%hidden = arith.constant {hidden} : T\n{body}"))
+    };
+    let seen = masked(&mut graph, &scores, "0xFF800000");
+    let maximum = graph.maximum(&seen, "q");
+    let exponentials = graph.exponentials(&scores, &maximum);
+    let weights = masked(&mut graph, &exponentials, "0.0");
+    let result = graph.product(&weights, &v, "qe");
+    let case = graph.case(&[&result]).joined();
+    assert!(is_one_kernel(&case));
+    case.with_values(1, |place, value| if place[0] == 100 { value * 1e4 } else { value }).passes_on_each_backend();
+}

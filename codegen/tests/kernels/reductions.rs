@@ -119,3 +119,44 @@ fn sums_of_16_bit_floats_do_not_stall_unless_they_are_exact() {
         case.passes_on_each_backend();
     }
 }
+
+#[test]
+fn a_join_that_is_given_up_leaves_16_bit_sums_wide() {
+    let mut graph = Graph::new("ij", [12, 4000]);
+    graph.element = "bf16";
+    let x = graph.argument("x", "ij");
+    let along = graph.sum(&x, "i");
+    let negated = graph.map(&[&along], "i", "%r = arith.negf %a : T");
+    graph.element = "f32";
+    let down = graph.reduce(&[&x], "j", "0.0", "%w = arith.extf %a : bf16 to T\n%r = arith.addf %old, %w : T");
+    graph.case(&[&negated, &down]).joined().with_values(0, |_, _| 1.0).passes_on_each_backend();
+}
+
+#[test]
+fn rows_may_have_lengths_that_are_read_from_memory() {
+    let case = Case::new(
+        "func.func @f(%x: memref<?x64xf32>, %lengths: memref<?xi32>, %out: memref<?x64xf32>) {
+           %zero = arith.constant 0 : index
+           %one = arith.constant 1 : index
+           %start = arith.constant 0.0 : f32
+           %rows = memref.dim %x, %zero : memref<?x64xf32>
+           scf.for %i = %zero to %rows step %one {
+             %stored = memref.load %lengths[%i] : memref<?xi32>
+             %length = arith.index_cast %stored : i32 to index
+             %sum = scf.for %j = %zero to %length step %one iter_args(%old = %start) -> f32 {
+               %value = memref.load %x[%i, %j] : memref<?x64xf32>
+               %power = math.exp %value : f32
+               %new = arith.addf %old, %power : f32
+               scf.yield %new : f32
+             }
+             scf.for %j = %zero to %length step %one {
+               %value = memref.load %x[%i, %j] : memref<?x64xf32>
+               %share = arith.divf %value, %sum : f32
+               memref.store %share, %out[%i, %j] : memref<?x64xf32>
+             }
+           }
+           return
+         }",
+    );
+    case.with(&[("x.0", 40), ("lengths.0", 40), ("out.0", 40)]).passes_on_each_backend();
+}

@@ -213,3 +213,14 @@ fn every_second_element_is_picked_out_of_vectors() {
         case.passes_on(Backend::OpenCl, wide_cpu());
     }
 }
+
+#[test]
+fn booleans_keep_their_truth_through_a_transposition() {
+    let mut graph = Graph::new("ij", [256, 256]);
+    graph.element = "i1";
+    let (x, y) = (graph.argument("x", "ij"), graph.argument("y", "ji"));
+    let either = graph.binary("xori", &x, &y);
+    let case = graph.case(&[&either]);
+    assert_eq!(case.styles(Backend::OpenCl, Tuning::CPU), [Style::Transposed]);
+    case.passes_on_each_backend();
+}

@@ -6,7 +6,9 @@
 //! the last loop's work on the last row
 //! ```
 
-use fusescope_ir::{BufferId, Condition, Index, Loop, LoopMode, Node, accesses, allocations, guarded, replace};
+use fusescope_ir::{
+    BufferId, Condition, Index, Loop, LoopMode, Node, accesses, allocations, any_node, guarded, replace,
+};
 use fusescope_transform::{Rewriter, accumulator, write};
 
 use crate::{Footprint, ahead};
@@ -32,6 +34,7 @@ pub fn host_loop(rewriter: &Rewriter, row: &[Node]) -> Option<usize> {
     };
     let fits = last.mode == LoopMode::Parallel
         && is_flat(last)
+        && !any_node(row, &|node| matches!(node, Node::Define(_)))
         && ahead::effort(busiest) > ahead::effort(last)
         && ours.writes.iter().all(|buffer| !private.contains(buffer) && ahead::may_stream(rewriter, *buffer))
         && ours.reads.iter().filter(|buffer| private.contains(buffer)).all(is_kept);

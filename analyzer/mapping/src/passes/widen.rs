@@ -6,7 +6,8 @@ use fusescope_ir::{
     walk_mut,
 };
 use fusescope_poly::Solver;
-use fusescope_transform::{Rewriter, normalize};
+use fusescope_transform::{Rewriter, copy, normalize};
+use rustc_hash::FxHashMap;
 
 use super::accumulate;
 
@@ -40,12 +41,18 @@ pub fn sums(rewriter: &mut Rewriter, body: &mut [Node]) -> bool {
     if scalars.is_empty() {
         return false;
     }
-    scalars.iter().for_each(|it| rewriter.program.buffers[*it].element = ScalarType::F32);
-    walk_mut(body, &mut |node| {
-        if let Node::Statement(statement) = node {
-            *statement = widened(statement, &scalars);
-        }
+    // New buffers, since the caller may give this body up and go on with the one that it was copied from.
+    let mut wide = FxHashMap::default();
+    for &scalar in &scalars {
+        let old = rewriter.buffer(scalar).clone();
+        wide.entry(scalar).or_insert_with(|| rewriter.temporary(&old.name, ScalarType::F32, Vec::new(), old.at));
+    }
+    walk_mut(body, &mut |node| match node {
+        Node::Statement(statement) => *statement = widened(statement, &scalars),
+        Node::Allocate(buffer) => *buffer = wide.get(buffer).copied().unwrap_or(*buffer),
+        _ => {}
     });
+    copy::redirect(body, &wide);
     true
 }
 

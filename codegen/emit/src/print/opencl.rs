@@ -128,6 +128,9 @@ impl Language for OpenCl {
             Primitive::Splat if ty.scalar == Scalar::Bool => {
                 Text(format!("({name})(-{})", c::cast(printer, "int", &operands[0])), Binding::Prefix)
             }
+            Primitive::Pack if ty.scalar == Scalar::Bool => {
+                Text(format!("-{}", printer.call(&format!("({name})"), operands)), Binding::Prefix)
+            }
             Primitive::Splat | Primitive::Pack => Text(printer.call(&format!("({name})"), operands).0, Binding::Prefix),
             Primitive::Lane(lane) => {
                 let text = format!("{}.s{lane:x}", printer.expr(&operands[0]).within(Binding::Atom));

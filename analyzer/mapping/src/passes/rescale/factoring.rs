@@ -1,10 +1,11 @@
 //! Takes out of a sum over the keys all that waits for an earlier reduction.
 //!
-//! `Σ exp(x - u) · w = exp(m - u) · Σ exp(x - m) · w` for any `m`, so the running maximum of the *exponent* `x` can stand
-//! in for `u` until the end. Factors and divisors that are the same for every key move out too.
+//! `Σ exp(x - u) · w = exp(m - u) · Σ exp(x - m) · w`, so the running maximum `m` of the *exponent* `x` can stand in for `u`
+//! until the end. That neither overflows nor underflows where `u` comes from the same maximum. Factors and divisors
+//! that are the same for every key move out too.
 
-use fusescope_interp::decode_float;
-use fusescope_ir::{BinaryOp, Op, ScalarType, UnaryOp, Value, VarId};
+use fusescope_interp::{decode_float, encode_float};
+use fusescope_ir::{BinaryOp, FloatPredicate, Op, ScalarType, UnaryOp, Value, VarId};
 use rustc_hash::FxHashMap;
 
 use super::terms::{Fold, Term, Terms};
@@ -30,7 +31,7 @@ pub struct Factored {
 }
 
 pub fn factor(terms: &mut Terms, factor: Value, key: VarId) -> Option<Factored> {
-    let mut factoring = Factoring { terms, key, exponent: None, totals: Vec::new() };
+    let mut factoring = Factoring { terms, key, exponent: None, tests: Vec::new(), totals: Vec::new() };
     let sum = factoring.terms.add_like(Term::Sum, factor);
     let (weight, result) = factoring.split(factor, sum)?;
     let exponent = factoring.exponent?;
@@ -42,6 +43,8 @@ struct Factoring<'a> {
     terms: &'a mut Terms,
     key: VarId,
     exponent: Option<Value>,
+    /// The tests, with their outcomes, without which the summand at hand is zero.
+    tests: Vec<(Value, bool)>,
     totals: Vec<Total>,
 }
 
@@ -80,13 +83,27 @@ impl Factoring<'_> {
         if carries(other) {
             return None;
         }
-        let (inner, outer) = self.split(carrier, sum)?;
+        let test = matches!(op, Op::Select(..)).then(|| (other, op.operands().nth(1) == Some(carrier)));
+        self.tests.extend(test);
+        let (inner, mut outer) = self.split(carrier, sum)?;
+        self.tests.pop_if(|_| test.is_some());
         let with = |operands: [Value; 2]| {
             Term::Op(
                 op.map_operands(|it| [carrier, other].iter().position(|old| *old == it).map_or(it, |at| operands[at])),
             )
         };
         if self.is_per_key(other) {
+            if test.is_some() {
+                // If no key passes, the sum is zero whatever its scale, which may be no number.
+                let one =
+                    self.terms.add_like(Term::Op(Op::Constant(encode_float(self.terms.ty(summand), 1.0))), summand);
+                let zero = self.terms.add_like(Term::Op(Op::Constant(0)), summand);
+                let passes = self.terms.add_like(with([one, other]), summand);
+                let count = self.reduced(BinaryOp::AddF, passes)?;
+                let is_empty = Term::Op(Op::CompareFloat(FloatPredicate::Oeq, count, zero));
+                let is_empty = self.terms.add_like(is_empty, other);
+                outer = self.terms.add_like(Term::Op(Op::Select(is_empty, zero, outer)), summand);
+            }
             return Some((self.terms.add_like(with([inner, other]), summand), outer));
         }
         let other = self.settled(other)?;
@@ -132,9 +149,26 @@ impl Factoring<'_> {
         self.terms.add_like(term, value)
     }
 
+    /// The term whose maximum is in the shifts, if it equals the exponent wherever the summand is not zero.
+    fn maximised(&self, exponent: Value, shifts: &[Value]) -> Option<Value> {
+        let agrees = |term: &Value| match self.terms.op(*term) {
+            _ if *term == exponent => true,
+            Some(Op::Select(test, yes, no)) => {
+                [(yes, true), (no, false)].iter().any(|it| it.0 == exponent && self.tests.contains(&(test, it.1)))
+            }
+            _ => false,
+        };
+        let folds = shifts.iter().flat_map(|shift| self.terms.folds(*shift)).map(|(_, fold)| fold);
+        folds
+            .filter(|fold| fold.over == self.key && matches!(fold.op, BinaryOp::MaximumF | BinaryOp::MaxNumF))
+            .map(|fold| fold.term)
+            .find(agrees)
+    }
+
     fn exponential(&mut self, argument: Value, sum: Value) -> Option<(Value, Value)> {
         let (argument, shifts) = self.shifted(argument)?;
-        if shifts.is_empty() || *self.exponent.get_or_insert(argument) != argument {
+        let argument = self.maximised(argument, &shifts)?;
+        if *self.exponent.get_or_insert(argument) != argument {
             return None;
         }
         let maximum = self.total(Total { op: BinaryOp::MaximumF, term: argument, is_rescaled: false });
