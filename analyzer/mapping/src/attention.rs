@@ -79,7 +79,7 @@ fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(
 fn layout(
     target: &Target,
     matrices: &Matrices,
-    [values, queries, keys, _]: [i64; 4],
+    [values, queries, keys, batch]: [i64; 4],
     depth: i64,
 ) -> Option<(Layout, i64)> {
     let (height, bytes) = (values.min(DEEPEST), matrices.product.element.bytes());
@@ -91,7 +91,10 @@ fn layout(
         while width > 16 && elements(width) * bytes as i64 > target.shared_bytes() {
             width /= 2;
         }
-        let block = Block { rows: 4, vectors: 1, lanes: width };
+        // A thread has a vector of scores in each of its rows. Fewer rows load more, but make more threads.
+        let threads = batch.saturating_mul(queries).saturating_mul(slab) / 16;
+        let block =
+            Block { rows: if threads < target.units * target.shape.threads { 2 } else { 4 }, vectors: 1, lanes: width };
         return Some((Layout { tile: [height, width, slab], block, window }, block.rows));
     }
     let best = |rows: i64, fits: &dyn Fn(&Block) -> bool| {
