@@ -185,7 +185,10 @@ impl Pass<'_> {
         };
         let inlined = Inliner::new(producer).and_then(|inliner| inliner.offer(draft, item, &scope));
         let inlined = inlined.filter(|offer| is_allowed(draft, offer.depth)).map(|offer| (offer, Way::Inline));
+        // A slice of mere positions would hide from the kernel that a mask is affine.
+        let is_positional = draft.is_gpu() && inlined.is_some() && producer.bytes_read == 0.0;
         if is_settled(draft, inlined)
+            || is_positional
             || !draft.may_divide(&scope)
             || !(is_pinned || slice::is_plain(draft, producer, nest))
         {
