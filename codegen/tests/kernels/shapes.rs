@@ -224,3 +224,17 @@ fn booleans_keep_their_truth_through_a_transposition() {
     assert_eq!(case.styles(Backend::OpenCl, Tuning::CPU), [Style::Transposed]);
     case.passes_on_each_backend();
 }
+
+#[test]
+fn wgsl_stores_whole_words_and_orders_only_what_threads_exchange() {
+    let mut graph = Graph::new("ij", [8, 1024]);
+    graph.element = "bf16";
+    let x = graph.argument("x", "ij");
+    let sum = graph.sum(&x, "i");
+    let shares = graph.binary("divf", &x, &sum);
+    let case = graph.case(&[&shares]);
+    let source = case.emit(Backend::Wgsl, Tuning::CARD).source().into_owned();
+    let words = ["atomicStore", "workgroupBarrier", "atomicXor", "storageBarrier"];
+    assert_eq!(words.map(|word| source.contains(word)), [true, true, false, false], "{source}");
+    case.passes_on_each_backend();
+}

@@ -188,7 +188,7 @@ impl Language for Cuda {
         c::counter(printer, inner)
     }
 
-    fn barrier(&self) -> &'static str {
+    fn barrier(&self, _: bool) -> &'static str {
         "__syncthreads();"
     }
 }

@@ -11,7 +11,7 @@ mod wgsl_helpers;
 
 use std::collections::HashMap;
 
-use fusescope_kernel::{Builtin, Cells, Expr, For, Kernel, Primitive, Scalar, Slot, Stmt, Type};
+use fusescope_kernel::{Builtin, Cells, Expr, For, Kernel, Primitive, Scalar, Slot, Space, Stmt, Type};
 use fusescope_manifest::{Feature, Manifest, Namer};
 use fusescope_mapping::per_backend;
 
@@ -35,7 +35,8 @@ trait Language {
     fn prefetch(&self, _: &mut Printer, _: &Cells) {}
     /// The declaration of a loop's counter, without its value. Writes any line that must stand before the loop.
     fn counter(&self, printer: &mut Printer, inner: &For) -> String;
-    fn barrier(&self) -> &'static str;
+    /// One that `orders_globals` also lets threads exchange values through device memory.
+    fn barrier(&self, orders_globals: bool) -> &'static str;
 }
 
 /// The source file of these kernels.
@@ -181,7 +182,10 @@ impl Printer<'_> {
                 self.line("}");
             }
             Stmt::If(condition, then, otherwise) => self.branch("", condition, then, otherwise),
-            Stmt::Barrier => self.line(language.barrier()),
+            Stmt::Barrier => {
+                let is_exchanged = |space| matches!(space, Space::Global { written: true, may_alias: true, .. });
+                self.line(language.barrier(self.kernel.arrays.iter().any(|(_, array)| is_exchanged(array.space))));
+            }
             Stmt::Line(line) => self.source_line = Some(*line),
         }
     }

@@ -191,8 +191,12 @@ impl Language for OpenCl {
         c::counter(printer, inner)
     }
 
-    fn barrier(&self) -> &'static str {
-        "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
+    fn barrier(&self, orders_globals: bool) -> &'static str {
+        if orders_globals {
+            "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
+        } else {
+            "barrier(CLK_LOCAL_MEM_FENCE);"
+        }
     }
 }
 

@@ -190,9 +190,20 @@ impl Language for Wgsl {
     }
 
     fn store(&self, printer: &mut Printer, cells: &Cells, value: &Expr) {
+        let bytes = printer.kernel.arrays[cells.array].bytes;
         if let Some(entry) = entry(printer, cells) {
             let line = format!("{entry} = {};", printer.expr(value));
             printer.line(&line);
+        } else if bytes < 4 && cells.aligned && cells.lanes * bytes >= 4 {
+            for (first, cell) in lanes_of(cells).enumerate().step_by(4 / bytes) {
+                let (word, _, mask) = field(printer, &cell);
+                let part = |lane: usize| {
+                    let value = printer.expr(&value.lane(first + lane)).within(Binding::Prefix);
+                    format!("(({value} & {mask}) << {}u)", 8 * bytes * lane)
+                };
+                let parts: Vec<_> = (0..4 / bytes).map(part).collect();
+                printer.line(&format!("atomicStore(&{word}, {});", parts.join(" | ")));
+            }
         } else if cells.lanes > 1 {
             lanes_of(cells).enumerate().for_each(|(lane, cell)| self.store(printer, &cell, &value.lane(lane)));
         } else {
@@ -208,7 +219,7 @@ impl Language for Wgsl {
         format!("var {}", printer.variable(inner.counter))
     }
 
-    fn barrier(&self) -> &'static str {
-        "storageBarrier(); workgroupBarrier();"
+    fn barrier(&self, orders_globals: bool) -> &'static str {
+        if orders_globals { "storageBarrier(); workgroupBarrier();" } else { "workgroupBarrier();" }
     }
 }

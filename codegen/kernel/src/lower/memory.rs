@@ -1,10 +1,11 @@
 //! Where buffers live, and the loads and stores that reach them.
 
-use fusescope_ir::{Access, BufferId, Index, Loop, Node, ScalarType, Subscript, VarId, accesses, any_node};
+use fusescope_ir::{Access, BufferId, Index, Loop, LoopMode, Node, ScalarType, Subscript, VarId, accesses, any_node};
 use fusescope_manifest::{Formula, Symbols};
 use fusescope_mapping::ahead::STREAMED_BYTES;
 use fusescope_mapping::locality::Stride;
 use fusescope_mapping::storage::Storage;
+use fusescope_mapping::team::{self, Part};
 use fusescope_mapping::{locality, vector};
 use fusescope_transform::Rewriter;
 
@@ -138,13 +139,25 @@ impl Lowering<'_> {
             && size.map_or_else(|| self.is_likely_large(buffer), |size| size >= STREAMED_BYTES);
         self.streamed.extend((streams && size.is_none()).then_some(buffer));
         // A compiler may move the accesses of a `restrict` pointer across a barrier.
-        let is_exchanged = self.task.team > 1 && written && (read || accesses.iter().any(|it| *it != accesses[0]));
+        let is_exchanged = self.task.team > 1
+            && written
+            && (read || accesses.iter().any(|it| *it != accesses[0]) || self.is_written_again(buffer));
         let space = Space::Global { written, may_alias: source.alias_class.is_some() || is_exchanged, streams };
         let (scalar, bytes) = (arithmetic::stored(source.element), source.element.bytes());
         let array = self.kernel.arrays.push(Array { label: source.name.clone(), scalar, bytes, space });
         self.globals.push(Global { buffer, read, written, copies });
         self.arrays.insert((buffer, 0), array);
         array
+    }
+
+    /// Whether a loop that the whole team runs in order writes a buffer, perhaps one element from several threads.
+    fn is_written_again(&self, buffer: BufferId) -> bool {
+        team::parts(self.rewriter, &self.task.band.body, self.task.team).iter().any(|part| match part {
+            Part::Together(Node::Loop(inner)) if inner.mode != LoopMode::Parallel => {
+                accesses(&inner.body).iter().any(|it| it.buffer == buffer)
+            }
+            _ => false,
+        })
     }
 
     /// A variant is for large sizes, at which the results of the highest rank are large.
