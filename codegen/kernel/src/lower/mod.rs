@@ -85,8 +85,8 @@ fn lower_for(
         name,
         summary: format!("{span}: {}.", task.style.description()),
         threads: task.threads,
-        // Left to itself, ptxas spills a few of attention's registers to fit more groups.
-        resident_groups: (task.style == Style::Rescaled).then_some(1),
+        // Left to itself, ptxas spills a few of a tile's registers to fit more groups.
+        resident_groups: matches!(task.style, Style::Tiles | Style::Rescaled).then_some(1),
         index: Scalar::I64,
         arrays: Default::default(),
         variables: Default::default(),
