@@ -156,3 +156,32 @@ fn hard_pairs_have_one_verdict() {
         }
     }
 }
+
+#[test]
+fn a_nest_between_two_loops_of_one_long_step_runs_once() {
+    let text = "func.func @f(%out: memref<12x12xf32>, %at: memref<6xindex>, %copy: memref<4x6xf32>, %x: f32) {
+      affine.for %i = 2 to 4 step 3 {
+        affine.for %j = 2 to 6 {
+          affine.store %x, %out[11 - %i, %j] : memref<12x12xf32>
+        }
+      }
+      affine.for %i = 0 to 4 {
+        affine.for %j = 0 to 6 {
+          %row = affine.load %at[%j] : memref<6xindex>
+          %value = memref.load %out[%row, %j] : memref<12x12xf32>
+          %negated = arith.negf %value : f32
+          affine.store %negated, %out[%i, %j] : memref<12x12xf32>
+        }
+      }
+      affine.for %tile = 0 to 4 step 4 {
+        affine.for %i = affine_map<(t) -> (t)>(%tile) to affine_map<(t) -> (t + 4)>(%tile) {
+          affine.for %j = 0 to 6 {
+            %value = affine.load %out[%i, %j] : memref<12x12xf32>
+            affine.store %value, %copy[%i, %j] : memref<4x6xf32>
+          }
+        }
+      }
+      return
+    }";
+    check(text, 3).unwrap();
+}

@@ -192,7 +192,8 @@ impl Chosen {
         let (own, mut values) = (*path.last()?, values(&path, solver, &context.clone().and(part.guard.clone()))?);
         let step = if values.lower == own.lower { own.step } else { 1 };
         let is_box = values.lower == own.lower && values.upper == own.upper;
-        if is_box && step > 1 && choice.is_reversed() {
+        // A loop of one iteration must span one time, since a nest with no loop to match runs at every time.
+        if is_box && step > 1 && (choice.is_reversed() || own.trip_count().as_constant() == Some(1)) {
             values.upper = &ends(own)[1] + 1;
         }
         let keeps_variable =

@@ -11,6 +11,8 @@ use fusescope_testing::seeds;
 use crate::support::{Case, has_device};
 
 const PROGRAMS: u64 = 40;
+/// Their teams meet at a barrier inside a branch.
+const BRANCHING_SEEDS: [u64; 2] = [172, 290];
 
 /// Generated loops are short, so only narrow vectors and small teams bring out every path.
 pub const NARROW_CARD: &str = "threads=4,vector=8,tile=4x4x2,registers=2x2";
@@ -66,4 +68,10 @@ fn generated_programs_without_doubles_pass_on_wgsl() {
             case.passes_on(Backend::Wgsl, Tuning::CARD);
         }
     });
+}
+
+#[test]
+fn threads_may_part_after_a_barrier_in_a_branch() {
+    let cases = BRANCHING_SEEDS.map(generated).into_iter().filter(|_| has_device(Backend::OpenCl));
+    cases.for_each(|case| case.passes_on(Backend::OpenCl, NARROW_CARD.parse().unwrap()));
 }

@@ -34,9 +34,9 @@ impl Lowering<'_> {
     fn branch(&mut self, branch: &Branch) {
         let condition = self.condition(&branch.condition);
         let before = self.unsynchronized();
-        let then = self.nested(|this| this.block(&branch.then));
+        let then = self.nested(|this| this.arm(&branch.then));
         let after = self.resume_from(before);
-        let otherwise = self.nested(|this| this.block(&branch.otherwise));
+        let otherwise = self.nested(|this| this.arm(&branch.otherwise));
         self.also_unsynchronized(&after);
         self.push(Stmt::If(condition, then, otherwise));
     }

@@ -100,6 +100,18 @@ impl Lowering<'_> {
         self.push(Stmt::Barrier);
     }
 
+    /// One side of a branch. If it has a barrier, it also ends in one: otherwise PoCL lets the first thread decide for
+    /// all the branches that follow that barrier.
+    pub(super) fn arm(&mut self, block: &[Node]) {
+        self.block(block);
+        if self.target.backend == Backend::OpenCl
+            && has_barrier(&self.kernel.body)
+            && !matches!(self.kernel.body.last(), Some(Stmt::Barrier))
+        {
+            self.barrier();
+        }
+    }
+
     fn visible(&self, mut footprint: Footprint) -> Footprint {
         footprint.retain(|buffer| self.team.as_ref().is_some_and(|team| !team.unshared.contains(&buffer)));
         footprint
@@ -235,4 +247,12 @@ impl Lowering<'_> {
             array
         })
     }
+}
+
+fn has_barrier(block: &[Stmt]) -> bool {
+    block.iter().any(|statement| match statement {
+        Stmt::For(inner) => has_barrier(&inner.body),
+        Stmt::If(_, then, otherwise) => has_barrier(then) || has_barrier(otherwise),
+        _ => matches!(statement, Stmt::Barrier),
+    })
 }
