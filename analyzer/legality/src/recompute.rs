@@ -60,6 +60,12 @@ impl Recomputation {
                 is_plain_read && is_covered(it, &writes, source.level, &Condition::TRUE, solver)
             })
         });
+        // In place, the start of a sum would overwrite its total, which no check of the order of writes can pass.
+        let is_in_place =
+            |it: &Use| it.1.scope <= source.level && outputs.iter().all(|copy| copy.1.buffer != it.1.buffer);
+        if uses(source).any(|it| is_reread(&it) && is_in_place(&it)) {
+            return None;
+        }
         // What a loop passes from one iteration to the next needs all of its iterations. In place, so does a
         // loop that writes an element twice, or a slice could put back the earlier value.
         let carried =

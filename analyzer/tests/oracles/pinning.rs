@@ -158,6 +158,11 @@ fn hard_pairs_have_one_verdict() {
 }
 
 #[test]
+fn a_sum_is_not_offered_for_recomputation_in_place() {
+    [7114, 8933].into_iter().for_each(|seed| check(&program(seed), 100).unwrap());
+}
+
+#[test]
 fn a_nest_between_two_loops_of_one_long_step_runs_once() {
     let text = "func.func @f(%out: memref<12x12xf32>, %at: memref<6xindex>, %copy: memref<4x6xf32>, %x: f32) {
       affine.for %i = 2 to 4 step 3 {
