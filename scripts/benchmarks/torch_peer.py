@@ -23,14 +23,21 @@ def python() -> Path:
 
 def environment() -> dict[str, str]:
     """Inductor vectorises only with the first two. The next two spare PyTorch page faults that kernels do not have."""
-    return os.environ | {
-        "LD_PRELOAD": str(PREFIX / "lib/libsleef.so"),
-        "TORCHINDUCTOR_VEC_ISA_OK": "1",
-        "MALLOC_MMAP_THRESHOLD_": "1000000000",
-        "MALLOC_TRIM_THRESHOLD_": "4000000000",
-        "OMP_PROC_BIND": "true",
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
+    # OpenBLAS falls back to AVX2 on processors that it does not know.
+    info = Path("/proc/cpuinfo")
+    widest = {"OPENBLAS_CORETYPE": "SkylakeX"} if info.exists() and "avx512vl" in info.read_text() else {}
+    return (
+        os.environ
+        | widest
+        | {
+            "LD_PRELOAD": str(PREFIX / "lib/libsleef.so"),
+            "TORCHINDUCTOR_VEC_ISA_OK": "1",
+            "MALLOC_MMAP_THRESHOLD_": "1000000000",
+            "MALLOC_TRIM_THRESHOLD_": "4000000000",
+            "OMP_PROC_BIND": "true",
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+    )
 
 
 def exported(bench: Bench, name: str) -> Path:
@@ -48,7 +55,8 @@ def exported(bench: Bench, name: str) -> Path:
 @contextmanager
 def timer(source: str, name: str) -> Iterator[Callable[[], list[float]]]:
     """Gives a function that takes one turn of torch_server.py. Between turns that process sleeps."""
-    command: Command = [python(), Path(__file__).with_name("torch_server.py"), source, name]
+    # -P keeps this folder off the path, where its kernels.py would hide a package that transformers looks for.
+    command: Command = [python(), "-P", Path(__file__).with_name("torch_server.py"), source, name]
     with subprocess.Popen(command, env=environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
 
         def answer() -> str:
