@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Atom, Buffer, BufferId, Condition, Index, Program, VarId, threads};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::event::{Event, Point};
 use crate::flow::Proof;
@@ -39,16 +39,16 @@ pub fn failures(
 ) -> Vec<Failure> {
     let classes: Vec<_> = by_class(before, copies).into_iter().collect();
     let prove = |classes: &[(BufferId, Accesses)], prover: &Prover| -> Vec<Failure> {
-        let (mut proved, mut failures) = (FxHashSet::default(), Vec::new());
+        let mut failures = Vec::new();
         for (id, accesses) in classes {
             let origins = accesses.origins();
             let class = accesses.class(*id, &original.buffers[*id], &origins, is_marked);
-            if proved.contains(&class) {
+            if prover.proved.borrow().contains(&class) {
                 continue;
             }
             match (Proof { prover, line: &|event| origins[event.was.order].1.at.line }).first_fault(&class) {
                 Some((rank, fault)) => failures.extend(blame(origins[rank].0, Err(fault))),
-                None => _ = proved.insert(class),
+                None => _ = prover.proved.borrow_mut().insert(class),
             }
         }
         failures

@@ -5,7 +5,9 @@ use std::cell::{OnceCell, RefCell};
 use fusescope_ir::{Condition, VarId};
 use fusescope_isl::{Answer, Isl, Numbering, Question};
 use isl_rs::DimType;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::class::Class;
 
 /// `∃ vars: condition`.
 pub struct Exists {
@@ -19,6 +21,7 @@ pub struct Prover {
     isl: OnceCell<Isl>,
     satisfiable: RefCell<FxHashMap<Condition, Answer<bool>>>,
     covered: RefCell<FxHashMap<Inclusion, Answer<bool>>>,
+    pub(crate) proved: RefCell<FxHashSet<Class>>,
 }
 
 /// A set, and the projections whose union should hold it.
@@ -33,7 +36,8 @@ struct Inclusion {
 
 impl Prover {
     pub fn new(budget: u64) -> Self {
-        Self { budget, isl: OnceCell::new(), satisfiable: RefCell::default(), covered: RefCell::default() }
+        let (satisfiable, covered, proved) = Default::default();
+        Self { budget, isl: OnceCell::new(), satisfiable, covered, proved }
     }
 
     fn isl(&self) -> &Isl {

@@ -1,17 +1,23 @@
 //! Asks the model of time what a program costs, as kernels or as loops.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use fusescope_cost::estimate::Sizes;
 use fusescope_cost::{Hardware, Price, Residence};
 use fusescope_dependence::carried::classify;
-use fusescope_ir::{Node, Program};
+use fusescope_ir::excerpt::{Excerpt, structure};
+use fusescope_ir::{Buffer, Node, Program, for_each_statement};
 use fusescope_poly::Solver;
 use fusescope_transform::peel::peeled;
 use rustc_hash::FxHashMap;
 
 use crate::trial::{Cost, Key};
 use crate::{Settings, Target};
+
+/// A shorter body has too few loops alike to pay for finding them.
+const LONG_BODY: usize = 64;
 
 /// Shared by a plan and all its trials.
 pub(super) struct Pricing {
@@ -48,26 +54,55 @@ impl Pricing {
         if let Some(target) = &self.kernels {
             return self.of_kernels(program, target, sizes, solver);
         }
-        // They are priced as they are printed: with the guards at their edges peeled off.
-        let mut lengths = Vec::new();
+        // A long pipeline repeats its stages, and only the first of each kind is priced.
+        let (mut kinds, mut lengths, mut order) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let is_long = program.body.len() > LONG_BODY;
         for node in std::mem::take(&mut program.body) {
+            let kind = (is_long && node.as_loop().is_some()).then(|| kind(&program, &node, sizes));
+            let first = kind.map_or(lengths.len(), |kind| *kinds.entry(kind).or_insert(lengths.len()));
+            if first < lengths.len() {
+                order.push((first, Some(node)));
+                continue;
+            }
+            // They are priced as they are printed: with the guards at their edges peeled off.
             let parts = peeled(&mut program, node);
+            order.push((first, None));
             lengths.push(parts.len());
             program.body.extend(parts);
         }
         classify(&mut program, solver);
-        let (mut prices, mut rest) = (Vec::new(), &program.body[..]);
-        let mut add = |block: &[Node]| {
-            prices.push(fusescope_cost::of_loops(&program, block, &self.hardware, sizes, residence));
-        };
-        for parts in lengths.into_iter().filter_map(|length| rest.split_off(..length)) {
+        let mut rest = &program.body[..];
+        let price = |block: &[Node]| fusescope_cost::of_loops(&program, block, &self.hardware, sizes, residence);
+        let firsts = lengths.into_iter().filter_map(|length| rest.split_off(..length)).map(|parts| {
+            let mut prices = Vec::new();
             match parts {
-                [only] => for_each_loop(only, &mut add),
-                _ => add(parts),
+                [only] => for_each_loop(only, &mut |block| prices.push(price(block))),
+                _ => prices.push(price(parts)),
+            }
+            prices
+        });
+        let (firsts, mut prices): (Vec<_>, _) = (firsts.collect(), Vec::new());
+        for (first, repeated) in order {
+            for mut price in firsts[first].iter().cloned() {
+                if let Some(node) = &repeated {
+                    price.statements.clear();
+                    for_each_statement(std::slice::from_ref(node), &mut |it| price.statements.push(it.id));
+                }
+                prices.push(price);
             }
         }
         prices
     }
+}
+
+/// A hash of all that the price of a loop depends on.
+fn kind(program: &Program, node: &Node, sizes: &Sizes) -> u64 {
+    let mut excerpt = Excerpt::default();
+    let shape = structure(&excerpt.program(program, vec![node.clone()]));
+    let symbols: BTreeMap<_, _> = excerpt.variables().map(|(old, new)| (new, sizes.known(old))).collect();
+    let storage = |buffer: &Buffer| (std::mem::discriminant(&buffer.kind), buffer.replaces.is_some());
+    let buffers: BTreeMap<_, _> = excerpt.buffers().map(|(old, new)| (new, storage(&program.buffers[old]))).collect();
+    BuildHasherDefault::<DefaultHasher>::default().hash_one((shape, symbols, buffers))
 }
 
 fn for_each_loop(node: &Node, visit: &mut impl FnMut(&[Node])) {
