@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{BufferId, BufferKind, Node, Program, accesses, for_each_statement};
+use fusescope_ir::{BufferId, BufferKind, Node, Program, accesses, statement_ids};
 
 use crate::estimate::{Footprint, Sizes};
 use crate::instruction::Pricer;
@@ -49,10 +49,8 @@ pub fn of_loops(program: &Program, block: &[Node], hardware: &Hardware, sizes: &
         effort.slots / hardware.issue_rate(),
     );
     let fresh = if residence == Residence::Memory { fresh_bytes(program, block, sizes) } else { 0.0 };
-    let mut statements = Vec::new();
-    for_each_statement(block, &mut |statement| statements.push(statement.id));
     Price {
-        statements,
+        statements: statement_ids(block),
         shape: SHAPE,
         is_rescaled: false,
         groups: 1.0,

@@ -36,5 +36,5 @@ pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, V
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
 pub use visit::{
     accesses, allocations, any_node, find, for_each_buffer, for_each_index, for_each_statement, for_each_statement_mut,
-    has_loop, outer_buffers, walk, walk_mut,
+    has_define, has_loop, outer_buffers, statement_ids, walk, walk_mut,
 };

@@ -149,6 +149,10 @@ impl Op {
 }
 
 impl Statement {
+    pub fn has_exp(&self) -> bool {
+        self.body.iter().any(|it| matches!(it.op, Op::Unary(UnaryOp::Exp, _)))
+    }
+
     /// A statement that [`Program::number`](super::Program::number) has yet to number.
     pub fn new(at: Location, body: Vec<Instruction>, accesses: Vec<Access>, indices: Vec<Index>) -> Self {
         Self { id: StatementId::default(), at, body: body.into(), accesses, indices, instance: Vec::new() }

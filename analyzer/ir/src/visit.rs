@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Access, BufferId, Index, Node, Statement};
+use super::{Access, BufferId, Index, Node, Statement, StatementId};
 
 /// Visits every node of a block, parents first.
 pub fn walk<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Node)) {
@@ -31,6 +31,17 @@ pub fn any_node(block: &[Node], test: &impl Fn(&Node) -> bool) -> bool {
 
 pub fn has_loop(block: &[Node]) -> bool {
     any_node(block, &|node| matches!(node, Node::Loop(_)))
+}
+
+/// Whether it reads a symbol from memory.
+pub fn has_define(block: &[Node]) -> bool {
+    any_node(block, &|node| matches!(node, Node::Define(_)))
+}
+
+pub fn statement_ids(block: &[Node]) -> Vec<StatementId> {
+    let mut ids = Vec::new();
+    for_each_statement(block, &mut |statement| ids.push(statement.id));
+    ids
 }
 
 pub fn for_each_statement<'a>(block: &'a [Node], visit: &mut impl FnMut(&'a Statement)) {

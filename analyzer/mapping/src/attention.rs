@@ -1,6 +1,6 @@
 //! Finds the attention in a function, and sizes its tiles.
 
-use fusescope_ir::{LoopMode, Node, Op, Program, UnaryOp, VarId, any_node};
+use fusescope_ir::{LoopMode, Node, Program, VarId, any_node, statement_ids};
 use fusescope_transform::Band;
 use rustc_hash::FxHashSet;
 
@@ -10,7 +10,6 @@ use crate::mapper::Mapper;
 use crate::passes::blocks::Block;
 use crate::passes::pack::Layout;
 use crate::passes::{prune, rescale};
-use crate::steps::statements;
 use crate::tiles::processor;
 use crate::{Footprint, HostStep, Style, Target, Task, ceil_div, power_of_two, task, tiles};
 
@@ -22,8 +21,7 @@ const KEYS: [i64; 2] = [64, 32];
 
 /// False only if a function has nothing to rescale.
 pub fn is_possible(program: &Program) -> bool {
-    let is_exp = |op| matches!(op, Op::Unary(UnaryOp::Exp, _));
-    any_node(&program.body, &|node| matches!(node, Node::Statement(it) if it.body.iter().any(|it| is_exp(it.op))))
+    any_node(&program.body, &|node| matches!(node, Node::Statement(it) if it.has_exp()))
 }
 
 /// Puts one loop in place of the nests of each attention.
@@ -45,10 +43,10 @@ pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>, ready: &mut Ready) {
         else {
             continue;
         };
-        let staying: FxHashSet<_> = statements(&rest[..own]).into_iter().collect();
-        let mut gone = statements(&block[..position - 1]);
+        let staying: FxHashSet<_> = statement_ids(&rest[..own]).into_iter().collect();
+        let mut gone = statement_ids(&block[..position - 1]);
         gone.retain(|it| !staying.contains(it));
-        gone.extend(statements(&block[position - 1..position]));
+        gone.extend(statement_ids(&block[position - 1..position]));
         ready.insert(var, vec![HostStep::Launch(task, gone)]);
         (*block, position) = (rest, own + 1);
         footprints.clear();

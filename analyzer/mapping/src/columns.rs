@@ -10,7 +10,8 @@
 use std::collections::BTreeSet;
 
 use fusescope_ir::{
-    Buffer, BufferId, Index, Loop, LoopMode, Node, Program, Statement, Subscript, accesses, any_node, replace, walk_mut,
+    Buffer, BufferId, Index, Loop, LoopMode, Node, Program, Statement, Subscript, accesses, any_node, replace,
+    statement_ids, walk_mut,
 };
 use fusescope_transform::{Axis, Band, Rewriter};
 
@@ -19,7 +20,6 @@ use crate::host::Ready;
 use crate::mapper::Mapper;
 use crate::passes::split::{self, Split};
 use crate::passes::{prune, rows};
-use crate::steps::statements;
 use crate::{FULL_DEVICE, Footprint, HostStep, Style, Target, WARP, ceil_div, power_of_two, task, tiles};
 
 /// The loops over columns lie within so many nodes of the loop over rows.
@@ -133,7 +133,7 @@ impl Group {
     /// Nothing else needs the buffers that are passed, so they shrink to one strip.
     fn steps(self, mapper: &mut Mapper) -> Option<Vec<HostStep>> {
         let Self { mut strips, columns, rank, passed, .. } = self;
-        let (rows, mut all) = (strips.axes[..rank].to_vec(), statements(&strips.body));
+        let (rows, mut all) = (strips.axes[..rank].to_vec(), statement_ids(&strips.body));
         let count = mapper.rewriter.volume(rows.iter().map(|axis| &axis.count)).unwrap_or(i64::MAX);
         let length = strip_length(&mapper.rewriter, mapper.target, count, &passed, rank);
         prepare(mapper, &mut strips)?;
@@ -149,7 +149,7 @@ impl Group {
         });
         let (mut steps, mut totals, mut width) = (Vec::new(), Vec::new(), 0);
         for band in columns {
-            let own = statements(&band.body);
+            let own = statement_ids(&band.body);
             width = width.max(band.points(&mapper.rewriter).unwrap_or(i64::MAX));
             let Split { partials, mut first, second } = in_chunks(mapper, band, length).filter(|_| is_cut)?;
             let chunks = Some(first.axes.remove(0)).filter(|chunks| chunks.count == strips.axes[0].count)?;

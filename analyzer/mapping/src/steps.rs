@@ -1,6 +1,6 @@
 //! What a program is mapped to.
 
-use fusescope_ir::{BufferId, Condition, Define, Index, Node, StatementId, for_each_statement};
+use fusescope_ir::{BufferId, Condition, Define, Index, StatementId};
 use fusescope_transform::{Axis, Band};
 
 use crate::{Target, Variant, WGSL_GROUPS};
@@ -17,12 +17,6 @@ pub enum HostStep {
     Loop(Axis, Vec<HostStep>),
     If(Condition, Vec<HostStep>, Vec<HostStep>),
     Read(Define),
-}
-
-pub fn statements(block: &[Node]) -> Vec<StatementId> {
-    let mut all = Vec::new();
-    for_each_statement(block, &mut |statement| all.push(statement.id));
-    all
 }
 
 /// One kernel. Each point of its band goes to a team of threads.

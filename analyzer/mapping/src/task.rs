@@ -1,13 +1,12 @@
 //! Chooses the shape of the kernels for one band.
 
-use fusescope_ir::{BufferId, Node, any_node, has_loop};
+use fusescope_ir::{BufferId, Node, any_node, has_loop, statement_ids};
 use fusescope_transform::{Band, Rewriter, unroll};
 
 use crate::contraction::Around;
 use crate::locality::Locality;
 use crate::mapper::Mapper;
 use crate::passes::{accumulate, gather, online, rows, split, widen};
-use crate::steps::statements;
 use crate::{
     HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, strips, team, tiles, variant, vector,
 };
@@ -20,7 +19,7 @@ const UNROLLED_ITERATIONS: i64 = 7;
 const UNROLLED_STATEMENTS: i64 = 96;
 
 pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
-    let statements = statements(&band.body);
+    let statements = statement_ids(&band.body);
     let launch = |task| HostStep::Launch(task, statements.clone());
     with_private_sums(mapper, &mut band);
     if band.body.is_empty() {

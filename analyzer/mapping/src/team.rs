@@ -3,7 +3,7 @@
 //! All threads of a team run the body of a point together. They share out the outermost loops that may be spread,
 //! and run the rest side by side, each with the same values.
 
-use fusescope_ir::{Index, Loop, Node, any_node, walk};
+use fusescope_ir::{Index, Loop, Node, any_node, has_define, walk};
 use fusescope_transform::{Band, Rewriter};
 
 /// The iterations that a team shares out at this loop. It does not if they are few, and a loop inside has more.
@@ -37,7 +37,7 @@ pub fn parts<'a>(rewriter: &Rewriter, block: &'a [Node], team: i64) -> Vec<Part<
 
 /// The largest set of iterations that a team could share out. A bound that is read from memory rules a team out.
 pub fn longest(rewriter: &Rewriter, block: &[Node]) -> Option<Band> {
-    if any_node(block, &|node| matches!(node, Node::Define(_))) {
+    if has_define(block) {
         return None;
     }
     let mut bands = Vec::new();

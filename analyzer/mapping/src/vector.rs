@@ -1,6 +1,6 @@
 //! Which loops run in vectors, and how wide.
 
-use fusescope_ir::{BinaryOp, Loop, LoopMode, Node, Op, Statement, VarId, accesses, allocations, any_node};
+use fusescope_ir::{BinaryOp, Loop, LoopMode, Node, Op, Statement, VarId, accesses, allocations, any_node, has_define};
 use fusescope_transform::{Band, Rewriter};
 
 use crate::locality::{Locality, Stride};
@@ -72,7 +72,7 @@ pub fn splits_lanes(node: &Node, var: VarId) -> bool {
 }
 
 pub fn is_possible(rewriter: &Rewriter, block: &[Node]) -> bool {
-    !has_large_arrays(rewriter, block) && !any_node(block, &|node| matches!(node, Node::Define(_)))
+    !has_large_arrays(rewriter, block) && !has_define(block)
 }
 
 fn is_worthwhile(rewriter: &Rewriter, block: &[Node], var: VarId) -> bool {

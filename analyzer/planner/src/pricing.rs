@@ -8,7 +8,7 @@ use fusescope_cost::estimate::Sizes;
 use fusescope_cost::{Hardware, Price, Residence};
 use fusescope_dependence::carried::classify;
 use fusescope_ir::excerpt::{Excerpt, structure};
-use fusescope_ir::{Buffer, Node, Program, for_each_statement};
+use fusescope_ir::{Buffer, Node, Program, statement_ids};
 use fusescope_poly::Solver;
 use fusescope_transform::peel::peeled;
 use rustc_hash::FxHashMap;
@@ -85,8 +85,7 @@ impl Pricing {
         for (first, repeated) in order {
             for mut price in firsts[first].iter().cloned() {
                 if let Some(node) = &repeated {
-                    price.statements.clear();
-                    for_each_statement(std::slice::from_ref(node), &mut |it| price.statements.push(it.id));
+                    price.statements = statement_ids(std::slice::from_ref(node));
                 }
                 prices.push(price);
             }

@@ -1,6 +1,6 @@
 //! Puts the original back wherever planning changed nothing but the spelling.
 
-use fusescope_ir::{LoopOrigin, Node, Program, StatementId, find, for_each_statement, walk};
+use fusescope_ir::{LoopOrigin, Node, Program, StatementId, find, statement_ids, walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
@@ -15,18 +15,13 @@ pub(super) fn is_fused(program: &Program, node: &Node) -> bool {
     find(std::slice::from_ref(node), &is_new).is_some()
 }
 
-fn statements(node: &Node) -> Vec<StatementId> {
-    let mut ids = Vec::new();
-    for_each_statement(std::slice::from_ref(node), &mut |statement| ids.push(statement.id));
-    ids
-}
-
 pub(super) fn restore(draft: &mut Draft, original: &Program, body: &mut Vec<Node>) {
-    let mut originals: FxHashMap<Vec<StatementId>, &Node> = original.body.iter().map(|x| (statements(x), x)).collect();
+    let mut originals: FxHashMap<Vec<StatementId>, &Node> =
+        original.body.iter().map(|x| (statement_ids(std::slice::from_ref(x)), x)).collect();
     originals.remove(&Vec::new());
     let mut inside = FxHashSet::default();
     for node in body.iter_mut().filter(|node| !is_fused(&draft.program, node)) {
-        let Some(&before) = originals.get(&statements(node)) else { continue };
+        let Some(&before) = originals.get(&statement_ids(std::slice::from_ref(node))) else { continue };
         if std::mem::discriminant(before) == std::mem::discriminant(node) {
             node.clone_from(before);
             walk(std::slice::from_ref(before), &mut |node| {

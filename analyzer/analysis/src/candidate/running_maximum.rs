@@ -15,8 +15,7 @@ const MOST_COMPARED: usize = 256;
 /// The nest of each such maximum with that of its sum, where they stand side by side.
 pub fn pairs(program: &Program) -> BTreeSet<(NestId, NestId)> {
     let stmts = PolyStatement::all(program);
-    let is_exp = |statement: &Statement| statement.body.iter().any(|it| matches!(it.op, Op::Unary(UnaryOp::Exp, _)));
-    let Some(first) = stmts.iter().position(|stmt| stmt.statement().is_some_and(is_exp)) else {
+    let Some(first) = stmts.iter().position(|stmt| stmt.statement().is_some_and(Statement::has_exp)) else {
         return BTreeSet::new();
     };
     let stores =

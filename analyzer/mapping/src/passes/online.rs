@@ -32,8 +32,7 @@ fn lengths(target: &Target) -> [i64; 2] {
 
 /// False only if no long loop takes exponentials.
 pub fn is_possible(program: &Program, target: &Target) -> bool {
-    let is_exp = |op| matches!(op, Op::Unary(UnaryOp::Exp, _));
-    let has_exp = |node: &Node| matches!(node, Node::Statement(it) if it.body.iter().any(|it| is_exp(it.op)));
+    let has_exp = |node: &Node| matches!(node, Node::Statement(it) if it.has_exp());
     let is_long = |inner: &Loop| inner.trip_count().as_constant().is_none_or(|count| count > lengths(target)[0]);
     any_node(&program.body, &|node| node.as_loop().is_some_and(|it| is_long(it) && it.body.iter().any(has_exp)))
 }

@@ -7,7 +7,7 @@
 //! ```
 
 use fusescope_ir::{
-    BufferId, Condition, Index, Loop, LoopMode, Node, accesses, allocations, any_node, guarded, replace,
+    BufferId, Condition, Index, Loop, LoopMode, Node, accesses, allocations, guarded, has_define, replace,
 };
 use fusescope_transform::{Rewriter, accumulator, write};
 
@@ -34,7 +34,7 @@ pub fn host_loop(rewriter: &Rewriter, row: &[Node]) -> Option<usize> {
     };
     let fits = last.mode == LoopMode::Parallel
         && is_flat(last)
-        && !any_node(row, &|node| matches!(node, Node::Define(_)))
+        && !has_define(row)
         && ahead::effort(busiest) > ahead::effort(last)
         && ours.writes.iter().all(|buffer| !private.contains(buffer) && ahead::may_stream(rewriter, *buffer))
         && ours.reads.iter().filter(|buffer| private.contains(buffer)).all(is_kept);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use fusescope_ir::interval::{Interval, index_range};
-use fusescope_ir::{Index, Node, VarId, walk};
+use fusescope_ir::{Index, VarId, has_define, walk};
 use fusescope_manifest::{Formula, Symbols};
 use fusescope_mapping::{Backend, NARROW_REACH};
 use fusescope_transform::{Axis, Band, Rewriter};
@@ -61,11 +61,11 @@ impl Reach {
 
     /// Formulas that are all at least zero only if everything fits: a bound on each symbol, and on each product.
     pub fn narrow_tests(&self, rewriter: &Rewriter, band: &Band, host: &mut Symbols) -> Option<Vec<Formula>> {
-        let (mut axes, mut is_read) = (band.axes.clone(), false);
-        walk(&band.body, &mut |node| {
-            axes.extend(node.as_loop().map(Axis::of));
-            is_read |= matches!(node, Node::Define(_));
-        });
+        if has_define(&band.body) {
+            return None;
+        }
+        let mut axes = band.axes.clone();
+        walk(&band.body, &mut |node| axes.extend(node.as_loop().map(Axis::of)));
         let is_inside = |var| axes.iter().any(|axis| axis.var == var);
         let (inner, outer): (Vec<_>, Vec<_>) =
             self.products.iter().partition(|factors| factors.iter().any(|it| it.any_var(&mut |var| is_inside(var))));
@@ -92,7 +92,7 @@ impl Reach {
             self.indices.iter().all(|index| of_index(index, &|var| ranges[&var]) <= NARROW_REACH)
                 && inner.iter().all(|factors| volume(factors) <= NARROW_REACH)
         };
-        let limit = (8..=30).rev().map(|bits| 1 << bits).find(fits).filter(|_| !is_read)?;
+        let limit = (8..=30).rev().map(|bits| 1 << bits).find(fits)?;
 
         let mut formula = |index: &Index| host.formula(&rewriter.program, index);
         let mut tests = Vec::new();

@@ -5,7 +5,7 @@
 
 use fusescope_ir::{
     Access, Atom, BinaryOp, BufferId, Index, Loop, LoopMode, Node, Op, Reduction, Statement, Subscript, Value, VarId,
-    accesses, allocations, any_node, walk,
+    accesses, allocations, has_define, walk,
 };
 use fusescope_transform::{Axis, Rewriter};
 use rustc_hash::FxHashMap;
@@ -142,7 +142,7 @@ impl<'a> Tracer<'a> {
             if let Some(position) = (0..frame.position).rfind(is_source) {
                 frame.position = position;
                 // The kernel would lack the symbols that it binds.
-                if any_node(&self.top[place[0].position..=place[0].position], &|it| matches!(it, Node::Define(_))) {
+                if has_define(std::slice::from_ref(&self.top[place[0].position])) {
                     return None;
                 }
                 return self.written(place, access, element, &mut Vec::new());
