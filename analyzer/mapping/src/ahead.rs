@@ -37,8 +37,8 @@ fn of_row(rewriter: &Rewriter, row: VarId, body: &[Node]) -> Vec<(VarId, Access)
     if has_loop(&first.body) || rewriter.most(&first.upper).is_some_and(|length| length > LONGEST_ROW) {
         return Vec::new();
     }
-    let statements = first.body.iter().filter_map(|node| if let Node::Statement(it) = node { Some(it) } else { None });
-    let mut streams: Vec<_> = statements.flat_map(|statement| &statement.accesses).collect();
+    let whole_row = first.body.iter().filter(|node| !matches!(node, Node::If(it) if it.condition.uses(first.var)));
+    let mut streams: Vec<_> = whole_row.flat_map(|node| accesses(std::slice::from_ref(node))).collect();
     streams.retain(|access| {
         let strides = [first.var, row].map(|var| Stride::of(rewriter, access, var));
         access.is_exact() && !access.is_write() && strides == [Stride::One, Stride::Other]

@@ -158,11 +158,11 @@ fn exact_kernels_keep_the_order_of_sums() {
 
 #[test]
 fn large_results_are_streamed_from_any_row() {
-    let sizes = [("softmax", [8501, 512, 1], "_before"), ("blur", [2051, 2053, 1], "_start")];
-    for (name, sizes, sign) in sizes.into_iter().filter(|_| has_device(Backend::OpenCl)) {
+    let sizes = [("softmax", [8501, 512, 1], ["_before", "_next"]), ("blur", [2051, 2053, 1], ["_start", "before"])];
+    for (name, sizes, signs) in sizes.into_iter().filter(|_| has_device(Backend::OpenCl)) {
         let case = Case::workload(name, "linalg", sizes);
         let [streamed, plain] = [wide_cpu(), Tuning::CARD].map(|it| case.emit(Backend::OpenCl, it));
-        assert!(streamed.source().contains("FUSESCOPE_STREAM(t") && streamed.source().contains(sign), "{name}");
+        assert!(["FUSESCOPE_STREAM(t"].iter().chain(&signs).all(|sign| streamed.source().contains(sign)), "{name}");
         // The interpreter would take long at these sizes, so kernels of a card's shape are the reference.
         let inputs = case.inputs();
         let [streamed, plain] =

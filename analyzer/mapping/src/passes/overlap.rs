@@ -1,19 +1,22 @@
-//! For a processor: stores the results of a row while the next one is computed, so that neither waits for the other.
+//! For a processor: reads the next row and stores the one before while this one is computed, so that none waits.
 //!
 //! ```text
+//! the first loop's work on the first row
 //! for each row of the strip, in order:
-//!     …; for each element: the last loop's work on the row before; the busiest loop's work on this one; …
+//!     …; for each element: the last loop's work on the row before, the busiest loop's on this one, and the first
+//!         loop's on the next; …
 //! the last loop's work on the last row
 //! ```
 
 use fusescope_ir::{
-    BufferId, Condition, Index, Loop, LoopMode, Node, accesses, allocations, guarded, has_define, replace,
+    BufferId, Condition, Index, Loop, LoopMode, Node, VarId, accesses, allocations, guarded, has_define, replace,
 };
-use fusescope_transform::{Rewriter, accumulator, write};
+use fusescope_transform::{Rewriter, accumulator, copy, write};
+use rustc_hash::FxHashMap;
 
 use crate::{Footprint, ahead};
 
-/// The rows of a strip. Only the last of them is stored on its own.
+/// The rows of a strip. Only the first of them is read on its own, and only the last stored.
 pub const ROWS: i64 = 16;
 
 /// The position of the loop that can take the work of a row's last loop, if that streams its results.
@@ -46,7 +49,7 @@ pub fn host_loop(rewriter: &Rewriter, row: &[Node]) -> Option<usize> {
 pub fn delay_stores(rewriter: &mut Rewriter, strip: &mut Vec<Node>) {
     let [Node::Loop(rows)] = &mut strip[..] else { return };
     let Some(position) = host_loop(rewriter, &rows.body) else { return };
-    let private = allocations(&rows.body);
+    let (private, host) = (allocations(&rows.body), rows.body[position].as_loop().map(|busiest| busiest.var));
     let Some(Node::Loop(mut last)) = rows.body.pop_if(|last| last.as_loop().is_some_and(|it| !it.upper.uses(rows.var)))
     else {
         return;
@@ -73,6 +76,60 @@ pub fn delay_stores(rewriter: &mut Rewriter, strip: &mut Vec<Node>) {
     rows.mode = LoopMode::Sequential;
     replace(&mut last.body, rows.var, &(&rows.upper - 1));
     let end = rewriter.guarded(&Condition::less(&0.into(), &rows.upper), vec![Node::Loop(last)]);
-    strip.splice(0..0, kept.into_iter().map(Node::Allocate));
+    let start = host.and_then(|host| advance_first_loop(rewriter, rows, host, &private)).unwrap_or_default();
+    strip.splice(0..0, kept.into_iter().map(Node::Allocate).chain(start));
     strip.extend(end);
+}
+
+/// If a row starts by reducing inputs to scalars, lets the `busiest` loop do that for the next row. Gives what must then
+/// run before the first.
+fn advance_first_loop(
+    rewriter: &mut Rewriter,
+    rows: &mut Loop,
+    busiest: VarId,
+    private: &[BufferId],
+) -> Option<Vec<Node>> {
+    let busiest = rows.body.iter().rposition(|node| node.as_loop().is_some_and(|it| it.var == busiest))?;
+    let first = rows.body[..busiest].iter().position(|node| node.as_loop().is_some())?;
+    let (allocated, mut head): (Vec<_>, Vec<_>) =
+        rows.body[..=first].iter().cloned().partition(|node| matches!(node, Node::Allocate(_)));
+    let [ours, all] = [&head, &rows.body].map(|block| Footprint::with_private(rewriter, block));
+    let [reducing, host] = [first, busiest].map(|position| rows.body[position].as_loop());
+    let fits = reducing.zip(host).is_some_and(|(reducing, host)| {
+        reducing.upper == host.upper
+            && matches!((&reducing.mode, &reducing.body[..]), (LoopMode::Reduction(_), [Node::Statement(_)]))
+            && [reducing, host].iter().all(|it| rewriter.may_spread(it))
+    });
+    let is_scalar = |buffer: &BufferId| private.contains(buffer) && rewriter.buffer(*buffer).shape.is_empty();
+    if !fits
+        || !ours.writes.iter().all(is_scalar)
+        || !ours.reads.intersection(&all.writes).all(|it| ours.writes.contains(it))
+    {
+        return None;
+    }
+    let (mut start, mut taken, mut next) = (Vec::new(), Vec::new(), FxHashMap::default());
+    for &scalar in &ours.writes {
+        let source = rewriter.buffer(scalar).clone();
+        let ahead = rewriter.temporary(&format!("{}_next", source.name), source.element, Vec::new(), rows.at);
+        start.push(Node::Allocate(ahead));
+        taken.push(write::statement(source.element, rows.at, |it| it.copy((ahead, &[]), (scalar, &[]))));
+        next.insert(scalar, ahead);
+    }
+    copy::redirect(&mut head, &next);
+    let mut first_row = head.clone();
+    replace(&mut first_row, rows.var, &0.into());
+    start.extend(rewriter.guarded(&Condition::less(&0.into(), &rows.upper), first_row));
+
+    let following = Index::from(rows.var) + 1;
+    let has_next = Condition::less(&following, &rows.upper);
+    replace(&mut head, rows.var, &following);
+    let (Some(Node::Loop(mut reducing)), Node::Loop(host)) = (head.pop(), &mut rows.body[busiest]) else { return None };
+    replace(&mut reducing.body, reducing.var, &host.var.into());
+    host.body.extend(guarded(has_next.clone(), reducing.body));
+    match (&mut host.mode, reducing.mode) {
+        (LoopMode::Reduction(all), LoopMode::Reduction(more)) => all.extend(more),
+        (mode, more) => *mode = more,
+    }
+    rows.body.splice(..=first, [allocated, taken, guarded(has_next, head)].concat());
+    Some(start)
 }

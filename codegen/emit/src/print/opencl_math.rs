@@ -13,6 +13,7 @@ pub fn function(primitive: Primitive) -> Option<&'static str> {
         Primitive::Math(UnaryOp::Log) => Some(LOG),
         Primitive::Math(UnaryOp::Erf) => Some(ERF),
         Primitive::Math(UnaryOp::Tanh) => Some(TANH),
+        Primitive::Maximum => Some(MAXIMUM),
         _ => None,
     }
 }
@@ -69,4 +70,16 @@ const TANH: &str = "($T x) {
     const $T below = (((7.79024711e-7f * s + 3.288517e-4f) * s + 0.0258843601f) * s + 0.467160083f) * s + 1.0f;
     const $T ratio = x * above / below;
     return s >= 81.3604f || ratio * ratio > 1.0f ? as_$T(as_$U(x) & 0x80000000u | 0x3f800000u) : ratio;
+}";
+
+/// One instruction orders the zeros too, but it passes over a NaN, for which the sum stands in.
+const MAXIMUM: &str = "($T a, $T b) {
+#if defined(__AVX512DQ__) && $N + 0 == 16
+    typedef float raw __attribute__((vector_size(64)));
+    const raw left = __builtin_astype(a, raw), right = __builtin_astype(b, raw);
+    const $T larger = as_$T(__builtin_ia32_rangeps512_mask(left, right, 5, left, 0xffff, 4));
+#else
+    const $T larger = a == b ? as_$T(as_$U(a) & as_$U(b)) : a > b ? a : b;
+#endif
+    return a != a || b != b ? a + b : larger;
 }";

@@ -1,13 +1,13 @@
-//! The loops and branches that one thread runs, in scalars or in vectors.
+//! The blocks, loops and branches that one thread runs, for all lanes at once or lane by lane.
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{Access, AccessKind, Branch, BufferId, Define, Loop, LoopMode, Node, Reduction, VarId, accesses};
-use fusescope_mapping::{Transposition, vector};
-use fusescope_transform::{Axis, bound, write};
+use fusescope_ir::{Access, AccessKind, Branch, BufferId, Define, Loop, Node, VarId, accesses};
+use fusescope_mapping::vector;
+use fusescope_transform::{Axis, bound};
 
 use super::memory::{Element, Place};
 use super::{Lanes, Lowering, arithmetic};
-use crate::{Expr, Operator, Primitive, Slot, Stmt};
+use crate::{Expr, Operator, Stmt};
 
 /// A loop that runs at most so many statements is unrolled.
 const UNROLLED_WORK: i64 = 16;
@@ -59,112 +59,10 @@ impl Lowering<'_> {
 
     fn define(&mut self, define: &Define) {
         let access = scalar_access(AccessKind::Read, define.from, define.at);
-        let value = self.load(&Element { access: &access, computed: Vec::new(), when: None });
+        let value = self.load(&Element::of(&access));
         let value = arithmetic::as_index(self.rewriter.buffer(define.from).element, &value);
         let value = self.constant(self.rewriter.name(define.symbol), value);
         self.values.insert(define.symbol, value);
-    }
-
-    fn thread_loop(&mut self, inner: &Loop) {
-        if !self.target.is_serial() || self.lanes.is_some() {
-            return self.plain_loop(inner, |_| {});
-        }
-        if let Some(copy) = Transposition::of(self.rewriter, self.target, inner) {
-            return self.transpose(inner, &copy);
-        }
-        let lanes = vector::serial(self.rewriter, self.target, inner);
-        if lanes == 1 {
-            return self.plain_loop(inner, |_| {});
-        }
-        if let Some(first) = self.first_streamed(inner, lanes).filter(|_| inner.mode == LoopMode::Parallel) {
-            return self.peeled_loop(inner, lanes, first);
-        }
-        let partials = self.open_reductions(&inner.mode, lanes);
-        let (name, count) = (self.rewriter.name(inner.var), self.count(&inner.upper));
-        let is_even = bound::is_multiple(&self.rewriter.simplify(&inner.upper), lanes);
-        let whole = self.named(&format!("{name}_end"), if is_even { count.clone() } else { &count / lanes * lanes });
-        let done = self.in_chains(inner, lanes, &count, &partials);
-        if done.as_index().is_none() || done.as_index() != whole.as_index() {
-            self.repeat(name, [done, whole.clone(), lanes.into()], false, |this, first| {
-                this.one_vector(inner, lanes, first)
-            });
-        }
-        if !is_even {
-            let done = self.narrower_vector(inner, lanes).unwrap_or(whole);
-            if done.as_index().is_none() || done.as_index() != count.as_index() {
-                self.one_by_one(inner, [done, count]);
-            }
-        }
-        self.close_reductions(partials, |_, total, _| total);
-    }
-
-    /// Runs in vectors from iteration `first` on.
-    fn peeled_loop(&mut self, inner: &Loop, lanes: i64, first: Expr) {
-        let (name, count) = (self.rewriter.name(inner.var), self.count(&inner.upper));
-        let first = self.named(&format!("{name}_start"), first.apply(Primitive::Min, &[&count]));
-        let end = self.named(&format!("{name}_end"), (&count - &first) / lanes * lanes + &first);
-        self.one_by_one(inner, [0.into(), first.clone()]);
-        self.is_peeled = true;
-        self.repeat(name, [first, end.clone(), lanes.into()], false, |this, first| {
-            this.one_vector(inner, lanes, first)
-        });
-        self.is_peeled = false;
-        self.one_by_one(inner, [end, count]);
-    }
-
-    /// Runs most of what whole vectors leave of a parallel loop. Gives the number of iterations that are then done.
-    fn narrower_vector(&mut self, inner: &Loop, lanes: i64) -> Option<Expr> {
-        let count = inner.upper.as_constant().filter(|count| inner.mode == LoopMode::Parallel && count % lanes >= 4)?;
-        let (first, lanes) = (count - count % lanes, 1 << (count % lanes).ilog2());
-        let range = [first, first + lanes, lanes].map(Expr::from);
-        self.repeat(self.rewriter.name(inner.var), range, false, |this, first| this.one_vector(inner, lanes, first));
-        Some((first + lanes).into())
-    }
-
-    /// The few iterations that are left are not worth vectors of their own.
-    fn one_by_one(&mut self, inner: &Loop, [from, below]: [Expr; 2]) {
-        self.repeat(self.rewriter.name(inner.var), [from, below, 1.into()], false, |this, value| {
-            this.values.insert(inner.var, value);
-            this.in_vectors(inner.var, 1, |this| this.block(&inner.body));
-        });
-    }
-
-    fn one_vector(&mut self, inner: &Loop, lanes: i64, first: Expr) {
-        self.values.insert(inner.var, first);
-        self.prefetch(inner.var);
-        self.in_vectors(inner.var, lanes, |this| this.block(&inner.body));
-    }
-
-    /// Runs the start of a reduction in several chains of partial results, which do not wait for each other. Gives the
-    /// number of iterations that are then done.
-    fn in_chains(&mut self, inner: &Loop, lanes: i64, count: &Expr, partials: &[Partial]) -> Expr {
-        let chains = vector::chains(self.rewriter, inner, lanes);
-        if chains == 1 {
-            return 0.into();
-        }
-        let name = self.rewriter.name(inner.var);
-        let done = self.named(&format!("{name}_chained"), count / (lanes * chains) * (lanes * chains));
-        let mut all = vec![Vec::from_iter(partials.iter().map(|it| it.vector))];
-        for _ in 1..chains {
-            all.push(partials.iter().map(|it| self.mutable("chain", self.read(it.vector))).collect());
-        }
-        let choose = |this: &mut Self, vectors: &[Slot]| {
-            for (Partial { reduction, scalar, .. }, &vector) in partials.iter().zip(vectors) {
-                this.places.insert(reduction.buffer, Place::Partials { vector, scalar: *scalar });
-            }
-        };
-        self.repeat(name, [0.into(), done.clone(), (lanes * chains).into()], false, |this, first| {
-            for (vectors, chain) in all.iter().zip(0..) {
-                choose(this, vectors);
-                this.one_vector(inner, lanes, &first + chain * lanes);
-            }
-        });
-        choose(self, &all[0]);
-        for (position, partial) in partials.iter().enumerate() {
-            let total = self.combine_all(partial.reduction, all.iter().map(|it| self.read(it[position])).collect());
-            self.push(Stmt::Set(partial.vector, total));
-        }
-        done
     }
 
     /// `end` writes what follows the body in each iteration.
@@ -240,71 +138,8 @@ impl Lowering<'_> {
         let lanes = (0..self.width() as i64).map(|lane| self.in_lane(lane.into(), &value)).collect();
         self.constant(label, Expr::pack(lanes))
     }
-
-    /// Until they are closed, the loop's reductions go into partial results of this thread.
-    pub(super) fn open_reductions<'r>(&mut self, mode: &'r LoopMode, lanes: i64) -> Vec<Partial<'r>> {
-        let LoopMode::Reduction(reductions) = mode else { return Vec::new() };
-        let open = |reduction: &'r Reduction| {
-            let buffer = self.rewriter.buffer(reduction.buffer);
-            let neutral = arithmetic::constant(buffer.element, write::identity(reduction.op, buffer.element));
-            let neutral = neutral.convert(arithmetic::held(buffer.element));
-            let scalar = self.mutable(&format!("{}_part", buffer.name), neutral.clone());
-            let vector = match lanes {
-                1 => scalar,
-                _ => self.mutable(&format!("{}_parts", buffer.name), neutral.splat(lanes as usize)),
-            };
-            let home = self.places.insert(reduction.buffer, Place::Partials { vector, scalar });
-            Partial { reduction, vector, scalar, home }
-        };
-        reductions.iter().map(open).collect()
-    }
-
-    /// Adds each partial result to its total, once `exchange` has brought in those of other threads.
-    pub(super) fn close_reductions(
-        &mut self,
-        partials: Vec<Partial>,
-        exchange: impl Fn(&mut Self, Expr, &Reduction) -> Expr,
-    ) {
-        for Partial { reduction, vector, scalar, home } in partials {
-            let lanes = if vector == scalar { 0 } else { self.read(vector).ty.lanes };
-            let parts = (0..lanes).map(|lane| self.read(vector).lane(lane)).chain([self.read(scalar)]).collect();
-            let own = self.combine_all(reduction, parts);
-            let total = exchange(self, own, reduction);
-            self.places.remove(&reduction.buffer);
-            self.places.extend(home.map(|home| (reduction.buffer, home)));
-            let [read, write] =
-                [AccessKind::Read, AccessKind::Write].map(|kind| scalar_access(kind, reduction.buffer, self.at));
-            let old = self.load(&Element { access: &read, computed: Vec::new(), when: None });
-            let new = self.combine(reduction, &old, &total);
-            self.store(&Element { access: &write, computed: Vec::new(), when: None }, new);
-        }
-    }
-
-    pub(super) fn combine(&mut self, reduction: &Reduction, a: &Expr, b: &Expr) -> Expr {
-        self.binary(reduction.op, [self.rewriter.buffer(reduction.buffer).element; 2], a, b)
-    }
-
-    /// As a tree, whose branches can run at once.
-    fn combine_all(&mut self, reduction: &Reduction, mut parts: Vec<Expr>) -> Expr {
-        if parts.len() == 1 {
-            return parts.remove(0);
-        }
-        let (count, second) = (parts.len(), parts.split_off(parts.len() / 2));
-        let (first, second) = (self.combine_all(reduction, parts), self.combine_all(reduction, second));
-        let both = self.combine(reduction, &first, &second);
-        if count > 3 { self.named("t", both) } else { both }
-    }
 }
 
-/// A reduction that is under way.
-pub struct Partial<'r> {
-    reduction: &'r Reduction,
-    vector: Slot,
-    scalar: Slot,
-    /// Where its total is.
-    home: Option<Place>,
-}
-
-fn scalar_access(kind: AccessKind, buffer: BufferId, at: Location) -> Access {
+pub fn scalar_access(kind: AccessKind, buffer: BufferId, at: Location) -> Access {
     Access { kind, buffer, subscripts: Vec::new(), when: None, at }
 }

@@ -1,19 +1,14 @@
 //! Where buffers live, and the loads and stores that reach them.
 
-use fusescope_ir::{Access, BufferId, Index, Loop, LoopMode, Node, ScalarType, Subscript, VarId, accesses, any_node};
-use fusescope_manifest::{Formula, Symbols};
+use fusescope_ir::{Access, BufferId, Index, LoopMode, Node, ScalarType, Subscript, accesses, any_node};
 use fusescope_mapping::ahead::STREAMED_BYTES;
 use fusescope_mapping::locality::Stride;
 use fusescope_mapping::storage::Storage;
 use fusescope_mapping::team::{self, Part};
 use fusescope_mapping::{locality, vector};
-use fusescope_transform::Rewriter;
 
 use super::{Lowering, arithmetic};
 use crate::{Array, Builtin, Cells, Expr, ExprKind, Scalar, Slot, Space, Stmt};
-
-/// A shorter loop would lose more at its ends than streaming gains.
-const STREAMED_VECTORS: i64 = 32;
 
 /// A buffer in device memory that a kernel takes as an argument.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +40,13 @@ pub struct Element<'a> {
     /// One for each subscript.
     pub computed: Vec<Option<Expr>>,
     pub when: Option<Expr>,
+}
+
+impl<'a> Element<'a> {
+    /// Of an access whose subscripts are all affine.
+    pub fn of(access: &'a Access) -> Self {
+        Self { access, computed: vec![None; access.subscripts.len()], when: None }
+    }
 }
 
 impl Lowering<'_> {
@@ -160,17 +162,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// A variant is for large sizes, at which the results of the highest rank are large.
-    fn is_likely_large(&self, buffer: BufferId) -> bool {
-        let shape = |buffer| &self.rewriter.buffer(buffer).shape;
-        self.row_multiple.is_some()
-            && !shape(buffer).iter().any(|extent| extent.any_var(&mut |var| self.values.contains_key(&var)))
-            && accesses(&self.task.band.body)
-                .iter()
-                .all(|it| !it.is_write() || it.subscripts.len() <= shape(buffer).len())
-    }
-
-    fn place(&mut self, buffer: BufferId) -> Place {
+    pub(super) fn place(&mut self, buffer: BufferId) -> Place {
         match self.places.get(&buffer) {
             Some(Place::Partials { vector, scalar }) => {
                 Place::Variable(if self.width() > 1 { *vector } else { *scalar })
@@ -184,7 +176,7 @@ impl Lowering<'_> {
         matches!(self.places.get(&buffer), Some(Place::Variable(_) | Place::Partials { .. }))
     }
 
-    fn offset(&mut self, element: &Element) -> Expr {
+    pub(super) fn offset(&mut self, element: &Element) -> Expr {
         let Element { access, computed, .. } = element;
         if let Some(offset) = locality::flat_offset(self.rewriter, access) {
             return self.index(&offset);
@@ -204,7 +196,7 @@ impl Lowering<'_> {
     }
 
     /// The cells of one lane, or those of all lanes if they are neighbours or the same.
-    fn cells(&mut self, place: &Place, element: &Element) -> Option<Cells> {
+    pub(super) fn cells(&mut self, place: &Place, element: &Element) -> Option<Cells> {
         let (width, access) = (self.width(), element.access);
         let vector = self.lanes.clone();
         let stride =
@@ -238,24 +230,6 @@ impl Lowering<'_> {
         Some(Cells { array, offset, lanes, aligned })
     }
 
-    /// If the one store of a long loop can be streamed from some iteration on: that iteration, the first of a line.
-    pub(super) fn first_streamed(&mut self, inner: &Loop, lanes: i64) -> Option<Expr> {
-        let [Node::Statement(statement)] = &inner.body[..] else { return None };
-        let mut writes = statement.accesses.iter().filter(|access| access.is_write());
-        let (access, None) = (writes.next()?, writes.next()) else { return None };
-        let Place::Array { array, .. } = self.place(access.buffer) else { return None };
-        let fits = matches!(self.kernel.arrays[array].space, Space::Global { streams: true, .. })
-            && !self.places.contains_key(&access.buffer)
-            && self.rewriter.most(&inner.upper).is_none_or(|count| count >= STREAMED_VECTORS * lanes)
-            && Stride::of(self.rewriter, access, inner.var) == Stride::One
-            && !locality::is_aligned(self.rewriter, access, inner.var, lanes, self.row_multiple.unwrap_or(1));
-        fits.then(|| {
-            self.values.insert(inner.var, 0.into());
-            let offset = self.offset(&Element { access, computed: vec![None; access.subscripts.len()], when: None });
-            (Expr::from(lanes) - offset % lanes) % lanes
-        })
-    }
-
     fn is_in_device_memory(&self, place: &Place) -> bool {
         matches!(place, Place::Array { array, .. } if matches!(self.kernel.arrays[*array].space, Space::Global { .. }))
     }
@@ -277,6 +251,9 @@ impl Lowering<'_> {
     }
 
     fn load_always(&mut self, element: &Element) -> Expr {
+        if let Some((_, value)) = self.in_windows.iter().find(|(access, _)| access == element.access) {
+            return value.clone();
+        }
         let buffer = self.rewriter.buffer(element.access.buffer);
         let place = self.place(element.access.buffer);
         if let Place::Variable(slot) = place {
@@ -316,15 +293,6 @@ impl Lowering<'_> {
         let picks =
             (0..lanes).map(|lane| if 2 * lane < lanes { low.lane(2 * lane) } else { high.lane(2 * lane + 1 - lanes) });
         Some(self.constant(label, Expr::pack(picks.collect())))
-    }
-
-    pub(super) fn prefetch(&mut self, var: VarId) {
-        for (_, access) in self.prefetches.clone().iter().filter(|(inside, _)| *inside == var) {
-            let element = Element { access, computed: vec![None; access.subscripts.len()], when: None };
-            let place = self.place(access.buffer);
-            let cells = self.cells(&place, &element);
-            self.kernel.body.extend(cells.map(Stmt::Prefetch));
-        }
     }
 
     pub(super) fn fetch(&self, cells: Cells) -> Expr {
@@ -370,13 +338,6 @@ impl Lowering<'_> {
             self.kernel.body.extend(cells.map(|cells| Stmt::Store(cells, value.lane(lane))));
         }
     }
-}
-
-/// At least zero if a result is large enough to be streamed.
-pub fn streaming_test(rewriter: &Rewriter, buffer: BufferId, host: &mut Symbols) -> Formula {
-    let buffer = rewriter.buffer(buffer);
-    let elements = Formula::product(buffer.shape.iter().map(|extent| host.formula(&rewriter.program, extent)));
-    Formula::sum([elements, (-STREAMED_BYTES / buffer.element.bytes() as i64).into()])
 }
 
 /// Arrays hold no booleans.

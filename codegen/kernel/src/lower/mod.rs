@@ -5,10 +5,13 @@ mod control;
 mod grid;
 mod index;
 mod memory;
+mod partials;
 mod reach;
 mod statement;
+mod streaming;
 mod team;
 mod transpose;
+mod vectors;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -98,7 +101,7 @@ fn lower_for(
     let Lowering { mut kernel, globals, symbols, reach, streamed, refusal, .. } = lowering;
     refusal.map_or(Ok(()), Err)?;
     kernel.drop_unused_variables();
-    let mut tests = Vec::from_iter(streamed.into_iter().map(|it| memory::streaming_test(rewriter, it, host)));
+    let mut tests = Vec::from_iter(streamed.into_iter().map(|it| streaming::streaming_test(rewriter, it, host)));
     if reach.is_narrow() || target.backend == Backend::Wgsl {
         kernel.index = Scalar::I32;
     } else if row_multiple.is_some()
@@ -148,6 +151,8 @@ struct Lowering<'a> {
     lanes: Option<Lanes>,
     /// The loop in vectors starts where its store is aligned, and not at a multiple of its lanes.
     is_peeled: bool,
+    /// The loads of this vector whose values were cut from others.
+    in_windows: Vec<(Access, Expr)>,
     team: Option<team::Team>,
     /// What to prefetch in the loop with each variable.
     prefetches: Vec<(VarId, Access)>,
@@ -184,6 +189,7 @@ impl<'a> Lowering<'a> {
             symbols: Vec::new(),
             lanes: None,
             is_peeled: false,
+            in_windows: Vec::new(),
             team: None,
             prefetches: if target.is_cpu_code() { ahead::prefetches(rewriter, &task.band) } else { Vec::new() },
             thread_bytes: target.thread_bytes(),

@@ -1,6 +1,6 @@
 //! Turns a square of vectors in registers.
 
-use fusescope_ir::{Access, Loop};
+use fusescope_ir::Loop;
 use fusescope_mapping::Transposition;
 
 use super::Lowering;
@@ -16,11 +16,11 @@ impl Lowering<'_> {
                 let mut square = Vec::new();
                 for within in 0..lanes {
                     this.values.extend([(outer.var, &row + within), (inner.var, column.clone())]);
-                    this.in_vectors(inner.var, lanes, |this| square.push(this.load(&element(copy.from))));
+                    this.in_vectors(inner.var, lanes, |this| square.push(this.load(&Element::of(copy.from))));
                 }
                 for (within, vector) in (0i64..).zip(this.turned(square)) {
                     this.values.extend([(outer.var, row.clone()), (inner.var, &column + within)]);
-                    this.in_vectors(outer.var, lanes, |this| this.store(&element(copy.to), vector));
+                    this.in_vectors(outer.var, lanes, |this| this.store(&Element::of(copy.to), vector));
                 }
             });
         });
@@ -38,8 +38,4 @@ impl Lowering<'_> {
         }
         square
     }
-}
-
-fn element(access: &Access) -> Element<'_> {
-    Element { access, computed: vec![None; access.subscripts.len()], when: None }
 }
