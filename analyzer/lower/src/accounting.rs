@@ -17,7 +17,7 @@ const READ: &[&str] = &[
     "roundingmode", "staticLowerBound", "staticStep", "staticUpperBound", "static_basis", "static_high",
     "static_inner_tiles", "static_low", "static_offsets", "static_output_shape", "static_position", "static_sizes",
     "static_strides", "step", "steps", "strides", "unsignedCmp", "upperBoundMap", "upperBoundsGroups", "upperBoundsMap",
-    "value", "writable",
+    "value", "writable", "dimension_map", "gather_dims", "inclusive", "scatter_dims",
 ];
 
 /// Hints, promises and repetitions of a type. An operation computes the same without them.
@@ -25,7 +25,7 @@ const READ: &[&str] = &[
 const IDLE: &[&str] = &[
     "alignment", "arg_attrs", "disjoint", "doc", "fastmath", "inbounds", "isDataCache", "isExact", "isWrite",
     "library_call", "localityHint", "mapping", "memory_space", "msg", "no_inline", "nofold", "nonNeg", "nontemporal",
-    "res_attrs", "sizes",
+    "res_attrs", "sizes", "unique", "unique_indices",
 ];
 
 /// For an operation that is modelled otherwise.
@@ -49,6 +49,7 @@ fn region_count(op: &Operation) -> usize {
         ("affine" | "scf", "for" | "parallel" | "forall" | "execute_region") => 1,
         ("linalg", "index" | "softmax" | "pack" | "unpack") => 0,
         ("linalg", _) | ("memref", "alloca_scope") | ("tensor", "generate" | "pad") | ("vector", "mask") => 1,
+        ("tm_tensor" | "iree_linalg_ext", "scan" | "scatter") => 1,
         _ => 0,
     }
 }

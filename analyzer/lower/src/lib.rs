@@ -15,6 +15,7 @@ mod factored;
 mod func;
 mod guards;
 mod linalg;
+mod linalg_ext;
 mod meaning;
 mod memref;
 mod nests;
@@ -221,6 +222,7 @@ impl<'a> Lowering<'a> {
             "builtin" if name == "unrealized_conversion_cast" => self.conversion_cast(op),
             "func" if name == "call" => self.call(op),
             "linalg" => self.linalg(op, name),
+            "tm_tensor" | "iree_linalg_ext" => self.linalg_ext(op, name),
             "memref" => self.memref(op, name),
             "scf" => self.scf(op, name),
             "tensor" => self.tensor(op, name),

@@ -41,6 +41,8 @@ impl<'a> Lowering<'a> {
             "insert_slice" => self.insert_slice(op),
             "pad" => self.pad(op),
             "concat" => self.concat(op),
+            "gather" => self.tensor_gather(op),
+            "scatter" => self.tensor_scatter(op),
             _ => self.shaped(op, name).unwrap_or_else(|| Err(opaque::unknown(op))),
         }
     }

@@ -15,6 +15,7 @@ const STRIDES: Piece = Mixed("[]", "static_strides");
 const TO: Piece = Word("to");
 const INTO: Piece = Word("into");
 const RESTRICT: Piece = Flag("restrict", "restrict");
+const UNIQUE: Piece = Flag("unique", "unique");
 const WRITABLE: Piece = Flag("writable", "writable");
 const ELEMENT: &[Piece] = &[Operand, Indices("[]"), Attributes, COLON, Typed(Of::At(0), Gives::Element)];
 const SLICE: &[Piece] = &[Operand, OFFSETS, SIZES, STRIDES, Attributes, COLON, type_of(0), TO, RESULT, Segments];
@@ -66,6 +67,14 @@ pub(super) const FORMS: Forms = &[
         Body(None), With(old::padding_yield), Attributes, COLON, type_of(0), TO, RESULT, Segments,
     ]),
     ("tensor", "concat", &[Word("dim"), Word("("), Integer("dim", I64), Word(")"), Operands, Attributes, COLON, Signature]),
+    ("tensor", "gather", &[
+        Operand, Bracketed("[]"), Word("gather_dims"), Word("("), Integers("gather_dims"), Word(")"), UNIQUE, Attributes,
+        COLON, Signature,
+    ]),
+    ("tensor", "scatter", &[
+        Operand, INTO, Operand, Bracketed("[]"), Word("scatter_dims"), Word("("), Integers("scatter_dims"), Word(")"),
+        UNIQUE, Attributes, COLON, Signature,
+    ]),
     ("tensor", "from_elements", &[Operands, Attributes, COLON, RESULT]),
     ("tensor", "splat", &[Operand, Optional(&[Indices("[]")]), Attributes, COLON, RESULT]),
     ("tensor", "generate", &[Operands, Body(None), Attributes, COLON, RESULT]),

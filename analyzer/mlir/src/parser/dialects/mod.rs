@@ -4,6 +4,7 @@ mod affine;
 mod func;
 mod gpu;
 mod linalg;
+mod linalg_ext;
 mod memory;
 mod old;
 mod scalar;
@@ -54,6 +55,7 @@ static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
         func::FORMS,
         gpu::FORMS,
         linalg::FORMS,
+        linalg_ext::FORMS,
         memory::FORMS,
         scalar::FORMS,
         scf::FORMS,
