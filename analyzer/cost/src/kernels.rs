@@ -10,7 +10,7 @@ use crate::estimate::Sizes;
 use crate::instruction::Pricer;
 use crate::samples::Samples;
 use crate::traffic::Model;
-use crate::{Hardware, Price, effort, roofline};
+use crate::{Bound, Hardware, Price, effort, roofline, tile_forms};
 
 /// The threads that a card's multiprocessor needs to hide the latency of arithmetic, and that of memory.
 const BUSY_THREADS: f64 = 256.0;
@@ -21,6 +21,17 @@ pub fn of_kernels(mapping: &Mapping, target: &Target, hardware: &Hardware, sizes
     let mut host = Host { rewriter: &mapping.rewriter, target, hardware, prices: Vec::new() };
     host.steps(&mapping.steps, sizes, 1.0);
     host.prices
+}
+
+/// The figures of one launch of a kernel.
+pub(crate) struct Launch {
+    pub groups: f64,
+    pub threads: i64,
+    pub bytes: f64,
+    pub boundary_bytes: [f64; 2],
+    pub operations: f64,
+    pub seconds: f64,
+    pub bound: Bound,
 }
 
 struct Host<'a> {
@@ -53,6 +64,27 @@ impl Host<'_> {
         let Self { rewriter, target, hardware, .. } = *self;
         let fits = |it: &&Variant| it.rows.iter().all(|row| sizes.value(&(*row).into()) % it.multiple as f64 == 0.0);
         let task = task.variant.as_deref().filter(fits).map_or(task, |variant| &variant.task);
+        let best = tile_forms::launches(rewriter, target, task, hardware, sizes).into_iter().next();
+        let Launch { groups, threads, bytes, boundary_bytes, operations, seconds, bound } =
+            best.map_or_else(|| self.in_threads(task, sizes), |(_, launch)| launch);
+        let loops = task.band.clone().into_loops(&LoopMode::Parallel);
+        Price {
+            statements: statements.to_vec(),
+            shape: task.style.name(),
+            is_rescaled: task.style.is_rescaled(),
+            groups,
+            threads,
+            bytes: bytes * runs,
+            boundary_bytes: boundary_bytes.map(|bytes| bytes * runs),
+            operations: operations * runs,
+            seconds: seconds * runs,
+            bound,
+            structure: structure(&Excerpt::default().program(&rewriter.program, loops)),
+        }
+    }
+
+    fn in_threads(&self, task: &Task, sizes: &Sizes) -> Launch {
+        let Self { rewriter, target, hardware, .. } = *self;
         let program = &rewriter.program;
         let (private, scratch) = (allocations(&task.band.body), self.scratch(task));
         let points: f64 = task.point_counts().iter().map(|count| sizes.value(count)).product();
@@ -73,17 +105,14 @@ impl Host<'_> {
             traffic.seconds(program, sizes, hardware) / memory_fill,
             effort.slots / (hardware.issue_rate() * hardware.units.get() as f64 * compute_fill),
         );
-        Price {
-            statements: statements.to_vec(),
-            shape: task.style.name(),
-            is_rescaled: task.style.is_rescaled(),
+        Launch {
             groups,
             threads: task.threads,
-            bytes: traffic.bytes() * runs,
-            operations: effort.operations * runs,
-            seconds: seconds * runs,
+            bytes: traffic.bytes(),
+            boundary_bytes: traffic.at_boundary(program, &loops),
+            operations: effort.operations,
+            seconds,
             bound,
-            structure: structure(&Excerpt::default().program(program, loops)),
         }
     }
 

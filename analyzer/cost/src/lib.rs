@@ -10,6 +10,7 @@ mod kernels;
 mod loops;
 mod machine;
 mod samples;
+pub mod tile_forms;
 mod traffic;
 
 use fusescope_ir::StatementId;
@@ -31,6 +32,8 @@ pub struct Price {
     pub groups: f64,
     pub threads: i64,
     pub bytes: f64,
+    /// The part of `bytes` that is inputs and weights, and the part that is outputs. The rest is temporaries.
+    pub boundary_bytes: [f64; 2],
     pub operations: f64,
     pub seconds: f64,
     pub bound: Bound,

@@ -56,6 +56,7 @@ pub fn of_loops(program: &Program, block: &[Node], hardware: &Hardware, sizes: &
         groups: 1.0,
         threads: 1,
         bytes: traffic.bytes(),
+        boundary_bytes: traffic.at_boundary(program, block),
         operations: effort.operations,
         seconds: seconds + fresh * SECONDS_PER_FRESH_BYTE,
         bound,

@@ -1,9 +1,9 @@
 //! The bytes that a block moves between a unit and the memory that all units share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::{BufferId, Loop, LoopMode, Node, Program};
+use fusescope_ir::{BufferId, BufferKind, Loop, LoopMode, Node, Program, for_each_buffer};
 
 use crate::Hardware;
 use crate::estimate::{Footprint, Sizes};
@@ -15,6 +15,21 @@ pub struct Traffic(pub BTreeMap<BufferId, f64>);
 impl Traffic {
     pub fn bytes(&self) -> f64 {
         self.0.values().fold(0.0, |sum, bytes| sum + bytes)
+    }
+
+    /// The bytes of inputs and weights, and those of outputs. An argument is an output where the block writes it.
+    pub fn at_boundary(&self, program: &Program, block: &[Node]) -> [f64; 2] {
+        let (mut written, mut sums) = (BTreeSet::new(), [0.0; 2]);
+        for_each_buffer(block, &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
+        for (id, bytes) in &self.0 {
+            let buffer = &program.buffers[*id];
+            match buffer.kind {
+                _ if buffer.live_out && (buffer.is_allocated() || written.contains(id)) => sums[1] += bytes,
+                BufferKind::Argument(_) | BufferKind::Initialized(_) => sums[0] += bytes,
+                _ => {}
+            }
+        }
+        sums
     }
 
     pub fn add(mut self, other: impl IntoIterator<Item = (BufferId, f64)>) -> Self {

@@ -18,6 +18,7 @@ pub mod simplify;
 pub mod source;
 mod statement;
 mod table;
+mod terms;
 pub mod threads;
 mod update;
 mod visit;
@@ -34,6 +35,7 @@ pub use program::{
 pub use scalar::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp, round_to_odd};
 pub use statement::{Access, AccessKind, Instruction, Op, Statement, Subscript, Value};
 pub use table::{BufferId, Id, NestId, StatementId, Table, VarId};
+pub use terms::Terms;
 pub use visit::{
     accesses, allocations, any_node, find, for_each_buffer, for_each_index, for_each_statement, for_each_statement_mut,
     has_define, has_loop, outer_buffers, statement_ids, walk, walk_mut,

@@ -1,8 +1,9 @@
 //! Numbers the statements and nests of an original program.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::{Index, Loop, LoopOrigin, NestId, Node, Program, StatementId, Table, VarId};
+use super::{Index, Loop, LoopOrigin, NestId, Node, Program, StatementId, Table, Terms, VarId};
 use crate::source::Location;
 
 /// An outermost loop, or one of several loops in a loop's body.
@@ -16,6 +17,8 @@ pub struct Nest {
     pub statements: std::ops::Range<u32>,
     /// The layer or line of the model that the source's `loc(…)` names.
     pub label: Option<String>,
+    /// [`Program::name_nests`] fills them in.
+    pub terms: Arc<Terms>,
 }
 
 impl Program {
@@ -33,7 +36,14 @@ impl Program {
                 let is_nest = inner.origin != LoopOrigin::Lanes && (level == 0 || several);
                 inner.nest = is_nest.then(|| {
                     let statements = statement_ids(&inner.body);
-                    self.nests.push(Nest { at: inner.at, parent, level, statements, label: None })
+                    self.nests.push(Nest {
+                        at: inner.at,
+                        parent,
+                        level,
+                        statements,
+                        label: None,
+                        terms: Arc::default(),
+                    })
                 });
                 blocks.push_back((&mut inner.body, inner.nest.or(parent), level + 1));
             }

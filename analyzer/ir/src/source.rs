@@ -1,5 +1,7 @@
 //! Places in the input text.
 
+use std::sync::Arc;
+
 /// An operation of the parsed text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OpId(pub u32);
@@ -26,4 +28,13 @@ pub struct Location {
     /// Where the name starts, counted from 1 and from the top of the file.
     pub line: u32,
     pub column: u32,
+}
+
+/// Where an operation stands in the model that it was exported from, as its `loc(…)` tells.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Provenance {
+    /// Such as `encoder/layer0/dense`.
+    pub module: Option<Arc<str>>,
+    /// The innermost frame outside PyTorch and JAX, such as `model.py:41`.
+    pub line: Option<Arc<str>>,
 }

@@ -159,6 +159,7 @@ impl<'a> Lowering<'a> {
         for nest in (0..program.nests.len()).map(NestId::new) {
             program.nests[nest].label = self.tree[program.nests[nest].at.op].label.as_deref().map(str::to_owned);
         }
+        program.name_nests(|at| (&self.tree[at.op].name, self.tree[at.op].provenance.clone()));
     }
 
     /// Replaces each extent that must equal an earlier one.

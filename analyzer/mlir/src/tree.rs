@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fusescope_ir::source::{Location, OpId, Span};
+use fusescope_ir::source::{Location, OpId, Provenance, Span};
 use rustc_hash::FxHashMap;
 
 use super::{Attribute, Type};
@@ -59,6 +59,7 @@ pub struct Operation {
     pub successors: Vec<Name>,
     /// The layer or line of the model that its `loc(…)` names.
     pub label: Option<Name>,
+    pub provenance: Provenance,
 }
 
 /// How an operation was written.

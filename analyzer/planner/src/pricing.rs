@@ -99,7 +99,7 @@ fn kind(program: &Program, node: &Node, sizes: &Sizes) -> u64 {
     let mut excerpt = Excerpt::default();
     let shape = structure(&excerpt.program(program, vec![node.clone()]));
     let symbols: BTreeMap<_, _> = excerpt.variables().map(|(old, new)| (new, sizes.known(old))).collect();
-    let storage = |buffer: &Buffer| (std::mem::discriminant(&buffer.kind), buffer.replaces.is_some());
+    let storage = |buffer: &Buffer| (std::mem::discriminant(&buffer.kind), buffer.replaces.is_some(), buffer.live_out);
     let buffers: BTreeMap<_, _> = excerpt.buffers().map(|(old, new)| (new, storage(&program.buffers[old]))).collect();
     BuildHasherDefault::<DefaultHasher>::default().hash_one((shape, symbols, buffers))
 }

@@ -15,6 +15,8 @@ use fusescope_lower::document::Document;
 use fusescope_mlir::diagnostic::Severity;
 use fusescope_poly::Solver;
 
+pub use slices::slice_of;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Dependences,

@@ -22,7 +22,7 @@ mod work;
 
 use fusescope_interp::Params;
 
-pub use text::{Event, Source, dump, files, is_dump};
+pub use text::{Event, Section, Source, dump, files, is_dump, sections};
 pub use verdict::{Mark, Number, Outcome, Scope, Verdict, Witness};
 
 /// isl's operations for one proof for all sizes, unless the user raises it.

@@ -20,29 +20,32 @@ impl Verdict {
             let rest = sizes.split_off(MOST_SIZES).len();
             sizes.push(format!("and {rest} more, which --format json lists"));
         }
-        let headline = match (&self.witness, self.result, self.scope) {
-            (Some(witness), ..) => return self.difference(title, witness, &sizes, sources, colour),
-            (_, Outcome::Proved, Some(Scope::AllSizes)) => "proved for all sizes".to_owned(),
-            (_, Outcome::Proved, _) => "proved for these sizes".to_owned(),
-            _ => format!("unknown: {}", printable(self.reason.as_deref().unwrap_or_default())),
-        };
+        if let Some(witness) = &self.witness {
+            return self.difference(title, witness, &sizes, sources, colour);
+        }
         let notes = self.notes.iter().map(|note| format!("note: {}", printable(note)));
         let below: String = sizes.into_iter().chain(notes).map(|line| format!("\n  {line}")).collect();
-        format!("{title}: {headline}{below}")
+        format!("{title}: {}{below}", self.headline())
+    }
+
+    /// The result in one line: how far the proof reaches, the value that differs, or why nothing is known.
+    pub fn headline(&self) -> String {
+        let reason = self.reason.as_deref().unwrap_or_default();
+        printable(&match (self.witness.as_deref(), self.result, self.scope) {
+            (Some(Witness { buffer, element, expected: Some(expected), got: Some(got), .. }), ..) => {
+                let element = if element.is_empty() { String::new() } else { format!("{element:?}") };
+                format!("{buffer}{element} should be {expected}, and is {got}")
+            }
+            (Some(_), ..) => reason.to_owned(),
+            (_, Outcome::Proved, Some(Scope::AllSizes)) => "proved for all sizes".to_owned(),
+            (_, Outcome::Proved, _) => "proved for these sizes".to_owned(),
+            _ => format!("unknown: {reason}"),
+        })
     }
 
     fn difference(&self, title: &str, witness: &Witness, sizes: &[String], sources: &[Source], colour: bool) -> String {
-        let headline = match (&witness.expected, &witness.got) {
-            (Some(expected), Some(got)) if witness.element.is_empty() => {
-                format!("{} should be {expected}, and is {got}", witness.buffer)
-            }
-            (Some(expected), Some(got)) => {
-                format!("{}{:?} should be {expected}, and is {got}", witness.buffer, witness.element)
-            }
-            _ => self.reason.clone().unwrap_or_default(),
-        };
         let level = Level::ERROR.with_name(format!("{title}: differs"));
-        let mut group = Group::with_title(level.primary_title(printable(&headline)));
+        let mut group = Group::with_title(level.primary_title(self.headline()));
         let kinds = [AnnotationKind::Context, AnnotationKind::Primary];
         for (mark, kind) in witness.marks.iter().zip(kinds).filter(|(mark, _)| !mark.label.is_empty()) {
             let Source { name, text } = sources[mark.file];

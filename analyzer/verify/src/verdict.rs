@@ -24,6 +24,9 @@ pub struct Verdict {
     pub sizes: Vec<BTreeMap<String, i64>>,
     /// What a proof assumes, and why it does not reach further.
     pub notes: Vec<String>,
+    /// The two differ at most in layout, locations and the names of values.
+    #[serde(skip)]
+    pub is_unchanged: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,8 +107,8 @@ impl Serialize for Number {
 impl Verdict {
     /// Its function, pass and chunk are left for the caller to fill in.
     pub(crate) fn new(result: Outcome, scope: Option<Scope>) -> Self {
-        let (function, sizes, notes) = Default::default();
-        Self { function, pass: None, result, scope, witness: None, reason: None, chunk: 0, sizes, notes }
+        let (function, sizes, notes, is_unchanged) = Default::default();
+        Self { function, pass: None, result, scope, witness: None, reason: None, chunk: 0, sizes, notes, is_unchanged }
     }
 
     pub(crate) fn unknown(reason: impl Into<String>) -> Self {

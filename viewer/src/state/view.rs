@@ -149,6 +149,7 @@ impl ViewState {
             filter: self.filter.clone(),
             flipped_groups: self.flipped.iter().copied().collect(),
             camera: self.camera.map(|camera| (camera.centre.x, camera.centre.y, camera.zoom)),
+            ..session::View::default()
         }
     }
 }

@@ -47,6 +47,12 @@ pub struct View {
     pub flipped_groups: Vec<usize>,
     /// The graph's x, y and zoom.
     pub camera: Option<(f32, f32, f32)>,
+    /// The selected group, by one of its nests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<usize>,
+    /// Whether the graph draws repeated layers once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folds_repeats: Option<bool>,
 }
 
 /// Why a file could not be read or written. The message leaves it to the caller to name the file.

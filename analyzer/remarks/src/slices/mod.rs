@@ -9,6 +9,7 @@ use std::cell::RefCell;
 
 use fusescope_dependence::pair::StatementPair;
 use fusescope_ir::polyhedral::{primed, unprimed};
+use fusescope_ir::source::OpId;
 use fusescope_ir::{Condition, Index, Loop, VarId};
 use fusescope_lower::document::Document;
 use fusescope_mlir::{Operation, Tree};
@@ -31,6 +32,32 @@ pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
         remarks.extend(texts.map(|text| Remark::new(pair.destination.1.op.at, text)));
     });
     remarks
+}
+
+/// The slice that MLIR takes of the first loop for the second: each source loop's variable with its two bounds, spelled
+/// as a report spells them. `None` where MLIR takes none.
+pub fn slice_of(
+    document: &Document,
+    loops: [OpId; 2],
+    depth: usize,
+    solver: &Solver,
+) -> Option<Vec<(String, [String; 2])>> {
+    let (outline, mut found) = (outline(&document.tree), None);
+    let slicer = Slicer { model: &Model::of([&outline]), tree: &document.tree, orders: RefCell::default(), solver };
+    for_each_pair(&document.tree, |pair| {
+        if [pair.source, pair.destination].map(|nest| nest.1.op.id()) != loops || !pair.depths.contains(&depth) {
+            return;
+        }
+        let Some((slice, outer)) = slicer.meetings(pair).and_then(|it| slicer.boxed(&it, depth)) else { return };
+        let own = |var: VarId| outline.variables[unprimed(var)].name.clone();
+        let name =
+            |var| outer.iter().position(|it| it.var == unprimed(var)).map_or_else(|| own(var), |at| format!("d{at}"));
+        let spelled = |(inner, Bounds { lower, upper }): (&Loop, Bounds)| {
+            (own(inner.var), [lower, upper].map(|it| it.text(&name)))
+        };
+        found = Some(slice.into_iter().map(spelled).collect());
+    });
+    found
 }
 
 struct Slicer<'a> {
@@ -91,7 +118,8 @@ impl<'a> Slicer<'a> {
         })
     }
 
-    fn remark(&self, pair: &NestPair, meetings: &[Meeting<'a>], depth: usize) -> Option<String> {
+    /// The box around the slices of all meetings, and the destination's loops around it.
+    fn boxed(&self, meetings: &[Meeting<'a>], depth: usize) -> Option<(Vec<(&'a Loop, Bounds)>, Vec<&'a Loop>)> {
         if meetings.iter().any(|meeting| meeting.destination.len() < depth) {
             return None;
         }
@@ -105,14 +133,19 @@ impl<'a> Slicer<'a> {
         let merged = slices.try_fold(first, |merged, next| self.merge(merged, &next?, outer))?;
         let vars: Vec<VarId> = merged.iter().map(|entry| entry.0.var).collect();
         let bounds = System::new(&points(&merged, outer))?.bounds(&vars, self.solver)?;
-        let slice: Slice = merged.iter().zip(&bounds).map(|(entry, bounds)| (entry.0, Some(bounds.clone()))).collect();
+        Some((merged.iter().map(|entry| entry.0).zip(bounds).collect(), outer.to_vec()))
+    }
+
+    fn remark(&self, pair: &NestPair, meetings: &[Meeting<'a>], depth: usize) -> Option<String> {
+        let (bounds, outer) = &self.boxed(meetings, depth)?;
+        let slice: Slice = bounds.iter().map(|(inner, bounds)| (*inner, Some(bounds.clone()))).collect();
         let verdict = if self.stays_in_source(&slice, outer)? { "slice" } else { "Incorrect slice" };
 
         let body = self.operation(outer[depth - 1]).body(0)?;
         let position = if pair.is_backward() { 0 } else { body.operations.len().saturating_sub(1) };
         let (shared, own) = outer.split_at(pair.level);
         let mut symbols: Vec<VarId> = shared.iter().map(|inner| primed(inner.var, 1)).collect();
-        for meeting in kept {
+        for meeting in meetings.iter().filter(|meeting| meeting.relation.is_some()) {
             let is_loop = |var| meeting.source.iter().chain(&meeting.destination).any(|it| it.var == unprimed(var));
             meeting
                 .relation
@@ -120,7 +153,7 @@ impl<'a> Slicer<'a> {
                 .for_each_var(&mut |var| symbols.extend((!is_loop(var) && !symbols.contains(&var)).then_some(var)));
         }
         let maps = spelling::Inputs { dims: own.iter().map(|inner| inner.var).collect(), symbols };
-        let bounds: String = bounds.iter().map(|bounds| maps.bounds_text(bounds) + " ").collect();
+        let bounds: String = bounds.iter().map(|(_, bounds)| maps.bounds_text(bounds) + " ").collect();
         let (source, destination) = (pair.source.0, pair.destination.0);
         Some(format!(
             "{verdict} ( src loop: {source}, dst loop: {destination}, depth: {depth} : \

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use fusescope_mlir::diagnostic::Diagnostic;
 
-pub use banners::is_dump;
+pub use banners::{Section, is_dump, sections};
 pub use listing::{Listing, Source};
 
 use crate::{Options, Verdict};

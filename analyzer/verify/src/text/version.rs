@@ -60,10 +60,11 @@ impl<'a> Version<'a> {
     pub fn compare(&self, after: &Self, overlaps: bool, options: &Options) -> Verdict {
         let is_readable = |version: &Self| !version.0[0].listing.document.has_errors();
         if is_readable(self) && is_readable(after) && self.is_spelled_like(after) {
-            return match self.0.iter().any(|it| it.is_elided()) {
+            let verdict = match self.0.iter().any(|it| it.is_elided()) {
                 true => Verdict::unknown("the text is the same, but it elides the data of a constant"),
                 false => Verdict::for_all_sizes(Vec::new()),
             };
+            return Verdict { is_unchanged: true, ..verdict };
         }
         match self.lowered().and_then(|first| Ok([first, after.lowered()?])) {
             Ok(sides) => {
