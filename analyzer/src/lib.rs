@@ -29,9 +29,10 @@ pub mod explain {
 /// The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 pub mod report {
     pub use fusescope_analysis::report::{
-        Bound, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind, Distance,
-        FORMAT, Figures, Function, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Plan, Repair, Report,
-        Severity, Shift, Split, Strategy, Symbols, Verdict, Witness,
+        Advice, Bound, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind,
+        Distance, FORMAT, Figures, Function, HotSpot, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Peaks,
+        Plan, Repair, Repeat, Report, Rival, Severity, Shift, Split, Strategy, Summary, Symbols, Traffic, Verdict,
+        Witness,
     };
 }
 

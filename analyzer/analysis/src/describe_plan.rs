@@ -2,21 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use fusescope_cost::Price;
+use fusescope_cost::{Hardware, Price};
 use fusescope_interp::symbol_name;
 use fusescope_ir::{Id, NestId, Program, StatementId};
 use fusescope_planner::forecast::{bytes, seconds};
 use fusescope_planner::{Plan, Settings, Split};
 use rustc_hash::FxHashMap;
 
-use crate::report::{self, Kernel};
+use crate::report::{self, Kernel, Peaks, Traffic};
 
 pub fn plan(program: &Program, plan: &Plan, settings: &Settings) -> report::Plan {
     let ids = |nests: &Vec<NestId>| nests.iter().map(|nest| nest.position()).collect();
     // Figures that have overflowed are as good as unknown.
     let forecast = plan.forecast.as_ref().filter(|it| bytes(&it.before).and(bytes(&it.after)).is_some());
     let forecast = forecast.filter(|it| (seconds(&it.before) + seconds(&it.after)).is_finite());
+    let kernels = forecast.map(|it| kernels(program, &it.after));
+    let sum = |kernels: &Vec<Kernel>, part: fn(&Traffic) -> u64| kernels.iter().map(|it| part(&it.traffic)).sum();
     report::Plan {
+        traffic: kernels.as_ref().map(|all| Traffic {
+            inputs: sum(all, |it| it.inputs),
+            outputs: sum(all, |it| it.outputs),
+            temporaries: sum(all, |it| it.temporaries),
+        }),
+        peaks: forecast.map(|_| peaks(&settings.hardware())),
         groups: plan.groups.iter().map(ids).collect(),
         inner: plan.inner.iter().map(ids).collect(),
         bytes_before: forecast.and_then(|it| bytes(&it.before)),
@@ -28,9 +36,27 @@ pub fn plan(program: &Program, plan: &Plan, settings: &Settings) -> report::Plan
         seconds_before: forecast.map(|it| seconds(&it.before)),
         seconds_after: forecast.map(|it| seconds(&it.after)),
         seconds_floor: forecast.map(|it| it.floor),
-        kernels: forecast.map(|it| kernels(program, &it.after)),
+        kernels,
         missing_sizes: plan.missing.iter().map(|&var| symbol_name(program, var)).collect(),
     }
+}
+
+fn peaks(hardware: &Hardware) -> Peaks {
+    Peaks {
+        units: hardware.units.get(),
+        bytes_per_second: hardware.memory_bandwidth.get() as f64,
+        cache_bytes_per_second: hardware.cache_bandwidth.get() as f64,
+        operations_per_second: hardware.f32_operations.get() as f64,
+        launch_seconds: hardware.launch_nanoseconds as f64 * 1e-9,
+    }
+}
+
+/// Whole bytes that add up to the price's.
+fn traffic(price: &Price) -> Traffic {
+    let (all, [inputs, outputs]) = (price.bytes as u64, price.boundary_bytes.map(|bytes| bytes.round() as u64));
+    let inputs = inputs.min(all);
+    let outputs = outputs.min(all - inputs);
+    Traffic { inputs, outputs, temporaries: all - inputs - outputs }
 }
 
 /// One entry for all the cuts through a loop.
@@ -63,6 +89,8 @@ fn kernels(program: &Program, prices: &[Price]) -> Vec<Kernel> {
         // A time loop is in none of the kernels that it launches.
         let nests = price.statements.iter().filter_map(|statement| around.get(statement));
         let nests: BTreeSet<&NestId> = nests.filter_map(|all| all.iter().find(is_whole).or(all.last())).collect();
+        let main = program.costliest(price.statements.iter().filter_map(|id| around.get(id)?.last().copied()));
+        let named = main.map(|id| &program.nests[id]);
         Kernel {
             rescaled: price.is_rescaled,
             nests: nests.iter().map(|nest| nest.position()).collect(),
@@ -73,7 +101,10 @@ fn kernels(program: &Program, prices: &[Price]) -> Vec<Kernel> {
             operations: price.operations.round() as u64,
             seconds: price.seconds,
             bound: price.bound,
-            label: nests.iter().find_map(|nest| program.nests[**nest].label.clone()),
+            traffic: traffic(price),
+            main: main.map(Id::position),
+            label: named.and_then(|it| it.terms.provenance.line.as_deref().or(it.label.as_deref())).map(str::to_owned),
+            name: named.map_or("scalar code".to_owned(), |it| it.terms.to_string()),
             like: *firsts.entry(price.structure).or_insert(position),
         }
     };

@@ -1,17 +1,24 @@
 //! From text to a report: reads, plans and describes each function.
 
+mod advice;
 pub mod api;
 mod candidate;
 pub mod compare;
 mod decisions;
 mod describe;
 mod describe_plan;
+pub mod effect;
 pub mod explain;
 mod findings;
+pub mod inspect;
+pub mod layers;
 pub mod loops;
 mod options;
+pub mod pipeline;
 mod plans;
+mod repeats;
 pub mod report;
+pub mod roofline;
 pub mod samples;
 pub mod session;
 pub mod space;

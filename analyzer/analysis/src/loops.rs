@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use fusescope_dependence::{LoopKind, carried};
-use fusescope_ir::{Loop, Node, Program, VarId, accesses, any_node, walk};
+use fusescope_ir::{Loop, Node, Program, Table, VarId, Variable, accesses, any_node, walk};
 use fusescope_poly::Solver;
 
 use crate::Analysis;
@@ -38,10 +38,27 @@ impl Analysis {
             let touched: BTreeSet<_> = accesses(&fused.body).iter().map(|access| access.buffer).collect();
             fused.body.retain(|node| !matches!(node, Node::Allocate(buffer) if !touched.contains(buffer)));
         }
+        tell_apart(&fused.body, &mut fused.variables, &mut Vec::new());
         let solver = self.solver();
         carried::classify(&mut fused, &solver);
         let kinds = kinds(&fused, loops_in(&fused.body), &solver);
         (fused, kinds)
+    }
+}
+
+/// A fused loop takes its name from one of its nests, and a loop inside it may have had the same.
+fn tell_apart(block: &[Node], variables: &mut Table<VarId, Variable>, around: &mut Vec<String>) {
+    for node in block {
+        let outside = around.len();
+        if let Node::Loop(inner) = node {
+            let name = &mut variables[inner.var].name;
+            while around.contains(name) {
+                name.push('\'');
+            }
+            around.push(name.clone());
+        }
+        node.blocks().into_iter().for_each(|inner| tell_apart(inner, variables, around));
+        around.truncate(outside);
     }
 }
 

@@ -33,14 +33,14 @@ pub struct Terms {
     pub work: u64,
 }
 
-/// `model.py:41: matmul 128×384×384 f32`, on one line and without control characters.
+/// `model.py:41: matmul over 128×384×384, f32`, on one line and without control characters.
 impl fmt::Display for Terms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [&self.provenance.module, &self.provenance.line].into_iter().flatten();
         let place = joined(place.map(|name| printable(&shortened(name, LONGEST_NAME))));
         let separator = if place.is_empty() { "" } else { ": " };
-        write!(f, "{place}{separator}{} {}", printable(&self.operation), printable(&self.extent))?;
-        self.element.map_or(Ok(()), |element| write!(f, " {element}"))
+        write!(f, "{place}{separator}{} over {}", printable(&self.operation), printable(&self.extent))?;
+        self.element.map_or(Ok(()), |element| write!(f, ", {element}"))
     }
 }
 

@@ -21,6 +21,27 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// Three digits and a prefix, such as `18.4M`.
+pub fn with_prefix(count: f64) -> String {
+    const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
+    let (mut value, mut prefix) = (count, 0);
+    while value >= 999.5 && prefix + 1 < PREFIXES.len() {
+        (value, prefix) = (value / 1000.0, prefix + 1);
+    }
+    let decimals = usize::from(prefix > 0 && value < 99.95);
+    let digits = format!("{value:.decimals$}");
+    format!("{}{}", digits.strip_suffix(".0").unwrap_or(&digits), PREFIXES[prefix])
+}
+
+/// A share of 1 as `37%`. Only none is `0%`, and only all is `100%`.
+pub fn percent(share: f64) -> String {
+    match share {
+        1e-12..0.005 => "<1%".to_owned(),
+        0.995..0.999_999_999 => ">99%".to_owned(),
+        _ => format!("{:.0}%", share.abs() * 100.0),
+    }
+}
+
 /// `1 loop` or `3 loops`.
 pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
     format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })

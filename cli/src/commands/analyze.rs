@@ -1,9 +1,11 @@
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::thread;
 
 use clap::{Args, ValueEnum};
+use fusescope_analysis::pipeline::{Pipeline, Source, is_dump};
 use fusescope_analysis::session::{Session, is_session_path};
 use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
 use fusescope_analyzer::{Decision, NestName};
@@ -22,11 +24,13 @@ const EXAMPLES: &str = "\
 Examples:
   fusescope analyze blur.mlir
   fusescope analyze blur.mlir --format dot | dot -Tsvg > blur.svg
+  fusescope analyze model.mlir --target gpu --format html > model.html
+  fusescope analyze dump.txt --before blur.mlir    what each pass of a compiler did
   fusescope analyze blur.mlir --forbid 0,1 --save blur.ron
   fusescope analyze kernels/ --format json > baseline.jsonl
   fusescope analyze kernels/ --baseline baseline.jsonl --deny out-of-bounds,opaque";
 
-/// Report nests, dependences, fusion candidates and the plan
+/// Report where the time goes and what to change, with nests, dependences, candidates and the plan
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Analyze {
@@ -36,6 +40,12 @@ pub struct Analyze {
     /// How to print the reports
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Print the whole text report, where a large function is otherwise summed up
+    #[arg(long)]
+    full: bool,
+    /// What a compiler was given: print what it did to make PATH, which is its output or its dump
+    #[arg(long, value_name = "FILE")]
+    before: Option<PathBuf>,
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
@@ -66,6 +76,8 @@ enum Format {
     Json,
     /// The graph of nests, for Graphviz
     Dot,
+    /// One page that needs no network, with the graph and the roofline
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -106,12 +118,21 @@ impl Analyze {
         if let Some(path) = &self.save {
             check_save(path, entries.len())?;
         }
+        if entries.len() != 1 && (self.format == Format::Html || self.before.is_some()) {
+            return Err(Failure::Usage(format!("--format html and --before take one file, not {}", entries.len())));
+        }
+        if self.before.is_some() && !matches!(self.format, Format::Text | Format::Html) {
+            return Err(Failure::Usage(
+                "--before prints text or html; `verify --format json` has its verdicts".to_owned(),
+            ));
+        }
+        let before = self.before.as_deref().map(|path| self.flags.open(path, None)).transpose()?;
         let baseline = self.baseline.as_deref().map(|path| Baseline::read(path, entries.len())).transpose()?;
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let several = entries.len() > 1;
         let bar = if several { console::progress_bar(entries.len(), "analysing") } else { ProgressBar::hidden() };
         let (mut summary, mut compared) = (Summary::default(), 0);
-        let work = |entry: &Entry| self.survive(entry, baseline.as_ref());
+        let work = |entry: &Entry| self.survive(entry, before.as_ref(), baseline.as_ref());
         ordered::for_each(&entries, jobs, work, |finished| {
             summary.add(finished.summary);
             compared += usize::from(finished.in_baseline);
@@ -134,11 +155,11 @@ impl Analyze {
     }
 
     /// Even a bug that one file meets must not stop the others.
-    fn survive(&self, entry: &Entry, baseline: Option<&Baseline>) -> Finished {
+    fn survive(&self, entry: &Entry, before: Option<&Input>, baseline: Option<&Baseline>) -> Finished {
         let attempt = panic::catch_unwind(AssertUnwindSafe(|| match &entry.problem {
             Some(problem) => Err(problem.clone()),
             None => match self.flags.load(&entry.path, self.target) {
-                Ok(input) => Ok(self.analyze(input, baseline)),
+                Ok(input) => Ok(self.analyze(input, before, baseline)),
                 Err(error) => Err(error.to_string()),
             },
         }));
@@ -152,7 +173,7 @@ impl Analyze {
         })
     }
 
-    fn analyze(&self, mut input: Input, baseline: Option<&Baseline>) -> Finished {
+    fn analyze(&self, mut input: Input, before: Option<&Input>, baseline: Option<&Baseline>) -> Finished {
         input.session.options.exact = self.exact;
         let mut report = fusescope_analyzer::analyze(&input.name, input.text(), input.options());
         for diagnostic in &mut report.diagnostics {
@@ -165,6 +186,7 @@ impl Analyze {
         let in_baseline = regressions.is_some();
         let Regressions { mut errors, warnings } = regressions.unwrap_or_default();
         messages.extend(warnings.iter().map(console::warning));
+        let passes = self.passes(&input, before, &mut errors);
         if let Some(path) = &self.save
             && let Err(error) = with_lasting_decisions(input.session, &report).save(path)
         {
@@ -172,12 +194,32 @@ impl Analyze {
         }
         messages.extend(errors.iter().map(console::error));
         let result = match self.format {
-            Format::Text => report.text(),
+            Format::Text if self.full => passes.map(|it| it + "\n").unwrap_or_default() + &report.full_text(),
+            Format::Text => passes.unwrap_or_else(|| report.text()),
+            Format::Html => passes.unwrap_or_else(|| report.html()),
             Format::Json => console::json_line(&report),
             Format::Dot => report.dot(),
         };
         let summary = Summary::of(&report, report.has_errors() || !errors.is_empty());
         Finished { result, messages, summary, in_baseline }
+    }
+
+    /// The table of passes, for a whole dump or for two programs. It stands in place of our own plans.
+    fn passes(&self, input: &Input, before: Option<&Input>, errors: &mut Vec<String>) -> Option<String> {
+        let is_wanted = before.is_some() || (is_dump(input.text()) && input.options().chunk.is_none());
+        if !is_wanted || !matches!(self.format, Format::Text | Format::Html) {
+            return None;
+        }
+        let sources: Vec<_> =
+            before.into_iter().chain([input]).map(|it| Source { name: &it.name, text: it.text() }).collect();
+        let pipeline = Pipeline::new(&sources, input.options(), &mut |_| ControlFlow::Continue(()))?;
+        let of_before = |error: &&String| before.is_some_and(|it| error.starts_with(&format!("{}:", it.name)));
+        errors.extend(pipeline.errors.iter().filter(of_before).map(|error| printable(error)));
+        Some(if self.format == Format::Html {
+            pipeline.html()
+        } else {
+            pipeline.text(&sources, console::colour_in_results())
+        })
     }
 }
 

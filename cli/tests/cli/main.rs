@@ -9,6 +9,7 @@ mod machines;
 #[cfg(target_os = "linux")]
 mod manual;
 mod released;
+mod reports;
 mod sessions;
 mod verify;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::applied;
 use crate::describe_plan;
-use crate::report::{Outcome, Split, Verdict};
+use crate::report::{Outcome, Rival, Split, Verdict};
 
 /// How many statement copies of each nest are compared to see how deeply they are fused.
 const COMPARED_COPIES: usize = 32;
@@ -24,6 +24,8 @@ pub struct Outcomes<'p> {
     copies: Vec<Copy<'p>>,
     /// The sorted statements of each rescaled kernel.
     rescaled: Vec<Vec<u32>>,
+    /// For each nest, the fusion of it that saves most.
+    best: FxHashMap<NestId, &'p fusion::Outcome>,
 }
 
 /// A statement of the fused program, and the loops around it.
@@ -44,7 +46,14 @@ impl<'p> Outcomes<'p> {
         let prices = plan.forecast.iter().flat_map(|it| &it.after).filter(|price| price.is_rescaled);
         let mut rescaled: Vec<Vec<u32>> = prices.map(|it| it.statements.iter().map(|id| id.0).collect()).collect();
         rescaled.iter_mut().for_each(|kernel| kernel.sort_unstable());
-        Self { program, plan, groups, copies, rescaled }
+        let mut best: FxHashMap<NestId, &fusion::Outcome> = FxHashMap::default();
+        for outcome in plan.outcomes.iter().filter(|it| it.refusal.is_none()) {
+            for nest in [outcome.source, outcome.destination] {
+                let known = best.entry(nest).or_insert(outcome);
+                *known = if outcome.figures.seconds_saved > known.figures.seconds_saved { outcome } else { known };
+            }
+        }
+        Self { program, plan, groups, copies, rescaled, best }
     }
 
     /// Without the distant pairs that the planner turned down unweighed, for what stands between them.
@@ -88,20 +97,46 @@ impl<'p> Outcomes<'p> {
         let level = self.program.nests[source].level;
         let recorded = self.recorded(source, destination);
         let figures = recorded.map(|it| it.figures.without_overflow()).unwrap_or_default();
-        let fused = |depth: usize, strategies| Outcome { fused: true, depth, strategies, figures, refusal: None };
-        let apart =
-            |strategies, refusal| Outcome { fused: false, depth: 0, strategies, figures, refusal: Some(refusal) };
+        let fused = |depth: usize, strategies| Outcome {
+            fused: true,
+            depth,
+            strategies,
+            figures,
+            refusal: None,
+            rivals: Vec::new(),
+        };
+        let apart = |strategies, refusal| Outcome {
+            fused: false,
+            depth: 0,
+            strategies,
+            figures,
+            refusal: Some(refusal),
+            rivals: Vec::new(),
+        };
+        let dropped = [source, destination].into_iter().find(|nest| self.plan.removed.binary_search(nest).is_ok());
         match recorded.map(|it| (it, &it.refusal)) {
             Some((it, None)) => Some(fused(level + it.depth, it.strategies.clone())),
-            _ if self.share_a_loop(source, destination) => {
+            _ if dropped.is_none() && self.share_a_loop(source, destination) => {
                 Some(fused(self.shared_loops(source, destination).len(), Vec::new()))
             }
-            Some((it, Some(refusal))) => Some(apart(it.strategies.clone(), refusal_text(refusal, verdict))),
+            Some((it, Some(refusal))) => {
+                let rivals = if is_for_cost(refusal) && verdict.is_possible() { self.rivals(it) } else { Vec::new() };
+                Some(Outcome { rivals, ..apart(it.strategies.clone(), refusal_text(refusal, verdict)) })
+            }
             None => {
-                let dropped = [source, destination].into_iter().find(|nest| self.plan.removed.contains(nest))?;
-                Some(apart(Vec::new(), format!("nest {} is dropped, since nothing reads what it writes", dropped.0)))
+                Some(apart(Vec::new(), format!("nest {} is dropped, since nothing reads what it writes", dropped?.0)))
             }
         }
+    }
+
+    fn rivals(&self, refused: &fusion::Outcome) -> Vec<Rival> {
+        let best = [refused.source, refused.destination].into_iter().filter_map(|nest| self.best.get(&nest));
+        let rival = |it: &&fusion::Outcome| Rival {
+            source: it.source.0 as usize,
+            destination: it.destination.0 as usize,
+            seconds_saved: it.figures.without_overflow().seconds_saved,
+        };
+        best.map(rival).collect()
     }
 
     fn copies_of(&self, nest: NestId) -> impl Iterator<Item = &Copy<'p>> {
@@ -134,6 +169,11 @@ impl Copy<'_> {
     fn shared(&self, other: &[VarId]) -> &[VarId] {
         &self.loops[..self.loops.iter().zip(other).take_while(|(a, b)| a == b).count()]
     }
+}
+
+fn is_for_cost(refusal: &Refusal) -> bool {
+    use Refusal::*;
+    !matches!(refusal, Forbidden | NotPinned | Between { .. } | Rigid { .. } | Budget | Unconfirmed)
 }
 
 /// The planner sees a pair among its other fusions, so where it finds no way, the pair alone may have one.

@@ -36,7 +36,7 @@ fn decision(function: &report::Function, depths: &[Candidate], plan: &str) -> Ve
     };
     let how = listed(outcome.strategies.iter().map(|&strategy| manner(strategy)));
     let how = if how.is_empty() { how } else { format!(" ({how})") };
-    let text = match &outcome.refusal {
+    let text = match outcome.why_apart() {
         Some(refusal) => format!("{plan} leaves them apart: {refusal}."),
         None => {
             let (company, aside) = (company(function, candidate), aside(outcome, depths));
@@ -92,7 +92,12 @@ fn company(function: &report::Function, candidate: &Candidate) -> String {
     let pair = [candidate.source, candidate.destination];
     let mut groups = function.plan.groups.iter().chain(&function.plan.inner);
     let group = groups.find(|group| pair.iter().all(|id| group.contains(id)));
-    let mut others: Vec<usize> = group.into_iter().flatten().copied().filter(|id| !pair.contains(id)).collect();
+    let mut others: Vec<usize> = group
+        .into_iter()
+        .flatten()
+        .copied()
+        .filter(|id| !pair.contains(id) && !function.plan.removed.contains(id))
+        .collect();
     others.sort_unstable();
     match others.len() {
         0 => String::new(),

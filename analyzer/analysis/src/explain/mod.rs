@@ -171,7 +171,12 @@ impl Analysis {
 }
 
 fn both(report: &report::Function, first: usize, second: usize) -> String {
-    let [first, second] = [first, second].map(|id| format!("nest {id} (line {})", report.nests[id].line));
+    let [first, second] = [first, second].map(|id| match &report.nests[id] {
+        nest if nest.module.is_some() || nest.model_line.is_some() => {
+            format!("nest {id} (line {}; {})", nest.line, nest.name)
+        }
+        nest => format!("nest {id} (line {})", nest.line),
+    });
     format!("In @{}, {first} and {second}", report.name)
 }
 

@@ -209,6 +209,20 @@ pub struct Outcome {
     pub figures: Figures,
     /// Why they stay apart.
     pub refusal: Option<String>,
+    /// If that is for cost: the fusions of these nests that the plan makes instead, the best of each.
+    pub rivals: Vec<Rival>,
+}
+
+/// A fusion that won over another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rival {
+    /// The earlier nest.
+    pub source: usize,
+    /// The later nest.
+    pub destination: usize,
+    /// Its share of the time that the plan saves; `None` while a size is unknown.
+    pub seconds_saved: Option<f64>,
 }
 
 impl Outcome {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use fusescope_words::{joined, listed};
+use fusescope_words::{duration, joined, listed};
 
 use super::{DependenceKind, Distance, Outcome, Split, Verdict, Witness};
 
@@ -31,11 +31,23 @@ impl Display for Distance {
 /// `fused at depth 2 (shift)` or `not fused: …`.
 impl Display for Outcome {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match &self.refusal {
+        match self.why_apart() {
             Some(refusal) => write!(f, "not fused: {refusal}"),
             None if self.strategies.is_empty() => write!(f, "fused at depth {}", self.depth),
             None => write!(f, "fused at depth {} ({})", self.depth, joined(&self.strategies)),
         }
+    }
+}
+
+impl Outcome {
+    /// The refusal, with the fusions that won and their figures.
+    pub fn why_apart(&self) -> Option<String> {
+        let rivals = self.rivals.iter().map(|it| {
+            let saved = it.seconds_saved.filter(|saved| *saved > 0.0).map(|it| format!(" (saves {})", duration(it)));
+            format!("{} with {}{}", it.source, it.destination, saved.unwrap_or_default())
+        });
+        let (refusal, rivals) = (self.refusal.as_ref()?, listed(rivals));
+        Some(if rivals.is_empty() { refusal.clone() } else { format!("{refusal}; the plan instead fuses {rivals}") })
     }
 }
 

@@ -49,7 +49,11 @@ fn node(nest: &Nest, function: &Function, prefix: &str) -> String {
     let parent = nest.parent.map(|parent| format!(", in nest {parent}")).unwrap_or_default();
     let removed = function.plan.removed.contains(&nest.id).then(|| "dropped: unused".to_owned());
     let heading = [format!("{}: {}", nest.id, nest.op), format!("line {}{parent}", nest.line)];
-    format!("{prefix}n{} [label={}];", nest.id, quoted(heading.into_iter().chain(nest.label.clone()).chain(removed)))
+    format!(
+        "{prefix}n{} [label={}];",
+        nest.id,
+        quoted(heading.into_iter().chain(nest.model_line.clone().or(nest.label.clone())).chain(removed))
+    )
 }
 
 fn edges(function: &Function, prefix: &str) -> Vec<String> {

@@ -4,7 +4,7 @@ use fusescope_planner::Target;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Bound, Candidate, DependenceKind, LoopKind, Outcome, Witness};
+use super::{Bound, Candidate, DependenceKind, LoopKind, Outcome, Peaks, Repeat, Summary, Traffic, Witness};
 
 /// The analysis of one function.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -30,6 +30,10 @@ pub struct Function {
     pub plan: Plan,
     /// What became of the user's decisions about this function.
     pub decisions: Vec<Decision>,
+    /// The layers that repeat, in the order of the text.
+    pub repeats: Vec<Repeat>,
+    /// Where the time goes, and what to do next.
+    pub summary: Summary,
 }
 
 /// An outermost loop, an operation that stands for one, or one of several loops in a loop's body.
@@ -50,6 +54,14 @@ pub struct Nest {
     pub op: String,
     /// The layer or line of the model that the source's `loc(…)` names.
     pub label: Option<String>,
+    /// The path of the model's module that it comes from, such as `encoder/layer0/dense`.
+    pub module: Option<String>,
+    /// The user's own line: the innermost frame outside PyTorch and JAX, such as `model.py:41`.
+    pub model_line: Option<String>,
+    /// Those two, with its operation, extent and type, such as `model.py:41: matmul over 128×384×384, f32`.
+    pub name: String,
+    /// The first nest that is the same but for its data and its module, as in repeated layers.
+    pub like: usize,
     /// Names the nest by its content, so it survives edits elsewhere in the file.
     pub fingerprint: String,
     /// Its own loops, outermost first. Those of inner nests stand with them.
@@ -108,6 +120,8 @@ pub struct Dependence {
     pub carried_by: Option<String>,
     /// The size of the box of elements that both touch; `None` while a size is unknown.
     pub bytes: Option<u64>,
+    /// True for a flow that only orders the nests: others between them overwrite all that the destination reads.
+    pub overwritten: bool,
 }
 
 /// An inclusive range of distances. An end is `None` if no constant bounds it.
@@ -150,6 +164,10 @@ pub struct Plan {
     pub kernels: Option<Vec<Kernel>>,
     /// The symbols that the figures need a value of. One that the program loads or computes can be given none.
     pub missing_sizes: Vec<String>,
+    /// What `bytes_after` consists of.
+    pub traffic: Option<Traffic>,
+    /// What the machine can do at best.
+    pub peaks: Option<Peaks>,
 }
 
 /// A loop of a nest, cut into parts.
@@ -186,8 +204,14 @@ pub struct Kernel {
     pub seconds: f64,
     /// What takes most of that time.
     pub bound: Bound,
-    /// The label of its first nest that has one.
+    /// What `bytes` consists of.
+    pub traffic: Traffic,
+    /// The nest that names it: the costliest, of those that have a line of the model if any has.
+    pub main: Option<usize>,
+    /// That nest's line of the model, or else its label.
     pub label: Option<String>,
+    /// That nest's name.
+    pub name: String,
     /// The position of the first entry with the same structure.
     pub like: usize,
 }
@@ -237,6 +261,16 @@ impl Function {
     /// The candidates of each pair of nests, by depth. No list is empty.
     pub fn pairs(&self) -> impl Iterator<Item = &[Candidate]> {
         self.candidates.chunk_by(|a, b| (a.source, a.destination) == (b.source, b.destination))
+    }
+
+    /// The bytes that the earlier nest writes and the later one then reads; `None` while a size is unknown.
+    pub fn handed_on(&self, source: usize, destination: usize) -> Option<u64> {
+        let first = self.dependences.partition_point(|it| (it.source, it.destination) < (source, destination));
+        let theirs =
+            self.dependences[first..].iter().take_while(|it| (it.source, it.destination) == (source, destination));
+        let mut flows =
+            theirs.filter(|it| it.kind == DependenceKind::Flow && it.carried_by.is_none() && !it.overwritten);
+        flows.try_fold(0_u64, |sum, it| Some(sum.saturating_add(it.bytes?)))
     }
 
     /// Each pair of nests that could fuse and stays apart, with the plan's view of it.

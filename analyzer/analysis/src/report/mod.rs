@@ -4,6 +4,9 @@ mod candidate;
 mod display;
 mod dot;
 mod function;
+mod html;
+mod summary;
+pub(crate) mod table;
 mod text;
 
 use std::collections::BTreeMap;
@@ -14,12 +17,13 @@ use serde::Serialize;
 use fusescope_ir::source::{Location, Span};
 use fusescope_mlir::diagnostic;
 
-pub use candidate::{Candidate, Obstacle, Outcome, Repair, Shift, Verdict, Witness};
+pub use candidate::{Candidate, Obstacle, Outcome, Repair, Rival, Shift, Verdict, Witness};
 pub(crate) use candidate::{Details, WitnessEnd};
 pub use function::{Decision, DecisionStatus, Dependence, Distance, Function, Kernel, Loop, Nest, Opaque, Plan, Split};
 pub use fusescope_cost::Bound;
 pub use fusescope_dependence::{DependenceKind, LoopKind};
 pub use fusescope_planner::{Figures, Strategy};
+pub use summary::{Advice, HotSpot, Peaks, Repeat, Summary, Traffic};
 
 /// The value of [`Report::format`]. Fields may be added without changing it.
 pub const FORMAT: u32 = 1;

@@ -1,103 +1,142 @@
 //! A report for a person at a terminal.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use fusescope_planner::Target;
-use fusescope_words::{bytes, counted, duration, joined, listed, printable, runs, shortened};
+use fusescope_words::{bytes, counted, duration, joined, listed, percent, printable, runs};
 
-use super::{Candidate, Decision, DecisionStatus, Dependence, Function, Nest, Report, Verdict};
+use super::table::{Row, Table};
+use super::{Advice, Candidate, Decision, DecisionStatus, Dependence, Function, HotSpot, Nest, Report, Verdict};
 
-/// A function with more nests than this gets a digest in place of full lists.
-const LISTED_NESTS: usize = 40;
+/// A function with more nests than this is summed up, unless the full report is asked for.
+const LISTED_NESTS: usize = 16;
 
-/// The rows of each table of a digest.
-const DIGEST_ROWS: usize = 12;
-
-type Row = Vec<String>;
+/// The rows of each list in a summary.
+const SUMMARY_ROWS: usize = 5;
 
 impl Report {
-    /// The functions' nests, dependences, candidates and plans, as `analyze` prints them. Diagnostics are left out.
+    /// What `analyze` prints: for each function, where its time goes and what to change. A small function also has its
+    /// nests, dependences, candidates and plan. Diagnostics are left out.
     pub fn text(&self) -> String {
-        self.functions.iter().map(|function| function_text(&self.file, function)).collect::<Vec<_>>().join("\n")
+        self.printed(false)
+    }
+
+    /// What `analyze --full` prints: the same, with every list whole for a function of any size.
+    pub fn full_text(&self) -> String {
+        self.printed(true)
+    }
+
+    fn printed(&self, is_full: bool) -> String {
+        let text = |function: &Function| {
+            let rest =
+                if is_full || function.nests.len() <= LISTED_NESTS { details(function) } else { digest(function) };
+            let tables: String = answer(function, is_full).iter().chain(&rest).map(Table::text).collect();
+            format!("{}\n{tables}", printable(&title(&self.file, function)))
+        };
+        self.functions.iter().map(text).collect::<Vec<_>>().join("\n")
     }
 }
 
-fn function_text(file: &str, function: &Function) -> String {
-    let mut text = printable(&format!("{file}:{}: @{}: {}", function.line, function.name, headline(function))) + "\n";
-    let is_digest = function.nests.len() > LISTED_NESTS;
-    let mut table = |title: &str, rows: Vec<Row>| {
-        push_table(&mut text, title, rows, if is_digest { DIGEST_ROWS } else { usize::MAX });
-    };
-    if is_digest {
-        table("pairs of nests, at their outermost loop that repeats", verdict_counts(function));
-        table("largest missed gains", missed_rows(function));
-        table("undecided", pair_rows(function, |first| first.verdict == Verdict::Unknown));
-    } else {
-        table("nests", function.nests.iter().map(nest_row).collect());
-        table("dependences", function.dependences.iter().map(dependence_row).collect());
-        table("candidates", pair_rows(function, |_| true));
-    }
-    table("predicted time", time_rows(function));
-    table("plan", plan_rows(function, is_digest));
-    table("decisions", function.decisions.iter().map(decision_row).collect());
-    let opaque = function.opaque.iter().map(|op| vec![format!("line {}", op.line), op.op.clone(), op.reason.clone()]);
-    table("not modelled", opaque.collect());
-    table("assumptions", function.assumptions.iter().map(|assumption| vec![assumption.clone()]).collect());
-    text
-}
-
-fn headline(function: &Function) -> String {
+pub(super) fn title(file: &str, function: &Function) -> String {
     let plan = &function.plan;
-    let outermost = function.nests.iter().filter(|nest| nest.parent.is_none()).count();
-    if outermost == 0 {
-        return "no loop nests".to_owned();
-    }
-    let target = match plan.target {
-        Target::Cpu => "cpu",
-        _ => "gpu",
-    };
-    let loops = plan.groups.iter().filter(|group| !group.iter().all(|id| plan.removed.contains(id))).count();
+    let lead = format!("{file}:{}: @{}: {}", function.line, function.name, function.headline().replace('→', "->"));
+    let target = if plan.target == Target::Cpu { "cpu" } else { "gpu" };
     let traffic = match (plan.bytes_before, plan.bytes_after) {
+        _ if function.nests.is_empty() => return lead,
         (Some(before), Some(after)) if before == after => format!("memory traffic {}", bytes(before)),
         (Some(before), Some(after)) => format!("memory traffic {} -> {}", bytes(before), bytes(after)),
         _ if plan.missing_sizes.is_empty() => "memory traffic too large to count".to_owned(),
         _ => format!("time and memory traffic unknown (no value for {}; see --param)", listed(&plan.missing_sizes)),
     };
-    format!("{} -> {} for {target}, {traffic}", counted(outermost, "nest"), counted(loops, "loop"))
+    format!("{lead} for {target}, {traffic}")
 }
 
-fn time_rows(function: &Function) -> Vec<Row> {
-    let plan = &function.plan;
-    let row = || {
-        let [before, after, floor] = [plan.seconds_before?, plan.seconds_after?, plan.seconds_floor?].map(duration);
-        let kernels = plan.kernels.as_ref().filter(|kernels| !kernels.is_empty())?;
-        let form = if kernels[0].shape == "loop" { "one core of " } else { "" };
-        Some(vec![format!("{before} -> {after} on {form}{}; the machine's floor is {floor}", plan.machine.as_ref()?)])
-    };
-    row().into_iter().collect()
+/// Where the time goes, and what to do next.
+pub(super) fn answer(function: &Function, is_full: bool) -> [Table; 3] {
+    let (summary, limit) = (&function.summary, if is_full { usize::MAX } else { SUMMARY_ROWS });
+    let spots = summary.hot_spots.iter().filter_map(|spot| hot_spot_row(function, spot));
+    [
+        Table::new("predicted time", time_rows(function).into_iter().flatten().map(|line| vec![line])),
+        Table::new("where it goes", spots).at_most(limit),
+        Table::new("what would gain most", summary.advice.iter().flat_map(|it| advice_rows(function, it))),
+    ]
 }
 
-/// Aligns all but the last cell of each row.
-fn push_table(text: &mut String, title: &str, mut rows: Vec<Row>, limit: usize) {
-    if rows.is_empty() {
-        return;
-    }
-    let left_out = rows.len().saturating_sub(limit);
-    rows.truncate(limit);
-    rows.iter_mut().flatten().for_each(|cell| *cell = printable(cell));
-    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-    for row in &rows {
-        let aligned = widths.iter_mut().zip(&row[..row.len() - 1]);
-        aligned.for_each(|(width, cell)| *width = cell.chars().count().min(60).max(*width));
-    }
-    *text += &format!("  {title}\n");
-    for row in rows {
-        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
-        *text += &format!("  {}\n", cells.trim_end());
-    }
-    if left_out > 0 {
-        *text += &format!("    ... and {left_out} more; --format json has them all\n");
-    }
+pub(super) fn details(function: &Function) -> Vec<Table> {
+    let lists = [
+        Table::new("nests", function.nests.iter().map(nest_row)),
+        Table::new("dependences", function.dependences.iter().map(dependence_row)),
+        Table::new("candidates", pair_rows(function)),
+        Table::new("plan", plan_rows(function)),
+    ];
+    let opaque = function.opaque.iter().map(|op| vec![format!("line {}", op.line), op.op.clone(), op.reason.clone()]);
+    lists.into_iter().chain(caveats(function, opaque.collect())).collect()
+}
+
+fn digest(function: &Function) -> Vec<Table> {
+    let layers = function.repeats.iter().map(|it| {
+        let (first, last) = (&function.nests[it.first], &function.nests[it.first + it.length - 1]);
+        vec![
+            format!("×{}", it.count),
+            format!("nests {}-{}, lines {}-{}", first.id, last.id, first.line, last.end_line),
+        ]
+    });
+    let mut opaque: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    function.opaque.iter().for_each(|it| opaque.entry((&it.op, &it.reason)).or_default().push(it.line));
+    let opaque = opaque.into_iter().map(|((op, reason), lines)| {
+        vec![format!("line {}{}", lines[0], times(lines.len())), op.clone(), reason.clone()]
+    });
+    let lists = [
+        Table::new("repeated layers", layers),
+        Table::new("pairs of nests, at their outermost loop that repeats", [vec![verdict_counts(function)]]),
+    ];
+    lists.into_iter().chain(caveats(function, opaque.collect())).map(|it| it.at_most(SUMMARY_ROWS)).collect()
+}
+
+fn caveats(function: &Function, opaque: Vec<Row>) -> [Table; 3] {
+    [
+        Table::new("decisions", function.decisions.iter().map(decision_row)),
+        Table::new("not modelled", opaque),
+        Table::new("assumptions", function.assumptions.iter().map(|assumption| vec![assumption.clone()])),
+    ]
+}
+
+/// ` ×28`, or nothing for one.
+fn times(count: usize) -> String {
+    if count > 1 { format!(" ×{count}") } else { String::new() }
+}
+
+fn time_rows(function: &Function) -> Option<[String; 3]> {
+    let (plan, traffic) = (&function.plan, function.plan.traffic?);
+    let [before, after, floor] = [plan.seconds_before?, plan.seconds_after?, plan.seconds_floor?].map(duration);
+    let form = if plan.unit() == "loop" { "one core of " } else { "" };
+    let share = |(name, part): (&str, u64)| format!("{} {name}", percent(part as f64 / traffic.total().max(1) as f64));
+    Some([
+        format!("{before} -> {after} on {form}{}; the machine's floor is {floor}", plan.machine.as_ref()?),
+        format!("the traffic that is left is {}", listed(traffic.parts().map(share))),
+        function.summary.conclusion.clone()?,
+    ])
+}
+
+fn hot_spot_row(function: &Function, spot: &HotSpot) -> Option<Row> {
+    let kernel = &function.plan.kernels.as_ref()?[spot.kernels[0]];
+    let place = kernel.main.map(|id| format!("nest {id}, line {}", function.nests[id].line));
+    Some(vec![
+        percent(spot.seconds / function.plan.seconds_after?),
+        duration(spot.seconds) + &times(spot.kernels.len()),
+        format!("{}-bound {}", kernel.bound, kernel.shape),
+        place.unwrap_or_default(),
+        kernel.name.clone(),
+    ])
+}
+
+fn advice_rows(function: &Function, advice: &Advice) -> [Row; 3] {
+    let names = advice.nests.iter().map(|&id| format!("nest {id} is {}", function.nests[id].name));
+    [
+        vec![format!("up to {}{}", duration(advice.seconds), times(advice.count)), advice.finding.clone()],
+        vec![String::new(), advice.change.clone()],
+        vec![String::new(), format!("({})", names.collect::<Vec<_>>().join("; "))],
+    ]
 }
 
 fn nest_row(nest: &Nest) -> Row {
@@ -106,14 +145,7 @@ fn nest_row(nest: &Nest) -> Row {
         format!("{} {}..{}{step} {}", it.variable, it.lower, it.upper, it.kind)
     });
     let parent = nest.parent.map(|parent| format!(", in {parent}")).unwrap_or_default();
-    vec![nest.id.to_string(), format!("line {}{parent}", nest.line), nest_title(nest), joined(loops)]
-}
-
-fn nest_title(nest: &Nest) -> String {
-    match &nest.label {
-        Some(label) => format!("{} ({})", nest.op, shortened(label, 32)),
-        None => nest.op.clone(),
-    }
+    vec![nest.id.to_string(), format!("line {}{parent}", nest.line), nest.name.clone(), joined(loops)]
 }
 
 fn dependence_row(dependence: &Dependence) -> Row {
@@ -122,6 +154,7 @@ fn dependence_row(dependence: &Dependence) -> Row {
         (!dependence.distances.is_empty()).then_some(distance),
         dependence.carried_by.as_ref().map(|variable| format!("across iterations of {variable}")),
         (!dependence.exact).then(|| "possible, not certain".to_owned()),
+        dependence.overwritten.then(|| "overwritten in between".to_owned()),
     ];
     vec![
         format!("{} -> {}", dependence.source, dependence.destination),
@@ -132,9 +165,9 @@ fn dependence_row(dependence: &Dependence) -> Row {
 }
 
 /// For each pair: its verdicts, with depths that read alike merged, and then the plan's word.
-fn pair_rows(function: &Function, wanted: impl Fn(&Candidate) -> bool) -> Vec<Row> {
+fn pair_rows(function: &Function) -> Vec<Row> {
     let mut rows = Vec::new();
-    for depths in function.pairs().filter(|depths| wanted(Candidate::foremost(depths))) {
+    for depths in function.pairs() {
         let first = Candidate::foremost(depths);
         let mut name = format!("{} -> {}", first.source, first.destination);
         for alike in depths.chunk_by(|a, b| (a.verdict, detail(a)) == (b.verdict, detail(b))) {
@@ -171,45 +204,26 @@ fn detail(candidate: &Candidate) -> String {
     }
 }
 
-fn verdict_counts(function: &Function) -> Vec<Row> {
+fn verdict_counts(function: &Function) -> String {
     let count = |verdict| function.pairs().filter(|depths| Candidate::foremost(depths).verdict == verdict).count();
     let verdicts = [Verdict::Legal, Verdict::Repairable, Verdict::Illegal, Verdict::Unknown];
     let fused = function.pairs().filter(|depths| depths[0].plan.as_ref().is_some_and(|plan| plan.fused)).count();
     let counts = joined(verdicts.map(|verdict| format!("{} {verdict}", count(verdict))));
-    vec![vec![format!("{counts}; the plan fuses {}", counted(fused, "pair"))]]
+    format!("{counts}; the plan fuses {}; --full lists them", counted(fused, "pair"))
 }
 
-fn missed_rows(function: &Function) -> Vec<Row> {
-    let rows = function.missed_gains().into_iter().map(|(saved, candidate, outcome)| {
-        let (source, destination) = (&function.nests[candidate.source], &function.nests[candidate.destination]);
-        vec![
-            format!("{} -> {}", source.id, destination.id),
-            format!("lines {}, {}", source.line, destination.line),
-            duration(saved),
-            outcome.refusal.clone().unwrap_or_default(),
-        ]
-    });
-    rows.collect()
-}
-
-fn plan_rows(function: &Function, largest_first: bool) -> Vec<Row> {
+fn plan_rows(function: &Function) -> Vec<Row> {
     let plan = &function.plan;
-    let mut fused: Vec<_> = plan.groups.iter().chain(&plan.inner).filter(|group| group.len() > 1).collect();
-    if largest_first {
-        fused.sort_by_key(|group| Reverse(group.len()));
-    }
+    let fused = plan.loops().into_iter().filter(|nests| nests.len() > 1);
     let row = |action: &str, ids: &[usize], remark: &str| {
         let mut ids = ids.to_vec();
         ids.sort_unstable();
         let (first, last) = (&function.nests[ids[0]], &function.nests[ids[ids.len() - 1]]);
-        vec![
-            format!("{action} {}", shortened(&runs(&ids), 56)),
-            format!("lines {}-{}{remark}", first.line, last.end_line),
-        ]
+        vec![format!("{action} {}", runs(&ids)), format!("lines {}-{}{remark}", first.line, last.end_line)]
     };
     let removed = (!plan.removed.is_empty()).then(|| row("drop", &plan.removed, "; nothing reads what they write"));
     let splits = plan.splits.iter().map(|split| vec![split.to_string()]);
-    removed.into_iter().chain(splits).chain(fused.into_iter().map(|group| row("fuse", group, ""))).collect()
+    removed.into_iter().chain(splits).chain(fused.map(|nests| row("fuse", &nests, ""))).collect()
 }
 
 fn decision_row(decision: &Decision) -> Row {
