@@ -23,11 +23,28 @@ pub struct Function {
     pub origins: Origins,
 }
 
+/// What lowering may take for granted, and how far it looks.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// Distinct memref arguments may overlap.
+    pub may_alias: bool,
+    /// The operations and `@callees` that touch no memory.
+    pub assume_pure: Vec<String>,
+    /// The regions of opaque operations become functions too, if they hold nests.
+    pub enters_regions: bool,
+    /// Only what the first release modelled is, so nests have the numbers and fingerprints that its sessions stored.
+    pub is_first_release: bool,
+}
+
 impl Document {
     /// With `assume_aliasing`, distinct memref arguments may overlap.
     pub fn read(text: &str, assume_aliasing: bool) -> Self {
+        Self::read_as(text, &Reading { may_alias: assume_aliasing, ..Reading::default() })
+    }
+
+    pub fn read_as(text: &str, reading: &Reading) -> Self {
         let (tree, mut diagnostics) = mlir::parse(text);
-        let (functions, warnings) = crate::lower(&tree, assume_aliasing);
+        let (functions, warnings) = crate::lower(&tree, reading);
         diagnostics.extend(warnings);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         Self { tree, diagnostics, functions }

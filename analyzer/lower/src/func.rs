@@ -40,7 +40,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Returns the buffers of the memref arguments.
-    fn parameters(&mut self, arguments: &[ValueId]) -> Vec<BufferId> {
+    pub fn parameters(&mut self, arguments: &[ValueId]) -> Vec<BufferId> {
         let mut memories = Vec::new();
         for (position, argument) in arguments.iter().copied().enumerate() {
             let (item, kind) = self.parameter(position, argument);
@@ -83,7 +83,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn function_body(&mut self, block: &Block) {
+    pub fn function_body(&mut self, block: &Block) {
         for (position, id) in block.operations.iter().enumerate() {
             let op = &self.tree[*id];
             self.outermost = *id;
@@ -142,8 +142,9 @@ impl<'a> Lowering<'a> {
         Ok((copy, view.shape))
     }
 
-    fn complete(&mut self, function: &Operation) {
+    pub fn complete(&mut self, function: &Operation) {
         self.origins.top_level = self.ir.finish();
+        self.origins.instructions = std::mem::take(&mut self.ir.instructions);
         self.origins
             .clamped
             .extend(self.ir.is_choice.iter().filter_map(|(symbol, is_choice)| is_choice.then_some(symbol)));

@@ -34,9 +34,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use linalg::{Indexing, Structure};
 pub use meaning::{Meaning, Origins};
+pub use opaque::{EnteredRegion, Wrappers, is_named};
 pub use vector::Contractions;
 
-use crate::document::Function;
+use crate::document::{Function, Reading};
 use build::{Builder, Scalar, View};
 use callers::Context;
 use fusescope_ir::source::OpId;
@@ -53,18 +54,21 @@ use usage::Usage;
 const DEEPEST: usize = fusescope_mlir::NESTING_LIMIT;
 
 /// Every function with a body, in text order, and warnings about operations that make no sense.
-pub fn lower(tree: &Tree, assume_aliasing: bool) -> (Vec<Function>, Vec<Diagnostic>) {
+pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>) {
     let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
-    let contexts = callers::contexts(tree, &symbols, &usage, assume_aliasing);
+    let contexts = callers::contexts(tree, &symbols, &usage, reading.may_alias);
     let mut inlining_left = func::inlining_budget(tree) * 8;
     let (mut functions, mut warnings) = (Vec::new(), Vec::new());
+    let surroundings = opaque::Surroundings { tree, symbols: &symbols, usage: &usage, reading };
     for &(chunk, function) in symbols.functions() {
         let budget = inlining_left.min(func::inlining_budget(tree));
-        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], &contexts[&function], budget);
+        let context = &contexts[&function];
+        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], context, reading, budget);
         lowering.function();
         inlining_left -= budget - lowering.inlining_left;
         warnings.append(&mut lowering.warnings);
-        functions.push(Function { chunk, program: lowering.ir.program, origins: lowering.origins });
+        let whole = Function { chunk, program: lowering.ir.program, origins: lowering.origins };
+        functions.extend(surroundings.with_regions(whole, context));
     }
     // An operation is met again wherever its function is inlined.
     warnings.sort_by_key(|warning| warning.span);
@@ -101,6 +105,7 @@ struct Lowering<'a> {
     symbols: &'a Symbols,
     usage: &'a Usage,
     context: &'a Context,
+    reading: &'a Reading,
     ir: Builder,
     items: FxHashMap<ValueId, Item>,
     /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
@@ -139,6 +144,7 @@ impl<'a> Lowering<'a> {
         usage: &'a Usage,
         function: &'a Operation,
         context: &'a Context,
+        reading: &'a Reading,
         budget: usize,
     ) -> Self {
         Self {
@@ -146,6 +152,7 @@ impl<'a> Lowering<'a> {
             symbols,
             usage,
             context,
+            reading,
             ir: Builder::new(symbols::name(function).unwrap_or_default().to_owned(), function.at),
             items: FxHashMap::default(),
             temporaries: FxHashMap::default(),
@@ -188,7 +195,7 @@ impl<'a> Lowering<'a> {
     fn operation(&mut self, op: &'a Operation) -> Lowered {
         let (checkpoint, outer) = (self.ir.checkpoint(), std::mem::replace(&mut self.ir.at, op.at));
         let spelled_out = self.spelled_out.len();
-        let outcome = match self.modelled(op) {
+        let outcome = match self.modelled(op).or_else(|why| self.assumed_pure(op, why, (&checkpoint, spelled_out))) {
             Ok(()) => Ok(()),
             Err(refusal) if self.is_inseparable => Err(refusal.within(op)),
             Err(refusal) => {
@@ -204,6 +211,9 @@ impl<'a> Lowering<'a> {
 
     fn modelled(&mut self, op: &'a Operation) -> Lowered {
         let (dialect, name) = op.name.split_once('.').unwrap_or_default();
+        if let Some(outcome) = self.wrapper(op) {
+            return outcome;
+        }
         if !op.is_understood() {
             return Err(opaque::unknown(op));
         }

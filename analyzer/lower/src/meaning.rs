@@ -31,6 +31,10 @@ pub struct Origins {
     /// Whether its multiply-adds are those of `vector`, which LLVM fuses only where the processor can, or those of
     /// `math`. A program has one kind.
     pub has_vector_fma: Option<bool>,
+    /// For each statement, by its id, and each of its instructions: the operation that it came from, unless several
+    /// may share it.
+    pub instructions: Vec<Vec<Option<OpId>>>,
+    pub wrappers: crate::Wrappers,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,14 @@
 //! Operations that are not modelled, and what they may touch.
 
+mod iree;
+mod pure;
+mod regions;
+mod wrappers;
+
+pub use pure::is_named;
+pub use regions::Surroundings;
+pub use wrappers::{EnteredRegion, Wrappers};
+
 use fusescope_ir::source::OpId;
 use fusescope_ir::{
     BufferId, BufferKind, Define, Id, Index, Node, Opaque, Program, ScalarType, VariableKind, walk_mut,
@@ -28,6 +37,12 @@ pub struct Exposure {
     overlaps: Vec<(BufferId, BufferId)>,
     /// Several threads run the function at once.
     pub is_threaded: bool,
+    /// A buffer of each of IREE's bindings, by its number.
+    bindings: FxHashMap<i64, BufferId>,
+    /// The operations of the dispatch that is being lowered.
+    dispatch_block: Option<Vec<OpId>>,
+    /// Whether the function has any, once that has been asked.
+    has_dispatches: Option<bool>,
 }
 
 impl Exposure {
@@ -102,6 +117,9 @@ pub fn implies_threads(op: &Operation) -> bool {
 
 impl Lowering<'_> {
     pub fn opaque(&mut self, op: &Operation, refusal: Refusal) {
+        if iree::is_boundary(op) && op.syntax != Syntax::Broken && !self.reading.is_first_release {
+            return self.boundary(op);
+        }
         let reason = match refusal {
             Refusal::Unmodelled(reason) => reason,
             Refusal::Malformed(reason) => {
@@ -109,17 +127,33 @@ impl Lowering<'_> {
                 reason
             }
         };
-        let (mut is_contained, mut uses) = (true, Vec::new());
+        let mut is_contained = true;
         self.tree.walk(op.id(), &mut |inner| {
             is_contained &= is_bounded(self.tree, inner);
             self.exposure.is_threaded |= implies_threads(inner) && &*op.name != "gpu.launch";
+        });
+        self.opaque_node(op, reason, &self.outer_uses(op), is_contained, &op.results);
+    }
+
+    /// Each use that an operation or its regions make of a value from outside, and whether it may write through that.
+    fn outer_uses(&self, op: &Operation) -> Vec<(ValueId, bool)> {
+        let mut uses = Vec::new();
+        self.tree.walk(op.id(), &mut |inner| {
             for (position, value) in inner.operands.iter().enumerate() {
                 let is_own_view = inner.id() == op.id() && is_view(op);
                 let may_write = !is_own_view && !only_reads(inner, position);
                 uses.extend((!self.usage.is_inside(self.tree, *value, op)).then_some((*value, may_write)));
             }
         });
-        self.opaque_node(op, reason, &uses, is_contained, &op.results);
+        uses
+    }
+
+    /// Adds a node that defines values of which only the types are known.
+    fn define_unknown(&mut self, mut node: Opaque, values: &[ValueId]) {
+        let mut definitions = Vec::new();
+        values.iter().for_each(|value| _ = self.foreign(*value, &mut node, &mut definitions));
+        self.ir.push(Node::Opaque(node));
+        definitions.into_iter().for_each(|definition| self.ir.push(Node::Define(definition)));
     }
 
     /// `uses` has each value that it uses, and whether it may write through that value.

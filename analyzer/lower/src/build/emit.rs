@@ -6,7 +6,7 @@ use fusescope_ir::{
     Value, VariableKind,
 };
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scalar::{Place, Term};
 use super::{Builder, Piece, Scalar};
@@ -142,7 +142,7 @@ impl Builder {
         }
     }
 
-    fn nodes(&self, block: Vec<Cut>) -> Vec<Node> {
+    fn nodes(&mut self, block: Vec<Cut>) -> Vec<Node> {
         let mut nodes = Vec::with_capacity(block.len());
         for cut in block {
             match cut {
@@ -153,7 +153,9 @@ impl Builder {
                 Cut::Statement(work) => {
                     nodes
                         .extend(work.iter().filter_map(|value| self.registers.get(value)).copied().map(Node::Allocate));
-                    nodes.push(Node::Statement(Writer::statement(self, &work)));
+                    let (statement, origins) = Writer::statement(self, &work);
+                    self.instructions.push(origins);
+                    nodes.push(Node::Statement(statement));
                 }
             }
         }
@@ -183,7 +185,7 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn statement(ir: &'a Builder, work: &[Scalar]) -> Statement {
+    fn statement(ir: &'a Builder, work: &[Scalar]) -> (Statement, Vec<Option<OpId>>) {
         let at = work.iter().rfind(|value| ir.is_store(**value)).or(work.last()).map_or(ir.at, |last| ir[*last].at);
         let (body, accesses, indices, written) = Default::default();
         let mut writer = Self { ir, at, body, accesses, indices, written };
@@ -195,7 +197,15 @@ impl<'a> Writer<'a> {
                 writer.push(Op::Store(access, result), ir[*value].ty);
             }
         }
-        Statement::new(at, writer.body, writer.accesses, writer.indices)
+        let (mut origins, computed) = (vec![None; writer.body.len()], FxHashSet::from_iter(work));
+        for (value, written) in &writer.written {
+            let is_own = match ir[*value].term {
+                Term::Affine(_) | Term::Register(_) => false,
+                _ => !ir[*value].is_closed && (!ir[*value].is_pinned() || computed.contains(value)),
+            };
+            origins[written.0 as usize] = is_own.then_some(ir[*value].at.op);
+        }
+        (Statement::new(at, writer.body, writer.accesses, writer.indices), origins)
     }
 
     fn push(&mut self, op: Op, ty: ScalarType) -> Value {

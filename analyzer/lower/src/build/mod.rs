@@ -67,6 +67,8 @@ pub struct Builder {
     /// Extents that an operation forces to equal an earlier one.
     equal_extents: FxHashMap<VarId, VarId>,
     products: FxHashMap<Index, Vec<Index>>,
+    /// For each statement that is finished, the operation that alone computes each of its instructions.
+    pub instructions: Vec<Vec<Option<OpId>>>,
 }
 
 /// A state to return to when an operation turns out not to be modelled.

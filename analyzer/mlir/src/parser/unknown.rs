@@ -67,7 +67,9 @@ impl<'a> Parser<'a> {
             let text = self.token.text;
             if text == "loc" && scan.open.is_empty() && !is_broken && self.peek().text == "(" {
                 break;
-            } else if text == "{" && !self.dictionary_follows() {
+            } else if text == "{" && self.values_follow() {
+                draft.op.operands.extend(self.list("{}", Self::operand)?);
+            } else if text == "{" && self.peek().text != "[" && !self.dictionary_follows() {
                 if draft.op.regions.len() == 1 && draft.arguments.is_empty() && self.peek().kind != Kind::Label {
                     draft.arguments.extend(scan.carried.iter().map(|name| (*name, Type::Unknown)));
                 }
@@ -78,6 +80,14 @@ impl<'a> Parser<'a> {
             scan.previous = text;
         }
         self.finish_scan(draft, &mut scan)
+    }
+
+    /// Whether the `{` at hand holds only values, as when it gives the sizes of a type.
+    fn values_follow(&self) -> bool {
+        let rest = std::iter::successors(Some(self.peek()), |token| Some(token.next(self.source)));
+        let is_listed = |token: &Token| matches!(token.kind, Kind::Value | Kind::Hash) || token.text == ",";
+        let end = rest.take(NESTING_LIMIT).find(|token| !is_listed(token));
+        self.peek().kind == Kind::Value && end.is_some_and(|end| end.text == "}")
     }
 
     pub(super) fn dictionary_follows(&self) -> bool {

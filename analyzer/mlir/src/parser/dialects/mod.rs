@@ -3,6 +3,7 @@
 mod affine;
 mod func;
 mod gpu;
+mod iree;
 mod linalg;
 mod linalg_ext;
 mod memory;
@@ -54,6 +55,7 @@ static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
         affine::FORMS,
         func::FORMS,
         gpu::FORMS,
+        iree::FORMS,
         linalg::FORMS,
         linalg_ext::FORMS,
         memory::FORMS,
@@ -79,6 +81,7 @@ pub(super) fn is_known(word: &str) -> bool {
 pub(super) fn isolation(op: &Operation) -> Isolation {
     match &*op.name {
         "func.func" | "gpu.func" => Isolation::Full,
+        "flow.dispatch.workgroups" => Isolation::Unknown,
         _ if op.syntax == Syntax::Unknown => Isolation::Unknown,
         name if op.syntax == Syntax::Generic && !is_known(name) && op.dialect() != "linalg" => Isolation::Unknown,
         _ => Isolation::None,
