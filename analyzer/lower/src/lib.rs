@@ -259,6 +259,6 @@ impl Refusal {
     }
 }
 
-fn is_terminator(op: &Operation) -> bool {
+pub fn is_terminator(op: &Operation) -> bool {
     matches!(op.name.rsplit('.').next(), Some("yield" | "return" | "reduce" | "in_parallel")) && op.results.is_empty()
 }

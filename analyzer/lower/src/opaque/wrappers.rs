@@ -34,6 +34,14 @@ pub struct EnteredRegion {
     pub unknown: Vec<ValueId>,
 }
 
+impl Wrappers {
+    /// Why the program is only analysed, and never printed anew, if that is so.
+    pub fn why_read_only(&self) -> Option<&'static str> {
+        (!self.dispatches.is_empty())
+            .then_some("IREE has already formed its dispatches; fuse the input of `iree-compile`, with `--form linalg`")
+    }
+}
+
 impl<'a> Lowering<'a> {
     /// Lowers an operation of another compiler's own dialects. `None` for any that is not known.
     pub fn wrapper(&mut self, op: &'a Operation) -> Option<Lowered> {
