@@ -113,6 +113,7 @@ fn signed(array: &Array, position: usize) -> i64 {
 pub fn encode(array: &Array) -> io::Result<Vec<u8>> {
     let (positions, bits) = (0..array.len(), |position| array.bits(position));
     match array.element {
+        ScalarType::F8(_) => encode_as(array, positions.map(|at| bits(at) as u8)),
         ScalarType::F16 => encode_as(array, positions.map(|at| f16::from_bits(bits(at) as u16))),
         ScalarType::BF16 => encode_as(array, positions.map(|at| bits(at) as u16)),
         ScalarType::F32 => encode_as(array, positions.map(|at| f32::from_bits(bits(at) as u32))),
@@ -139,14 +140,15 @@ fn encode_as<T: npyz::AutoSerialize>(array: &Array, values: impl Iterator<Item =
     Ok(file)
 }
 
-/// MLIR's integers have no sign, so both kinds will do. NumPy has no bf16, so that comes as its bits.
+/// MLIR's integers have no sign, so both kinds will do. NumPy has no bf16 or fp8, so those come as their bits.
 fn holds(stored: &TypeStr, element: ScalarType) -> bool {
+    let is_foreign = matches!(element, ScalarType::BF16 | ScalarType::F8(_));
     stored.num_bytes() == Some(element.bytes())
         && match stored.type_char() {
-            TypeChar::Float => element.is_float() && element != ScalarType::BF16,
-            TypeChar::Int | TypeChar::Uint => !element.is_float() || element == ScalarType::BF16,
+            TypeChar::Float => element.is_float() && !is_foreign,
+            TypeChar::Int | TypeChar::Uint => !element.is_float() || is_foreign,
             TypeChar::Bool => element == ScalarType::BOOL,
-            TypeChar::RawData => element == ScalarType::BF16,
+            TypeChar::RawData => is_foreign,
             _ => false,
         }
 }
@@ -154,6 +156,7 @@ fn holds(stored: &TypeStr, element: ScalarType) -> bool {
 fn descr(element: ScalarType) -> String {
     match element {
         ScalarType::BF16 => "bfloat16".to_owned(),
+        ScalarType::F8(format) => format!("{} as uint8", format.name()),
         ScalarType::BOOL => "bool".to_owned(),
         _ => format!("{}{}", if element.is_float() { "float" } else { "int" }, 8 * element.bytes()),
     }

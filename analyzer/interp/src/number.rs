@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use fusescope_ir::{ScalarType, round_to_odd};
+use fusescope_ir::{Float8, ScalarType, round_to_odd};
 
 pub fn truncate(bits: u64, width: u32) -> u64 {
     bits & (u64::MAX >> (64 - width))
@@ -59,10 +59,25 @@ macro_rules! half_format {
 
 half_format!(f16, bf16);
 
+/// The 8-bit float at this position of [`Float8::ALL`].
+pub struct Byte<const POSITION: usize>;
+
+impl<const POSITION: usize> Format for Byte<POSITION> {
+    fn decode(bits: u64) -> f64 {
+        Float8::ALL[POSITION].decode(bits as u8)
+    }
+
+    fn encode(value: f64) -> u64 {
+        Float8::ALL[POSITION].encode(value).into()
+    }
+}
+
 /// Calls a function that is generic over a [`Format`] with that of a float type.
 macro_rules! in_format {
     ($ty:expr, $function:ident($($argument:expr),*)) => {
         match $ty {
+            fusescope_ir::ScalarType::F8(fusescope_ir::Float8::E4M3FN) => $function::<$crate::number::Byte<0>>($($argument),*),
+            fusescope_ir::ScalarType::F8(fusescope_ir::Float8::E5M2) => $function::<$crate::number::Byte<1>>($($argument),*),
             fusescope_ir::ScalarType::F16 => $function::<half::f16>($($argument),*),
             fusescope_ir::ScalarType::BF16 => $function::<half::bf16>($($argument),*),
             fusescope_ir::ScalarType::F32 => $function::<f32>($($argument),*),
@@ -127,6 +142,26 @@ mod tests {
         assert_eq!(encode_float(ScalarType::F16, tie), 0x3c00);
         assert_eq!(encode_float(ScalarType::F16, tie + 2f64.powi(-40)), 0x3c01);
         assert_eq!(encode_float(ScalarType::BF16, 1.0 + 3.0 * 2f64.powi(-8) - 2f64.powi(-40)), 0x3f81);
+    }
+
+    #[test]
+    fn bytes_round_to_their_nearest_value_and_ties_to_even() {
+        for (format, largest, least) in
+            [(Float8::E4M3FN, 448.0, 2f64.powi(-9)), (Float8::E5M2, 57344.0, 2f64.powi(-16))]
+        {
+            let (ty, end) = (ScalarType::F8(format), u64::from(format.overflow()));
+            assert_eq!([1, end - 1].map(|bits| decode_float(ty, bits)), [least, largest]);
+            for bits in 0..end - 1 {
+                let middle = decode_float(ty, bits).midpoint(decode_float(ty, bits + 1));
+                let rounded = [middle.next_down(), middle, middle.next_up(), -middle.next_up()];
+                assert_eq!(
+                    rounded.map(|value| encode_float(ty, value)),
+                    [bits, bits + bits % 2, bits + 1, bits + 0x81]
+                );
+            }
+            assert_eq!([largest * 1.1, f64::INFINITY].map(|value| encode_float(ty, value)), [end; 2]);
+            assert!(decode_float(ty, encode_float(ty, f64::NAN)).is_nan());
+        }
     }
 
     #[test]

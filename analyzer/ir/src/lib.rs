@@ -8,6 +8,7 @@ mod condition;
 pub mod contraction;
 mod edit;
 pub mod excerpt;
+mod float8;
 mod index;
 pub mod interval;
 mod nest;
@@ -26,6 +27,7 @@ mod visit;
 pub use buffer::{Buffer, BufferKind, Contents};
 pub use condition::Condition;
 pub use edit::{guarded, map_indices, replace, substitute};
+pub use float8::Float8;
 pub use index::{Atom, Index};
 pub use nest::{Nest, number_statements};
 pub use program::{

@@ -1,7 +1,11 @@
 //! Scalar types and the operations on them. Each operation means what its namesake in `arith` or `math` means.
 
+use crate::Float8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ScalarType {
+    /// No arithmetic takes or gives it: lowering computes in `F32`, and converts.
+    F8(Float8),
     F16,
     BF16,
     F32,
@@ -16,11 +20,12 @@ impl ScalarType {
     pub const BOOL: Self = Self::Int(1);
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+        matches!(self, Self::F8(_) | Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
     pub fn bits(self) -> u32 {
         match self {
+            Self::F8(_) => 8,
             Self::F16 | Self::BF16 => 16,
             Self::F32 => 32,
             Self::F64 | Self::Index => 64,
@@ -48,6 +53,7 @@ pub fn round_to_odd(value: f64) -> f32 {
 impl std::fmt::Display for ScalarType {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::F8(format) => f.write_str(format.name()),
             Self::BF16 => f.write_str("bf16"),
             Self::F16 | Self::F32 | Self::F64 => write!(f, "f{}", self.bits()),
             Self::Int(bits) => write!(f, "i{bits}"),

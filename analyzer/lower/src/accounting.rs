@@ -23,19 +23,14 @@ const READ: &[&str] = &[
 /// Hints, promises and repetitions of a type. An operation computes the same without them.
 #[rustfmt::skip]
 const IDLE: &[&str] = &[
-    "alignment", "arg_attrs", "disjoint", "doc", "fastmath", "inbounds", "isDataCache", "isExact", "isWrite",
+    "alignment", "arg_attrs", "disjoint", "doc", "fastmath", "inbounds", "invariant", "isDataCache", "isExact", "isWrite",
     "library_call", "localityHint", "mapping", "memory_space", "msg", "no_inline", "nofold", "nonNeg", "nontemporal",
     "res_attrs", "sizes", "unique", "unique_indices",
 ];
 
 /// For an operation that is modelled otherwise.
 pub fn check(tree: &Tree, op: &Operation) -> Lowered {
-    let mut properties = op.attributes.iter().take(op.property_count).map(|(name, _)| &**name);
-    if let Some(name) = properties.find(|name| !READ.contains(name) && !IDLE.contains(name)) {
-        return Err(unmodelled(format!("its property `{name}` is not known")));
-    }
-    require(op.regions.len() <= region_count(op), "it has too many regions")?;
-    require(op.successors.is_empty(), "it has a successor")?;
+    check_parts(op, |name| READ.contains(&name) || IDLE.contains(&name), region_count(op))?;
     let mut needs_threads = false;
     if is_parallel_loop(op) {
         tree.walk(op.id(), &mut |inner| needs_threads |= implies_threads(inner));
@@ -43,9 +38,18 @@ pub fn check(tree: &Tree, op: &Operation) -> Lowered {
     if needs_threads { Err(unmodelled("its iterations are threads that may wait for each other")) } else { Ok(()) }
 }
 
+pub fn check_parts(op: &Operation, is_known: impl Fn(&str) -> bool, most_regions: usize) -> Lowered {
+    let mut properties = op.attributes.iter().take(op.property_count).map(|(name, _)| &**name);
+    if let Some(name) = properties.find(|name| !is_known(name)) {
+        return Err(unmodelled(format!("its property `{name}` is not known")));
+    }
+    require(op.regions.len() <= most_regions, "it has too many regions")?;
+    require(op.successors.is_empty(), "it has a successor")
+}
+
 fn region_count(op: &Operation) -> usize {
     match op.name.split_once('.').unwrap_or_default() {
-        ("affine" | "scf", "if") => 2,
+        ("affine" | "scf", "if") | ("scf", "while") => 2,
         ("affine" | "scf", "for" | "parallel" | "forall" | "execute_region") => 1,
         ("linalg", "index" | "softmax" | "pack" | "unpack") => 0,
         ("linalg", _) | ("memref", "alloca_scope") | ("tensor", "generate" | "pad") | ("vector", "mask") => 1,

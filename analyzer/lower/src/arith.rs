@@ -1,6 +1,6 @@
 //! `arith`, `math` and `index`, on scalars, vectors and tensors alike.
 
-use fusescope_ir::{BinaryOp, BufferKind, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+use fusescope_ir::{BinaryOp, BufferKind, CastOp, Float8, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 use fusescope_mlir::{
     ATOMIC_KINDS, Attribute, Container, Elements, ElementsData, Number, Operation, Signedness, Type, ValueId,
 };
@@ -164,7 +164,9 @@ impl Elementwise {
 impl Lowering<'_> {
     pub fn arith(&mut self, op: &Operation) -> Lowered {
         match &*op.name {
-            "arith.constant" | "index.constant" | "index.bool.constant" | "llvm.mlir.constant" => self.constant(op),
+            "arith.constant" | "index.constant" | "index.bool.constant" | "llvm.mlir.constant" => {
+                self.constant(op, "value")
+            }
             "llvm.mlir.undef" | "llvm.mlir.poison" | "ub.poison" => {
                 let undefined = self.ir.undefined(self.element(result(op)?)?);
                 self.give_everywhere(op, undefined)
@@ -226,8 +228,9 @@ impl Lowering<'_> {
             Elementwise::CompareInt(predicate) => ir.compare(predicate, operands[0], operands[1]),
             Elementwise::CompareFloat(predicate) => ir.compare_floats(predicate, operands[0], operands[1]),
             Elementwise::Classify(predicate) => {
-                let infinity = ir.constant(Number::Float(f64::INFINITY).bits(types[0]), types[0]);
-                let magnitude = ir.unary(UnaryOp::AbsF, operands[0]);
+                let value = ir.computable(operands[0]);
+                let (magnitude, ty) = (ir.unary(UnaryOp::AbsF, value), ir[value].ty);
+                let infinity = ir.constant(Number::Float(f64::INFINITY).bits(ty), ty);
                 ir.compare_floats(predicate, magnitude, infinity)
             }
             Elementwise::Select => ir.select(operands[0], operands[1], operands[2]),
@@ -251,6 +254,16 @@ impl Lowering<'_> {
         self.apply(Elementwise::Binary(op), &[left, right], self.ir[left].ty)
     }
 
+    pub fn function_of(&mut self, op: UnaryOp, value: Scalar) -> Lowered<Scalar> {
+        self.apply(Elementwise::Unary(op), &[value], self.ir[value].ty)
+    }
+
+    /// The float of the largest magnitude that is a number.
+    pub fn largest_finite(&mut self, ty: ScalarType, is_negative: bool) -> Scalar {
+        let sign = u64::from(is_negative) << (ty.bits() - 1);
+        self.ir.constant((Number::Float(f64::INFINITY).bits(ty) - 1) | sign, ty)
+    }
+
     pub fn number(&mut self, number: f64, ty: ScalarType) -> Scalar {
         self.ir.constant(Number::Float(number).bits(ty), ty)
     }
@@ -261,6 +274,7 @@ impl Lowering<'_> {
         let sign = 1 << (ty.bits() - 1);
         match op {
             MulF | MulI => self.number(1.0, ty),
+            MaximumF | MinimumF if ty == ScalarType::F8(Float8::E4M3FN) => self.largest_finite(ty, op == MaximumF),
             MaximumF => self.number(f64::NEG_INFINITY, ty),
             MinimumF => self.number(f64::INFINITY, ty),
             MaxNumF | MinNumF => self.number(f64::NAN, ty),
@@ -271,10 +285,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn constant(&mut self, op: &Operation) -> Lowered {
+    /// An operation whose attribute of this name is its result.
+    pub fn constant(&mut self, op: &Operation, name: &str) -> Lowered {
         let value = result(op)?;
         let ty = self.element(value)?;
-        let bits = match attribute(op, "value", Some)? {
+        let bits = match attribute(op, name, Some)? {
             Attribute::Number(number, written) => literal_bits(*number, written, ty)?,
             Attribute::Elements(elements) => match elements.data {
                 ElementsData::Splat(number) => literal_bits(number, elements.ty.element(), ty)?,
@@ -286,7 +301,7 @@ impl Lowering<'_> {
                     return self.give(op, view);
                 }
             },
-            _ => return Err(senseless("value")),
+            _ => return Err(senseless(name)),
         };
         let scalar = self.ir.constant(bits, ty);
         self.give_everywhere(op, scalar)

@@ -1,6 +1,6 @@
 //! Values that leave a region: those that loops carry, and the results of branches and reductions.
 
-use fusescope_ir::{BufferId, Condition, Index, LoopOrigin};
+use fusescope_ir::{BufferId, Condition, Id, Index, LoopOrigin};
 use fusescope_mlir::{Block, Container, Operation, ValueId};
 
 use super::build::{Scalar, View};
@@ -44,18 +44,26 @@ impl<'a> Lowering<'a> {
     pub fn carry(&mut self, op: &Operation, initial: &[ValueId], arguments: &[ValueId]) -> Lowered<Vec<Slot>> {
         let is_even = initial.len() == arguments.len() && initial.len() == op.results.len();
         require(is_even, "its initial values, block arguments and results do not match")?;
-        let slots = initial.iter().zip(arguments).zip(&op.results).map(|((first, argument), result)| {
-            Ok(match self.item(*first) {
-                Item::Scalar(scalar) => {
-                    let named = if self.usage.of(*result).count > 0 { result } else { argument };
-                    Slot::Register(self.register_with(*named, scalar))
-                }
-                Item::Shaped(_) if self.is(*first, Container::MemRef) => Slot::Memory(*first),
-                Item::Shaped(_) => Slot::Storage(self.updatable(op, *first, *result)?),
-                Item::Other(_) => return Err(self.unmodelled_type(*first)),
-            })
-        });
-        slots.collect()
+        let carried = initial.iter().zip(arguments).zip(&op.results);
+        carried.map(|((first, argument), result)| self.slot_for(op, *first, *argument, *result)).collect()
+    }
+
+    /// The slot of one carried value, holding the `first`.
+    pub fn slot_for(&mut self, op: &Operation, first: ValueId, argument: ValueId, result: ValueId) -> Lowered<Slot> {
+        Ok(match self.item(first) {
+            Item::Scalar(scalar) => {
+                let named = if self.usage.of(result).count > 0 { result } else { argument };
+                Slot::Register(self.register_with(named, scalar))
+            }
+            Item::Shaped(_) if self.is(first, Container::MemRef) => Slot::Memory(first),
+            Item::Shaped(_) => Slot::Storage(self.updatable(op, first, result)?),
+            Item::Other(_) => return Err(self.unmodelled_type(first)),
+        })
+    }
+
+    fn is_same_memory(&self, first: ValueId, second: ValueId) -> bool {
+        let views = self.view(first).ok().zip(self.view(second).ok());
+        !self.reading.is_first_release && views.is_some_and(|(first, second)| first.is_same(&second))
     }
 
     /// What slots hold, inside the loop that carries them or once they are final.
@@ -96,7 +104,7 @@ impl<'a> Lowering<'a> {
         for (position, (slot, value)) in slots.iter().zip(values).enumerate() {
             match slot {
                 _ if arguments.get(position) == Some(value) => {}
-                Slot::Memory(first) if first == value => {}
+                Slot::Memory(first) if first == value || self.is_same_memory(*first, *value) => {}
                 Slot::Memory(_) => return Err(unmodelled("which buffer it yields changes as it runs")),
                 Slot::Register(register) => {
                     let next = self.scalar_of_type(*value, self.ir.program.buffers[*register].element)?;
@@ -143,16 +151,25 @@ impl<'a> Lowering<'a> {
 
     /// An operation whose first region runs if the condition holds, and whose second runs otherwise.
     pub fn conditional(&mut self, op: &'a Operation, condition: Condition) -> Lowered {
-        let (level, mut slots) = (self.ir.level(), Vec::new());
+        let (level, first_own, mut slots) = (self.ir.level(), self.ir.program.buffers.len(), Vec::new());
         self.branch(condition, |this, is_then| {
             if !is_then && op.results.is_empty() && op.regions.get(1).is_none_or(|region| region.blocks.is_empty()) {
                 return Ok(());
             }
             let yielded = &this.block(body(op, usize::from(!is_then))?)?.operands;
             if is_then {
-                let pairs = op.results.iter().zip(yielded);
-                slots =
-                    pairs.map(|(result, value)| this.slot_outside(level, *result, *value)).collect::<Lowered<_>>()?;
+                let slot = |(result, value): (&ValueId, &ValueId)| match this.memory(*value) {
+                    // The other side must yield the same one.
+                    Ok(view)
+                        if view.buffer().is_some_and(|buffer| buffer.position() < first_own)
+                            && this.ir.view_level(&view) <= level
+                            && !this.reading.is_first_release =>
+                    {
+                        Ok(Slot::Memory(*value))
+                    }
+                    _ => this.slot_outside(level, *result, *value),
+                };
+                slots = op.results.iter().zip(yielded).map(slot).collect::<Lowered<_>>()?;
             }
             this.hand_over(&slots, &[], yielded)
         })?;

@@ -180,7 +180,12 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn call(&mut self, op: &'a Operation) -> Lowered {
-        let callee = self.symbols.find(self.tree, op, "callee").filter(|callee| symbols::has_body(callee));
+        self.call_named(op, "callee")
+    }
+
+    /// Calls the function that the attribute of this name gives.
+    pub fn call_named(&mut self, op: &'a Operation, attribute: &str) -> Lowered {
+        let callee = self.symbols.find(self.tree, op, attribute).filter(|callee| symbols::has_body(callee));
         let callee = callee.ok_or_else(|| unmodelled("the callee has no body"))?;
         let block = body(callee, 0).map_err(|_| unmodelled("the callee's body has several blocks"))?;
         if self.callers.iter().any(|caller| caller.id() == callee.id()) {
@@ -191,7 +196,12 @@ impl<'a> Lowering<'a> {
         self.inlining_left = left.ok_or_else(|| unmodelled("the callee is too large or too deep to summarise"))?;
         require(block.arguments.len() == op.operands.len(), "its operands do not match the callee's arguments")?;
         self.callers.push(callee);
-        let outcome = if self.is_pure(block) { self.splice(op, block) } else { self.summarise(op, callee, block) };
+        let outcome = match self.is_pure(block) {
+            true => self.splice(op, block),
+            false if self.try_inline(op, callee, block) => Ok(()),
+            false if self.inlined_depth > 0 => Err(unmodelled("the callee stays a call")),
+            false => self.summarise(op, callee, block),
+        };
         self.callers.pop();
         outcome
     }
@@ -205,7 +215,7 @@ impl<'a> Lowering<'a> {
         are_scalars(&block.arguments) && operations.all(|op| is_plain(op) && are_scalars(&op.results))
     }
 
-    fn pass_arguments(&mut self, op: &Operation, block: &Block) -> Lowered {
+    pub fn pass_arguments(&mut self, op: &Operation, block: &Block) -> Lowered {
         block.arguments.iter().zip(&op.operands).try_for_each(|(argument, operand)| match self.item(*operand) {
             other @ Item::Other(_) => {
                 self.bind(*argument, other);

@@ -6,14 +6,18 @@
 mod accounting;
 mod affine;
 mod arith;
+mod arrays;
 mod bufferization;
 mod build;
 mod callers;
 mod carried;
+mod counted;
+mod dead;
 pub mod document;
 mod factored;
 mod func;
 mod guards;
+mod inline;
 mod linalg;
 mod linalg_ext;
 mod meaning;
@@ -22,11 +26,15 @@ mod nests;
 mod opaque;
 mod operands;
 mod origins;
+mod pools;
 mod scf;
 mod shapes;
+mod stablehlo;
 mod strided;
 mod symbols;
+mod table;
 mod tensor;
+mod tosa;
 mod usage;
 mod vector;
 
@@ -122,6 +130,14 @@ struct Lowering<'a> {
     outermost: OpId,
     /// How many more operations may be inlined.
     inlining_left: usize,
+    /// How many of `callers` have become part of the function's own nests. Nothing in those may be opaque.
+    inlined_depth: usize,
+    /// The callees for which that has failed.
+    kept_apart: FxHashSet<OpId>,
+    /// The views of each pool of bytes.
+    pools: FxHashMap<BufferId, Vec<pools::Cluster>>,
+    /// The current operation is in a region that combines elements, where a tensor of rank 0 is a scalar.
+    is_in_combiner: bool,
     /// What `linalg.index` gives.
     iteration: Vec<Scalar>,
     /// The current operation is part of another, which must be opaque if this one is.
@@ -163,6 +179,10 @@ impl<'a> Lowering<'a> {
             callers: vec![function],
             outermost: function.id(),
             inlining_left: budget,
+            inlined_depth: 0,
+            kept_apart: FxHashSet::default(),
+            pools: FxHashMap::default(),
+            is_in_combiner: false,
             iteration: Vec::new(),
             is_inseparable: false,
             origins: Origins::default(),
@@ -197,7 +217,13 @@ impl<'a> Lowering<'a> {
         let spelled_out = self.spelled_out.len();
         let outcome = match self.modelled(op).or_else(|why| self.assumed_pure(op, why, (&checkpoint, spelled_out))) {
             Ok(()) => Ok(()),
-            Err(refusal) if self.is_inseparable => Err(refusal.within(op)),
+            Err(Refusal::Unmodelled(_)) if self.usage.is_dead(op) && !self.reading.is_first_release => {
+                self.ir.roll_back(&checkpoint);
+                self.forget_spelled_out(spelled_out);
+                op.results.iter().for_each(|result| self.bind(*result, Item::Other(None)));
+                Ok(())
+            }
+            Err(refusal) if self.is_inseparable || self.inlined_depth > 0 => Err(refusal.within(op)),
             Err(refusal) => {
                 self.ir.roll_back(&checkpoint);
                 self.forget_spelled_out(spelled_out);
@@ -214,7 +240,7 @@ impl<'a> Lowering<'a> {
         if let Some(outcome) = self.wrapper(op) {
             return outcome;
         }
-        if !op.is_understood() {
+        if !op.is_understood() || self.reading.is_first_release && came_later(op) {
             return Err(opaque::unknown(op));
         }
         if !op.regions.is_empty() && self.ir.level() + self.callers.len() > DEEPEST {
@@ -225,6 +251,7 @@ impl<'a> Lowering<'a> {
             self.distances.remove(result);
         }
         match dialect {
+            _ if let Some(rows) = table::of(dialect) => table::lower(self, op, rows),
             _ if self.is_distance_arithmetic(op) => self.distance_arithmetic(op),
             "affine" => self.affine(op, name),
             "arith" | "math" | "index" | "llvm" | "ub" => self.arith(op),
@@ -240,9 +267,18 @@ impl<'a> Lowering<'a> {
             "cf" if name == "assert" => self.assertion(op),
             _ => Err(opaque::unknown(op)),
         }?;
-        accounting::check(self.tree, op)?;
+        if table::of(dialect).is_none() {
+            accounting::check(self.tree, op)?;
+        }
         require(op.results.iter().all(|result| self.items.contains_key(result)), "it has too many results")
     }
+}
+
+/// Whether the first release left the operation opaque in every case.
+fn came_later(op: &Operation) -> bool {
+    table::of(op.dialect()).is_some()
+        || matches!(op.dialect(), "tm_tensor" | "iree_linalg_ext")
+        || matches!(&*op.name, "memref.view" | "scf.while" | "tensor.gather" | "tensor.scatter")
 }
 
 impl Refusal {

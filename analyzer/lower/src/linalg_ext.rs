@@ -101,12 +101,6 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub fn write_checked(&mut self, target: &View, at: &[Scalar], value: Scalar) -> Lowered {
-        require(self.ir[value].ty == target.element, "its element types differ")?;
-        self.ir.write(target, at, value);
-        Ok(())
-    }
-
     /// Slices that run along the last dimensions of the whole.
     fn trailing_slices(&self, op: &Operation, indices: ValueId, batch: &View, whole: &View) -> Lowered<Slices> {
         let (indices, indexed) = (self.view(indices)?, dimensions(op, "dimension_map", whole.rank())?);

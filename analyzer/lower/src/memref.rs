@@ -31,7 +31,7 @@ impl<'a> Lowering<'a> {
             "assume_alignment" => self.give(op, self.memory(operands::<1>(op)?[0])?),
             "prefetch" => Ok(()),
             "alloca_scope" => self.inline_region(op),
-            "view" => Err(unmodelled("it reads bytes as another type")),
+            "view" => self.pool_view(op),
             _ => self.shaped(op, name).unwrap_or_else(|| Err(opaque::unknown(op))),
         }
     }

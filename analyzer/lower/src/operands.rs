@@ -79,7 +79,11 @@ impl<'a> Lowering<'a> {
     /// The element type of a value whose type is modelled.
     pub fn element(&self, value: ValueId) -> Lowered<ScalarType> {
         let ty = self.tree.type_of(value);
-        ty.element().scalar().filter(|_| is_dense(ty)).ok_or_else(|| self.unmodelled_type(value))
+        let is_known = |element: &ScalarType| !(self.reading.is_first_release && matches!(element, ScalarType::F8(_)));
+        ty.element()
+            .scalar()
+            .filter(|element| is_dense(ty) && is_known(element))
+            .ok_or_else(|| self.unmodelled_type(value))
     }
 
     /// The extents of a value's type, with `?` as `None`.

@@ -84,7 +84,7 @@ impl Lowering<'_> {
         index.or_else(|| self.ir.known_register(scalar).map(Meaning::Buffer))
     }
 
-    fn view_meaning(&mut self, view: &View) -> Option<Meaning> {
+    pub fn view_meaning(&mut self, view: &View) -> Option<Meaning> {
         if let Some(buffer) = view.as_buffer() {
             return Some(Meaning::Buffer(buffer));
         }

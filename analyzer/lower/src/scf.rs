@@ -18,7 +18,7 @@ impl<'a> Lowering<'a> {
             "forall" => self.scf_forall(op),
             "if" => self.scf_if(op),
             "execute_region" => self.inline_region(op),
-            "while" => Err(unmodelled("its number of iterations is not known before it runs")),
+            "while" => self.scf_while(op),
             _ => Err(opaque::unknown(op)),
         }
     }

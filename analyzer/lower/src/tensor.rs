@@ -40,7 +40,7 @@ impl<'a> Lowering<'a> {
             }
             "insert_slice" => self.insert_slice(op),
             "pad" => self.pad(op),
-            "concat" => self.concat(op),
+            "concat" => self.concat(op, "dim"),
             "gather" => self.tensor_gather(op),
             "scatter" => self.tensor_scatter(op),
             _ => self.shaped(op, name).unwrap_or_else(|| Err(opaque::unknown(op))),
@@ -174,10 +174,11 @@ impl<'a> Lowering<'a> {
         self.give(op, padded)
     }
 
-    fn concat(&mut self, op: &Operation) -> Lowered {
-        let parts = op.operands.iter().map(|operand| self.view(*operand)).collect::<Lowered<Vec<_>>>()?;
+    /// Along the dimension that the attribute of this name gives.
+    pub fn concat(&mut self, op: &Operation, name: &str) -> Lowered {
+        let parts = self.views(&op.operands)?;
         let mut shape = parts.first().ok_or_else(|| malformed("it has no operands"))?.shape.clone();
-        let axis = dimension(op, "dim", shape.len())?;
+        let axis = dimension(op, name, shape.len())?;
         let mut starts = vec![Index::default()];
         for part in &parts {
             require(part.rank() == shape.len(), "the ranks of its operands differ")?;

@@ -26,12 +26,14 @@ pub struct Usage {
     values: Vec<Uses>,
     /// The last operation inside each operation, or itself.
     ends: Vec<OpId>,
+    is_dead: Vec<bool>,
 }
 
 impl Usage {
     pub fn new(tree: &Tree) -> Self {
         let ids = (0..tree.operation_count() as u32).map(OpId);
-        let mut usage = Self { values: vec![Uses::default(); tree.value_count()], ends: ids.clone().collect() };
+        let values = vec![Uses::default(); tree.value_count()];
+        let mut usage = Self { values, ends: ids.clone().collect(), is_dead: Vec::new() };
         for op in ids.clone().rev().map(|id| &tree[id]) {
             if let Some(parent) = op.parent {
                 usage.ends[parent.0 as usize] = usage.ends[parent.0 as usize].max(usage.ends[op.id().0 as usize]);
@@ -39,7 +41,13 @@ impl Usage {
         }
         // Backwards, so that the uses of a view are known before the view is seen as a use.
         ids.rev().for_each(|id| usage.note(tree, &tree[id]));
+        usage.is_dead = super::dead::find(tree, &usage);
         usage
+    }
+
+    /// Whether the operation has no effect, and nothing needs its results.
+    pub fn is_dead(&self, op: &Operation) -> bool {
+        self.is_dead[op.id().0 as usize]
     }
 
     fn note(&mut self, tree: &Tree, user: &Operation) {

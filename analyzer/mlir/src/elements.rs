@@ -15,6 +15,7 @@ impl Number {
     pub fn bits(self, ty: ScalarType) -> u64 {
         match (self, ty) {
             (Self::Integer(value), _) => value as u64 & (u64::MAX >> (64 - ty.bits())),
+            (Self::Float(value), ScalarType::F8(format)) => format.encode(value).into(),
             (Self::Float(value), ScalarType::F16) => half::f16::from_f32(round_to_odd(value)).to_bits().into(),
             (Self::Float(value), ScalarType::BF16) => half::bf16::from_f32(round_to_odd(value)).to_bits().into(),
             (Self::Float(value), ScalarType::F32) => (value as f32).to_bits().into(),

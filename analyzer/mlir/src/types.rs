@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fusescope_ir::ScalarType;
+use fusescope_ir::{Float8, ScalarType};
 
 use super::{AffineMap, Attribute, Name};
 
@@ -111,6 +111,7 @@ impl Type {
             Self::Float("bf16") => Some(ScalarType::BF16),
             Self::Float("f32") => Some(ScalarType::F32),
             Self::Float("f64") => Some(ScalarType::F64),
+            Self::Float(name) => Float8::ALL.into_iter().find(|format| format.name() == name).map(ScalarType::F8),
             _ => None,
         }
     }
@@ -159,6 +160,7 @@ impl From<Shaped> for Type {
 impl From<ScalarType> for Type {
     fn from(scalar: ScalarType) -> Self {
         match scalar {
+            ScalarType::F8(format) => Self::Float(format.name()),
             ScalarType::F16 => Self::Float("f16"),
             ScalarType::BF16 => Self::Float("bf16"),
             ScalarType::F32 => Self::Float("f32"),

@@ -171,7 +171,8 @@ pub fn tolerance_of(ty: ScalarType) -> f64 {
         ScalarType::F16 => 5e-3,
         ScalarType::F32 => 1e-4,
         ScalarType::F64 => 1e-9,
-        ScalarType::Int(_) | ScalarType::Index => 0.0,
+        // Nothing computes in 8 bits, and a conversion to them is a rounding tie or exact.
+        ScalarType::F8(_) | ScalarType::Int(_) | ScalarType::Index => 0.0,
     }
 }
 

@@ -21,7 +21,7 @@ pub fn nudged(program: &Program, direction: f64) -> Option<Program> {
             Value(body.len() as u32 - 1)
         };
         for &Instruction { op, ty } in statement.body.iter() {
-            let op = match rounded(op).map(|it| it.0 as usize).filter(|operand| is_inexact[*operand]) {
+            let op = match rounded(op, ty).map(|it| it.0 as usize).filter(|operand| is_inexact[*operand]) {
                 None => op.map_operands(|value| moved[value.0 as usize]),
                 Some(operand) => {
                     has_ties = true;
@@ -39,10 +39,11 @@ pub fn nudged(program: &Program, direction: f64) -> Option<Program> {
     has_ties.then_some(nudged)
 }
 
-/// The float that an operation makes a whole number of.
-fn rounded(op: Op) -> Option<Value> {
+/// The float that an operation makes a whole number or an 8-bit float of.
+fn rounded(op: Op, ty: ScalarType) -> Option<Value> {
     use UnaryOp::{Ceil, Floor, Round, RoundEven, Trunc};
     match op {
+        Op::Cast(CastOp::Float, operand) if ty.bits() == 8 => Some(operand),
         Op::Cast(CastOp::FloatToSigned | CastOp::FloatToUnsigned, operand)
         | Op::Unary(Ceil | Floor | Round | RoundEven | Trunc, operand) => Some(operand),
         _ => None,
@@ -56,7 +57,7 @@ fn inexact(statement: &Statement, buffers: &mut HashSet<BufferId>) -> Vec<bool> 
     for &Instruction { op, ty } in statement.body.iter() {
         let inherited = op.operands().any(|operand| values[operand.0 as usize]);
         values.push(match op {
-            _ if !ty.is_float() || rounded(op).is_some() => false,
+            _ if !ty.is_float() || rounded(op, ty).is_some() => false,
             // A kernel may reorder a sum.
             Op::Load(access) => {
                 let is_sum = statement.update(access).is_some_and(|update| update.op == AddF);

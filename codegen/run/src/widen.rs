@@ -39,7 +39,7 @@ pub fn widened(program: &Program, inputs: &Inputs) -> Option<(Program, Inputs)> 
 }
 
 fn is_narrow(ty: ScalarType) -> bool {
-    ty.is_float() && ty != ScalarType::F64
+    matches!(ty, ScalarType::F16 | ScalarType::BF16 | ScalarType::F32)
 }
 
 fn instruction(&Instruction { op, ty }: &Instruction) -> Instruction {

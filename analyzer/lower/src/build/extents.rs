@@ -4,7 +4,7 @@
 //! where `p` is `i * n + j`, so loops over a product run over its factors.
 
 use fusescope_ir::simplify::Ranges;
-use fusescope_ir::{Atom, BinaryOp, Index, Op, VarId};
+use fusescope_ir::{Atom, BinaryOp, Index, Op, ScalarType, VarId};
 
 use super::scalar::Term;
 use super::{Builder, Scalar};
@@ -38,6 +38,19 @@ impl Builder {
         let (zero, one) = (self.index(0), self.index(1));
         let extents: Vec<Scalar> = extents.iter().map(|extent| self.index(self.unified(extent))).collect();
         extents.into_iter().fold(one, |product, extent| self.plus_product(zero, extent, product))
+    }
+
+    /// An integer as an `index`, where it is a size: what computes it from other sizes does not wrap.
+    pub fn as_size(&mut self, value: Scalar) -> Scalar {
+        match self[value].term {
+            Term::Op(Op::Binary(op @ (BinaryOp::AddI | BinaryOp::SubI | BinaryOp::MulI), left, right))
+                if self[value].is_closed =>
+            {
+                let [left, right] = [left, right].map(|part| self.as_size(part));
+                self.exact(op, left, right)
+            }
+            _ => self.convert(value, ScalarType::Index, false),
+        }
     }
 
     /// Notes that an extent is that of dimensions merged into one.

@@ -224,12 +224,27 @@ impl Builder {
     }
 
     pub fn unary(&mut self, op: UnaryOp, value: Scalar) -> Scalar {
-        self.pure(Op::Unary(op, value), self[value].ty)
+        let wide = self.computable(value);
+        let result = self.pure(Op::Unary(op, wide), self[wide].ty);
+        self.cast(CastOp::Float, result, self[value].ty)
+    }
+
+    /// Arithmetic on an 8-bit float is done in `f32`, and rounded back.
+    pub fn computable(&mut self, value: Scalar) -> Scalar {
+        match self[value].ty {
+            ScalarType::F8(_) => self.cast(CastOp::Float, value, ScalarType::F32),
+            _ => value,
+        }
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Scalar, right: Scalar) -> Scalar {
         use BinaryOp::*;
         let ty = self[left].ty;
+        if let ScalarType::F8(_) = ty {
+            let [left, right] = [left, right].map(|operand| self.computable(operand));
+            let result = self.binary(op, left, right);
+            return self.cast(CastOp::Float, result, ty);
+        }
         if let Some(index) = self.affine_binary(op, left, right).filter(|index| self.cannot_wrap(index, ty)) {
             return self.affine(index, ty);
         }
@@ -247,6 +262,7 @@ impl Builder {
     }
 
     pub fn compare_floats(&mut self, predicate: FloatPredicate, left: Scalar, right: Scalar) -> Scalar {
+        let [left, right] = [left, right].map(|operand| self.computable(operand));
         self.pure(Op::CompareFloat(predicate, left, right), ScalarType::BOOL)
     }
 
@@ -262,7 +278,9 @@ impl Builder {
     }
 
     pub fn fma(&mut self, a: Scalar, b: Scalar, c: Scalar) -> Scalar {
-        self.pure(Op::Fma(a, b, c), self[a].ty)
+        let [left, right, addend] = [a, b, c].map(|operand| self.computable(operand));
+        let result = self.pure(Op::Fma(left, right, addend), self[left].ty);
+        self.cast(CastOp::Float, result, self[a].ty)
     }
 
     pub fn cast(&mut self, op: CastOp, value: Scalar, ty: ScalarType) -> Scalar {
@@ -292,9 +310,9 @@ impl Builder {
             (false, true) => [CastOp::SignedToFloat, CastOp::UnsignedToFloat],
             (false, false) => [CastOp::Signed, CastOp::Unsigned],
         };
-        // No single operation converts between the two 16-bit floats, or between a float and an `index`.
+        // No single operation converts between two floats of one width, or between a float and an `index`.
         let value = match (from, ty) {
-            (ScalarType::F16, ScalarType::BF16) | (ScalarType::BF16, ScalarType::F16) => {
+            _ if from != ty && from.is_float() && ty.is_float() && from.bits() == ty.bits() => {
                 self.cast(CastOp::Float, value, ScalarType::F32)
             }
             (ScalarType::Index, _) if ty.is_float() => self.cast(CastOp::Signed, value, ScalarType::Int(64)),

@@ -57,6 +57,11 @@ impl View {
         self.buffer().filter(|_| self.steps.is_empty())
     }
 
+    /// Whether both were made by the same steps from one source.
+    pub fn is_same(&self, other: &View) -> bool {
+        self.source == other.source && self.steps.iter().map(Rc::as_ptr).eq(other.steps.iter().map(Rc::as_ptr))
+    }
+
     pub fn step_count(&self) -> usize {
         self.steps.len()
     }

@@ -33,6 +33,11 @@ impl Error {
     fn new(span: Span, message: impl Into<String>) -> Self {
         Self(Box::new((span, message.into())))
     }
+
+    /// Whether the text is not what a form wants, where another error is about a type, a name or a limit.
+    fn is_of_syntax(&self) -> bool {
+        self.0.1.starts_with("expected ")
+    }
 }
 
 /// The state of reading one chunk.

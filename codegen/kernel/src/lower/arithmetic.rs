@@ -2,6 +2,8 @@
 //!
 //! An `index` that is known to be small stays a [`Scalar::Index`] until arithmetic needs all of its 64 bits.
 
+mod float8;
+
 use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 use fusescope_mapping::Backend;
 use half::{bf16, f16};
@@ -263,6 +265,12 @@ pub fn cast(op: CastOp, from: ScalarType, to: ScalarType, value: &Expr) -> Expr 
     let is_small = value.ty.scalar == Scalar::Index;
     let integer = |value: Expr| wrap(to, value.convert(stored(to)));
     match op {
+        _ if let (ScalarType::F8(format), false) = (from, op == CastOp::Bits) => {
+            cast(op, ScalarType::F32, to, &float8::widened(format, value))
+        }
+        _ if let (ScalarType::F8(format), false) = (to, op == CastOp::Bits) => {
+            float8::narrowed(format, &cast(op, from, ScalarType::F32, value))
+        }
         CastOp::Float if to.bits() > from.bits() => value.convert(held(to)),
         CastOp::Float => wrap(to, value.convert(held(to))),
         CastOp::Signed | CastOp::Unsigned if is_small && to.bits() == 64 => value.clone(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::super::format::Piece::{self, *};
 use super::super::operations::Draft;
 use super::super::{Error, Parsed, Parser};
+use super::properties::PROPERTIES;
 use super::{COLON, COMMA, Forms, I64, RESULT, TERMINATOR};
 use crate::lexer::Kind;
 use crate::{Attribute, FunctionType, Type};
@@ -17,8 +18,8 @@ pub(super) const FORMS: Forms = &[
     ("builtin", "unrealized_conversion_cast", &[Operands, OperandTypes, Word("to"), With(result_list), Attributes]),
     ("func gpu", "func", &[With(head), With(body)]),
     ("func gpu", "return", TERMINATOR),
-    ("func", "call", &[Symbol("callee"), Bracketed("()"), Attributes, COLON, Signature]),
-    ("func", "call_indirect", &[Operand, Bracketed("()"), Attributes, COLON, With(indirect_signature)]),
+    ("func", "call", &[Symbol("callee"), Bracketed("()"), PROPERTIES, COLON, Signature]),
+    ("func", "call_indirect", &[Operand, Bracketed("()"), PROPERTIES, COLON, With(indirect_signature)]),
     ("func", "constant", &[Attributes, Symbol("value"), COLON, RESULT]),
     ("cf", "br", &[With(successor), Attributes]),
     ("cf", "cond_br", &[

@@ -12,10 +12,16 @@ pub(super) const OUTS: Piece = With(|parser, draft| group(parser, draft, "outs")
 const EQUALS: Piece = Word("=");
 const MAPS: Piece = Optional(&[Word("indexing_maps"), EQUALS, Any("indexing_maps")]);
 const KIND: Piece = Optional(&[Word("kind"), EQUALS, Any("kind")]);
+/// LLVM 24's spelling of it.
+const SHORT_KIND: Piece = With(|parser, draft| match parser.at("<") {
+    true => parser.pieces(draft, &[Angled("kind", "#linalg.elementwise_kind")]),
+    false => Ok(()),
+});
 const TENSOR_RESULTS: Piece = With(tensor_results);
 const OUTER_ORDER: Piece = Optional(&[Word("outer_dims_perm"), EQUALS, Integers("outer_dims_perm")]);
 
-pub(super) const NAMED: &[Piece] = &[KIND, MAPS, Attributes, INS, OUTS, Attributes, Arrow, Attributes, Segments];
+pub(super) const NAMED: &[Piece] =
+    &[KIND, SHORT_KIND, MAPS, Attributes, INS, OUTS, Attributes, Arrow, Attributes, Segments];
 
 #[rustfmt::skip]
 pub(super) const FORMS: Forms = &[
@@ -38,7 +44,8 @@ pub(super) const FORMS: Forms = &[
 
 /// Named operations share one form, so they need no list.
 pub(super) fn named_form(parser: &Parser, name: &str) -> Option<&'static [Piece]> {
-    let looks_named = ["ins", "outs", "{", "indexing_maps", "kind"].contains(&parser.token.text);
+    let looks_named = ["ins", "outs", "{", "indexing_maps", "kind"].contains(&parser.token.text)
+        || parser.at("<") && name == "linalg.elementwise";
     (name.starts_with("linalg.") && looks_named).then_some(NAMED)
 }
 

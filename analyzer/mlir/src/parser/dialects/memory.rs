@@ -4,6 +4,7 @@ use super::super::format::Piece::{self, *};
 use super::super::format::{Gives, Of};
 use super::super::operations::Draft;
 use super::super::{Parsed, Parser};
+use super::properties::PROPERTIES;
 use super::{
     COLON, COMMA, CONVERSION, Forms, I64, INDEX_RESULT, RESULT, TERMINATOR, affine, func, old, result_like, type_of,
 };
@@ -17,15 +18,15 @@ const INTO: Piece = Word("into");
 const RESTRICT: Piece = Flag("restrict", "restrict");
 const UNIQUE: Piece = Flag("unique", "unique");
 const WRITABLE: Piece = Flag("writable", "writable");
-const ELEMENT: &[Piece] = &[Operand, Indices("[]"), Attributes, COLON, Typed(Of::At(0), Gives::Element)];
+const ELEMENT: &[Piece] = &[Operand, Indices("[]"), PROPERTIES, COLON, Typed(Of::At(0), Gives::Element)];
 const SLICE: &[Piece] = &[Operand, OFFSETS, SIZES, STRIDES, Attributes, COLON, type_of(0), TO, RESULT, Segments];
 
 #[rustfmt::skip]
 pub(super) const FORMS: Forms = &[
-    ("memref", "alloc alloca", &[Indices("()"), Optional(&[Indices("[]")]), Attributes, COLON, RESULT, Segments]),
+    ("memref", "alloc alloca", &[Indices("()"), Optional(&[Indices("[]")]), PROPERTIES, COLON, RESULT, Segments]),
     ("memref", "dealloc", &[Operand, Attributes, COLON, type_of(0)]),
     ("memref", "load", ELEMENT),
-    ("memref", "store", &[Operand, COMMA, Operand, Indices("[]"), Attributes, COLON, Typed(Of::Target, Gives::Nothing)]),
+    ("memref", "store", &[Operand, COMMA, Operand, Indices("[]"), PROPERTIES, COLON, Typed(Of::Target, Gives::Nothing)]),
     ("memref", "copy", &[Operand, COMMA, Operand, Attributes, COLON, type_of(0), TO, type_of(1)]),
     ("memref", "subview", SLICE),
     ("memref", "memory_space_cast", CONVERSION),
@@ -37,7 +38,7 @@ pub(super) const FORMS: Forms = &[
     ("memref", "transpose", &[Operand, With(permutation), Attributes, COLON, type_of(0), TO, RESULT]),
     ("memref", "extract_strided_metadata", &[Operand, COLON, type_of(0), Word("->"), With(func::result_list), Attributes]),
     ("memref", "get_global", &[Symbol("name"), COLON, RESULT, Attributes]),
-    ("memref", "global", &[With(func::visibility), Flag("constant", "constant"), With(func::name), With(global), Attributes]),
+    ("memref", "global", &[With(func::visibility), Flag("constant", "constant"), With(func::name), With(global), PROPERTIES]),
     ("memref", "atomic_rmw", &[
         Case("kind", &ATOMIC_KINDS), Operand, COMMA, Operand, Indices("[]"), Attributes,
         COLON, Word("("), type_of(0), COMMA, type_of(1), Word(")"), Word("->"), RESULT,
@@ -85,7 +86,7 @@ pub(super) const FORMS: Forms = &[
     ("bufferization", "dealloc_tensor", &[Operand, Attributes, COLON, type_of(0)]),
     ("bufferization", "alloc_tensor", &[
         Indices("()"), Optional(&[Word("copy"), Bracketed("()")]), Optional(&[Word("size_hint"), Word("="), Operand]),
-        Attributes, COLON, RESULT, Segments,
+        PROPERTIES, COLON, RESULT, Segments,
     ]),
     ("bufferization", "materialize_in_destination", &[
         Operand, Word("in"), RESTRICT, WRITABLE, Operand, Attributes, COLON, Signature,

@@ -8,8 +8,11 @@ mod linalg;
 mod linalg_ext;
 mod memory;
 mod old;
+mod properties;
 mod scalar;
 mod scf;
+mod stablehlo;
+mod tosa;
 mod vector;
 
 use std::sync::LazyLock;
@@ -61,6 +64,8 @@ static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
         memory::FORMS,
         scalar::FORMS,
         scf::FORMS,
+        stablehlo::FORMS,
+        tosa::FORMS,
         vector::FORMS,
     ];
     let mut forms = FxHashMap::default();
@@ -91,8 +96,25 @@ pub(super) fn isolation(op: &Operation) -> Isolation {
 /// Reads what follows the name of an operation in custom form.
 pub(super) fn read<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, parent: Isolation) -> Parsed {
     match find_form(parser, draft, parent)? {
+        Some(pieces) if CHANGING.contains(&draft.op.dialect()) => read_or_skim(parser, draft, pieces),
         Some(pieces) => parser.pieces(draft, pieces),
         None => parser.unknown_operation(draft),
+    }
+}
+
+/// The dialects whose custom forms differ from one release to the next.
+const CHANGING: [&str; 7] = ["chlo", "iree_linalg_ext", "mhlo", "sdy", "stablehlo", "tm_tensor", "tosa"];
+
+/// A spelling that is not the known one makes the operation unknown, and is no error.
+fn read_or_skim<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, pieces: &[Piece]) -> Parsed {
+    match parser.pieces(draft, pieces) {
+        Err(error) if draft.op.regions.is_empty() && error.is_of_syntax() => {
+            (draft.op.operands, draft.op.attributes, draft.arguments, draft.result_types) = Default::default();
+            draft.op.syntax = Syntax::Unknown;
+            parser.seek(draft.resume);
+            parser.unknown_operation(draft)
+        }
+        outcome => outcome,
     }
 }
 

@@ -60,7 +60,7 @@ pub(super) const FORMS: Forms = &[
     ("memref", "assume_alignment", &[Operand, COMMA, Integer("alignment", I32), Attributes, COLON, result_like(0)]),
 ];
 
-fn constant(parser: &mut Parser, draft: &mut Draft) -> Parsed {
+pub(super) fn constant(parser: &mut Parser, draft: &mut Draft) -> Parsed {
     let start = parser.token.start;
     let value = parser.attribute()?;
     let ty = match &value {

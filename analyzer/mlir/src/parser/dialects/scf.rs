@@ -35,7 +35,7 @@ pub(super) fn induction_variables<'a>(parser: &mut Parser<'a>, draft: &mut Draft
 }
 
 /// `(%argument = %initial, …)`. Each argument has the type of its initial value.
-fn assignments<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
+pub(super) fn assignments<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>) -> Parsed {
     let initial = parser.list("()", |parser| {
         let name = parser.take(Kind::Value, "the name of an argument")?;
         parser.expect("=")?;

@@ -6,6 +6,7 @@ use super::super::format::Piece::{self, *};
 use super::super::format::{Gives, Of};
 use super::super::operations::Draft;
 use super::super::{Parsed, Parser};
+use super::properties::PROPERTIES;
 use super::scalar::FASTMATH;
 use super::{
     COLON, COMMA, CONVERSION, Forms, INDEX_RESULT, RESULT, TERMINATOR, func, linalg, old, result_like, type_of,
@@ -22,17 +23,18 @@ const MORE_TYPES: Piece = With(|parser, _| parser.types().map(drop));
 
 #[rustfmt::skip]
 pub(super) const FORMS: Forms = &[
-    ("vector", "broadcast shape_cast bitcast type_cast extract_strided_slice", CONVERSION),
-    ("vector", "load", &[Operand, Indices("[]"), Attributes, COLON, type_of(0), COMMA, RESULT]),
-    ("vector", "store", &[Operand, COMMA, Operand, Indices("[]"), Attributes, COLON, type_of(1), COMMA, type_of(0)]),
+    ("vector", "broadcast shape_cast bitcast type_cast", CONVERSION),
+    ("vector", "extract_strided_slice", &[Operand, PROPERTIES, COLON, type_of(0), TO, RESULT]),
+    ("vector", "load", &[Operand, Indices("[]"), PROPERTIES, COLON, type_of(0), COMMA, RESULT]),
+    ("vector", "store", &[Operand, COMMA, Operand, Indices("[]"), PROPERTIES, COLON, type_of(1), COMMA, type_of(0)]),
     ("vector", "maskedload expandload", &[
-        Operand, Indices("[]"), COMMA, Operand, COMMA, Operand, Attributes, COLON, MORE_TYPES, INTO, RESULT,
+        Operand, Indices("[]"), COMMA, Operand, COMMA, Operand, PROPERTIES, COLON, MORE_TYPES, INTO, RESULT,
     ]),
     ("vector", "maskedstore compressstore", &[
-        Operand, Indices("[]"), COMMA, Operand, COMMA, Operand, Attributes, COLON, MORE_TYPES,
+        Operand, Indices("[]"), COMMA, Operand, COMMA, Operand, PROPERTIES, COLON, MORE_TYPES,
     ]),
     ("vector", "gather", &[
-        Operand, Indices("[]"), Bracketed("[]"), COMMA, Operand, COMMA, Operand, Attributes, COLON, MORE_TYPES, INTO, RESULT,
+        Operand, Indices("[]"), Bracketed("[]"), COMMA, Operand, COMMA, Operand, PROPERTIES, COLON, MORE_TYPES, INTO, RESULT,
     ]),
     ("vector", "transfer_read", &[
         Operand, Indices("[]"), COMMA, Operand, ONE_MORE, Attributes, COLON, type_of(0), COMMA, RESULT, With(transfer),
@@ -54,7 +56,7 @@ pub(super) const FORMS: Forms = &[
     ("vector", "outerproduct", &[Operand, COMMA, Operand, ONE_MORE, Attributes, COLON, type_of(0), COMMA, type_of(1), With(outer_result)]),
     ("vector", "extract", &[Operand, POSITION, Attributes, COLON, With(old::extract_types)]),
     ("vector", "insert", &[Operand, COMMA, Operand, POSITION, Attributes, COLON, type_of(0), INTO, result_like(1)]),
-    ("vector", "insert_strided_slice", &[Operand, COMMA, Operand, Attributes, COLON, type_of(0), INTO, result_like(1)]),
+    ("vector", "insert_strided_slice", &[Operand, COMMA, Operand, PROPERTIES, COLON, type_of(0), INTO, result_like(1)]),
     ("vector", "shuffle", &[Operand, COMMA, Operand, Integers("mask"), Attributes, COLON, type_of(0), COMMA, type_of(1), With(shuffle_result)]),
     ("vector", "create_mask from_elements step", &[Operands, Attributes, COLON, RESULT]),
     ("vector", "constant_mask", &[Integers("mask_dim_sizes"), Attributes, COLON, RESULT]),
