@@ -3,6 +3,7 @@
 use fusescope_analysis::Plans;
 use fusescope_analyzer::Options;
 use fusescope_cost::Hardware;
+use fusescope_emit::{TunedFor, emit_for};
 use fusescope_mapping::Target;
 
 use crate::{Backend, Error, File, Tuning};
@@ -13,6 +14,8 @@ use crate::{Backend, Error, File, Tuning};
 pub struct EmitOptions {
     /// Keeps the order and the type of reductions. Nothing is rescaled, and no multiplication fused with an addition.
     pub exact: bool,
+    /// Lets Triton round the factors of `f32` products to TF32, which tensor cores take. Other backends never do.
+    pub tf32: bool,
     /// The launch shape. If there is none, that of the analysis's machine, or else [`Tuning::CARD`].
     pub shape: Option<Tuning>,
     /// What the names of files and kernels start with, once made safe; the function's name if there is none.
@@ -41,7 +44,8 @@ impl Bundle {
 /// If the text has errors, if `analysis` does not pick exactly one function, or if no kernel can do what it does.
 pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitOptions) -> Result<Bundle, Error> {
     let shape = options.shape.or(analysis.machine.as_ref().map(|machine| Hardware::of(machine).shape));
-    let target = Target { exact: options.exact, ..Target::new(backend, shape.unwrap_or(Tuning::CARD)) };
+    let target =
+        Target { exact: options.exact, tf32: options.tf32, ..Target::new(backend, shape.unwrap_or(Tuning::CARD)) };
     let plans = Plans::of_kernels(text, analysis, target);
     if let Some(error) = plans.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(Error::Input(error.to_string()));
@@ -52,7 +56,8 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
     };
     let (solver, target) = (only.settings.new_solver(), only.plan.fitted(target));
     fusescope_emit::check(&plans.document.functions[only.position].program, &solver)?;
-    Ok(Bundle { files: fusescope_emit::emit(&only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
+    let tuning = TunedFor { hardware: &only.settings.hardware(), sizes: &only.settings.sizes };
+    Ok(Bundle { files: emit_for(tuning, &only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
 }
 
 #[cfg(test)]

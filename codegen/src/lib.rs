@@ -1,4 +1,4 @@
-//! Fused CUDA, OpenCL and WGSL kernels from MLIR.
+//! Fused CUDA, Triton, OpenCL and WGSL kernels from MLIR.
 //!
 //! [`kernels`] fuses one function for a GPU and returns its files. [`devices`] lists what can run them here.
 

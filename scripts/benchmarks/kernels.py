@@ -1,11 +1,9 @@
 """Kernels on the best device present: their speed, and whether they pass `run`."""
 
-import importlib.util
 import json
 import re
 import statistics
 import subprocess
-import sys
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -20,16 +18,22 @@ CHAIN_LENGTH = 1 << 24
 # Without tiles or vectors: in groups of threads, and in strips. The faster one is the baseline.
 PLAIN_SHAPES = ("card,tile=1x1x1,vector=4", "cpu,tile=1x1x1,vector=4")
 NO_DEVICE = 3
+# Those of the memory-bound workloads, and of the matmul. A card's are several times its cache.
+SMALL = (1024, 512, 1), (256, 256, 256)
+PROCESSOR_SIZES = (4096, 2048, 1), (1024, 1024, 1024)
+CARD_SIZES = (16384, 8192, 1), (4096, 4096, 4096)
 
 Report = dict[str, Any]
 Sizes = tuple[int, int, int]
 
 
-def workload(bench: Bench, name: str, form: str, sizes: Sizes) -> Path:
+def workload(bench: Bench, name: str, form: str, sizes: Sizes, element: str = "f32") -> Path:
     rows, columns, depth = sizes
     template = Template((ROOT / f"codegen/workloads/{name}.{form}.mlir").read_text())
     text = template.substitute(rows=rows, columns=columns, depth=depth, inner_rows=rows - 2, inner_columns=columns - 2)
-    return bench.write(f"kernels/{name}-{form}-{rows}x{columns}.mlir", text)
+    if element == "bf16":
+        text = re.sub(r"(0x[0-9A-F]{4})0000", r"\1", text).replace("f32", element)
+    return bench.write(f"kernels/{name}-{form}-{element}-{rows}x{columns}.mlir", text)
 
 
 def reports(bench: Bench, path: Path, *flags: str) -> list[Report]:
@@ -53,12 +57,18 @@ def timed(bench: Bench, path: Path, *flags: str) -> Report:
     return report
 
 
-def torch_times(name: str, sizes: Sizes, report: Report) -> list[str]:
-    """PyTorch eager and torch.compile, where the kernels ran on CUDA and this Python has PyTorch."""
-    if report["target"] != "cuda" or not importlib.util.find_spec("torch"):
-        return []
-    script = Path(__file__).with_name("torch_workloads.py")
-    return [f"{float(time):.3f}" for time in output([sys.executable, script, name, *map(str, sizes)]).split()]
+def median_of_runs(bench: Bench, path: Path, *flags: str) -> Report:
+    """By the share of copy bandwidth. Each run has its own pages of memory, and some of those are slower."""
+    runs = [timed(bench, path, *flags, *["--no-check"] * (run > 0)) for run in range(bench.runs)]
+    return sorted(runs, key=lambda run: run["floor_ms"] / run["fused_ms"])[len(runs) // 2]
+
+
+def targets(bench: Bench) -> list[Report]:
+    """Fails if a card is there and cannot be used, since the figures would then be a processor's."""
+    found = [json.loads(line) for line in output([bench.binary, "devices", "--format=json"]).splitlines()]
+    if idle := [it["advice"] for it in found if it["unusable"]]:
+        raise Failed(idle[0])
+    return found
 
 
 def row(label: str, report: Report) -> list[str]:
@@ -75,18 +85,22 @@ def row(label: str, report: Report) -> list[str]:
 
 
 def section(bench: Bench) -> None:
-    wide, cube = ((1024, 512, 1), (256, 256, 256)) if bench.quick else ((4096, 2048, 1), (1024, 1024, 1024))
+    has_card = any(not device["is_cpu"] for target in targets(bench) for device in target["devices"])
+    wide, cube = SMALL if bench.quick else CARD_SIZES if has_card else PROCESSOR_SIZES
     cases = {name: wide if name in MEMORY_BOUND else cube for name in (*MEMORY_BOUND, "matmul") if bench.wants(name)}
     paths = {name: workload(bench, name, "linalg", sizes) for name, sizes in cases.items()}
-    found = {name: timed(bench, path) for name, path in paths.items()}
-    peers = {name: torch_times(name, cases[name], report) for name, report in found.items()}
+    if has_card:
+        paths |= {f"{name}, bf16": workload(bench, name, "linalg", sizes, "bf16") for name, sizes in cases.items()}
+    # At a card's sizes the interpreter would take many minutes. `kernel-checks` checks the same programs.
+    flags = ["--no-check"] if has_card else []
+    found = {name: median_of_runs(bench, path, *flags) for name, path in paths.items()}
     if bench.wants("chain"):
-        found["chain"] = timed(bench, workload(bench, "chain", "affine", (1, CHAIN_LENGTH >> 4 * bench.quick, 1)))
+        length = CHAIN_LENGTH >> 4 if bench.quick else CHAIN_LENGTH << 3 * has_card
+        found["chain"] = median_of_runs(bench, workload(bench, "chain", "affine", (1, length, 1)), *flags)
     if not found:
         raise Skipped("no workload matches --only")
-    columns = ["PyTorch eager (ms)", "torch.compile (ms)"] if any(peers.values()) else []
-    header = ["workload", "kernels", "fused (ms)", "unfused (ms)", "gain", "of copy bandwidth", *columns]
-    table(header, [row(name, report) + (peers.get(name) or [""] * len(columns)) for name, report in found.items()])
+    header = ["workload", "kernels", "fused (ms)", "unfused (ms)", "gain", "of copy bandwidth"]
+    table(header, [row(name, report) for name, report in found.items()])
     first = next(iter(found.values()))
     print(f"On {first['device']} ({first['target']}), at {wide[0]}×{wide[1]}; the matmul at {cube[0]}³.")
     if all(name in found for name in MEMORY_BOUND):
@@ -94,7 +108,7 @@ def section(bench: Bench) -> None:
         print(f"The four memory-bound workloads gain {statistics.geometric_mean(gains):.2f}× as a geometric mean.")
     if "matmul" in found:
         shapes = PLAIN_SHAPES[: 1 + first["shape"].startswith("threads=1,")]
-        plain = min(timed(bench, paths["matmul"], "--shape", shape)["fused_ms"] for shape in shapes)
+        plain = min(timed(bench, paths["matmul"], "--shape", shape, *flags)["fused_ms"] for shape in shapes)
         print(f"The tiled matmul is {ratio(plain, found['matmul']['fused_ms'])} as fast as one thread per element.")
     print()
 
@@ -151,7 +165,7 @@ def checks(bench: Bench) -> None:
         "models": [path for name in MODELS for path in bench.corpus_root.glob(f"corpus/models/*/{name}.mlir")],
     }
     rows, failures = [], []
-    for target in ("cuda", "opencl", "wgsl"):
+    for target in (it["target"] for it in targets(bench)):
         try:
             for group, paths in groups.items():
                 progress(f"{group} on {target}")
@@ -167,5 +181,7 @@ def checks(bench: Bench) -> None:
         except Skipped:
             rows.append([target, "no device", "", "", ""])
     table(["target", "programs", "passed", "only with --exact", "refused: WGSL lacks an f64 function"], rows)
+    if all(cells[1] == "no device" for cells in rows):
+        failures.append("no target has a device")
     if failures:
         raise Failed("; ".join(failures))

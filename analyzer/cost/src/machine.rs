@@ -47,6 +47,9 @@ pub struct Hardware {
     /// A fused multiply-add counts as two.
     pub f32_operations: NonZeroU64,
     pub f64_operations: NonZeroU64,
+    /// Those of its tensor cores, on dense 16-bit floats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tensor_operations: Option<NonZeroU64>,
     pub functions: Functions,
 }
 
@@ -65,14 +68,18 @@ pub struct Functions {
 
 impl Hardware {
     pub fn of(machine: &Machine) -> Self {
+        let with_tensor_cores = |card: Self, rate| Self { tensor_operations: Some(giga(rate)), ..card };
         match &machine.0 {
             Source::Measured(hardware) => (**hardware).clone(),
             Source::Cpu => Self::cpu(),
-            Source::H100 => Self::card("h100", 132, [3_350, 5_500], 50, [67_000, 34_000]),
-            Source::A100 => Self::card("a100", 108, [2_039, 4_000], 40, [19_500, 9_700]),
-            Source::Rtx4090 => Self::card("rtx4090", 128, [1_008, 5_000], 72, [82_600, 1_290]),
+            Source::H100 => with_tensor_cores(Self::card("h100", 132, [3_350, 5_500], 50, [67_000, 34_000]), 989_000),
+            Source::A100 => with_tensor_cores(Self::card("a100", 108, [2_039, 4_000], 40, [19_500, 9_700]), 312_000),
+            Source::Rtx4090 => {
+                with_tensor_cores(Self::card("rtx4090", 128, [1_008, 5_000], 72, [82_600, 1_290]), 165_000)
+            }
             Source::Mi300x => {
-                Self { backend: Backend::OpenCl, ..Self::card("mi300x", 304, [5_300, 17_000], 256, [163_400, 81_700]) }
+                let card = Self::card("mi300x", 304, [5_300, 17_000], 256, [163_400, 81_700]);
+                with_tensor_cores(Self { backend: Backend::OpenCl, ..card }, 1_307_000)
             }
         }
     }
@@ -93,6 +100,7 @@ impl Hardware {
             vector_bytes: positive(32),
             f32_operations: giga(768),
             f64_operations: giga(384),
+            tensor_operations: None,
             functions: Functions { divide: 8, exp: 24, log: 32, erf: 64, tanh: 64, sin: 64 },
         }
     }
@@ -114,6 +122,7 @@ impl Hardware {
             vector_bytes: positive(4),
             f32_operations: giga(operations[0]),
             f64_operations: giga(operations[1]),
+            tensor_operations: None,
             functions: Functions { divide: 10, exp: 10, log: 24, erf: 24, tanh: 20, sin: 32 },
         }
     }
@@ -126,6 +135,11 @@ impl Hardware {
     /// Data of this size is not fetched twice by one kernel.
     pub fn reuse_bytes(&self) -> f64 {
         if self.is_cpu { self.near_bytes.get() as f64 } else { self.cache_bytes.get() as f64 / 2.0 }
+    }
+
+    /// The operations of its tensor cores. Where they were not measured, they are taken as eight times those of `f32`.
+    pub(crate) fn tensor_rate(&self) -> f64 {
+        self.tensor_operations.map_or(8.0 * self.f32_operations.get() as f64, |rate| rate.get() as f64)
     }
 
     /// The arithmetic instructions that one unit issues in a second, over all its threads.

@@ -4,7 +4,7 @@ use fusescope_ir::{LoopMode, Node, Program, VarId, any_node, statement_ids};
 use fusescope_transform::Band;
 use rustc_hash::FxHashSet;
 
-use crate::contraction::{Around, Matrices};
+use crate::contraction::Matrices;
 use crate::host::Ready;
 use crate::mapper::Mapper;
 use crate::passes::blocks::Block;
@@ -15,7 +15,7 @@ use crate::{Footprint, HostStep, Style, Target, Task, ceil_div, power_of_two, ta
 
 /// The longest inner product, and the most values of a key, that a tile has room for.
 const DEEPEST: i64 = 256;
-/// The most queries of a tile, and the keys of a slab on a processor and on a card.
+/// The most queries of a tile, and the keys of a slab on a processor or tensor cores, and on the rest of a card.
 const QUERIES: i64 = 64;
 const KEYS: [i64; 2] = [64, 32];
 
@@ -56,7 +56,10 @@ pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>, ready: &mut Ready) {
 /// The kernel of the last of the `top` nodes, and the variable of the loop whose scores it computes again.
 fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(Task, VarId)> {
     let mut band = Band::of(&mapper.rewriter, top.last()?.as_loop().filter(|it| it.mode == LoopMode::Parallel)?);
-    Around::of(&mapper.rewriter, &band.body)?;
+    band.body
+        .iter()
+        .any(|node| node.as_loop().is_some_and(|it| matches!(it.mode, LoopMode::Reduction(_))))
+        .then_some(())?;
     task::with_private_sums(mapper, &mut band);
     let matrices = tiles::recognize(&mut mapper.rewriter, mapper.target, &mut band)?;
     let (matrices, attention) = [matrices.transposed(), matrices].into_iter().find_map(|matrices| {
@@ -64,6 +67,16 @@ fn task(mapper: &mut Mapper, top: &[Node], footprints: &[Footprint]) -> Option<(
         Some((matrices, rescale::recognize(&mut mapper.rewriter, top, footprints, &factors)?))
     })?;
     let (target, depth) = (mapper.target, attention.depth.count.as_constant().filter(|it| (1..=DEEPEST).contains(it))?);
+    if target.has_tile_form() {
+        let [values, _, keys, _] = matrices.extents(&mapper.rewriter);
+        // Wide factors are multiplied without tensor cores, in registers of which a long slab would take too many.
+        let is_narrow = rescale::form::has_narrow_factors(&attention) && depth.max(values) <= DEEPEST / 2;
+        let sizes = [values.min(DEEPEST), keys.min(KEYS[usize::from(!is_narrow)])];
+        let tiled = tiles::cut(mapper, &band, &matrices, [sizes[0], 1, sizes[1]])?;
+        let mut task = rescale::form::task(&mut mapper.rewriter, &attention, &tiled, sizes)?;
+        mapper.tidy(&mut task.band);
+        return Some((task, attention.replaces));
+    }
     let (layout, key_rows) = layout(target, &matrices, matrices.extents(&mapper.rewriter), depth)?;
     let tiled = tiles::cut(mapper, &band, &matrices, layout.tile)?;
     let mut band = rescale::tiles(&mut mapper.rewriter, &attention, &tiled, &layout, key_rows, target.is_cpu_code())?;

@@ -13,10 +13,12 @@ pub enum Backend {
     OpenCl,
     /// The WebGPU shading language.
     Wgsl,
+    /// A Python module of Triton kernels, for NVIDIA and AMD cards. PyTorch launches it, and fusescope does not.
+    Triton,
 }
 
 impl Backend {
-    /// Every backend, the fastest first.
+    /// Every backend that fusescope can launch, the fastest first.
     pub const ALL: [Self; 3] = [Self::Cuda, Self::OpenCl, Self::Wgsl];
 
     /// As `--target` and the manifest spell it.
@@ -25,6 +27,7 @@ impl Backend {
             Self::Cuda => "cuda",
             Self::OpenCl => "opencl",
             Self::Wgsl => "wgsl",
+            Self::Triton => "triton",
         }
     }
 
@@ -34,14 +37,18 @@ impl Backend {
             Self::Cuda => "cu",
             Self::OpenCl => "cl",
             Self::Wgsl => "wgsl",
+            Self::Triton => "py",
         }
     }
 }
 
-/// A `match` for other crates, in which the compiler could not tell that one is complete.
+/// Every backend that kernels can be written for.
+pub const WRITTEN: [Backend; 4] = [Backend::Cuda, Backend::OpenCl, Backend::Wgsl, Backend::Triton];
+
+/// A `match` for other crates, in which the compiler could not tell that one is complete. Triton goes with CUDA.
 pub fn per_backend<T>(backend: Backend, [cuda, opencl, wgsl]: [T; 3]) -> T {
     match backend {
-        Backend::Cuda => cuda,
+        Backend::Cuda | Backend::Triton => cuda,
         Backend::OpenCl => opencl,
         Backend::Wgsl => wgsl,
     }
@@ -57,7 +64,7 @@ impl std::str::FromStr for Backend {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|backend| backend.name() == name);
-        found.ok_or_else(|| format!("`{name}` is not cuda, opencl or wgsl"))
+        let found = WRITTEN.into_iter().find(|backend| backend.name() == name);
+        found.ok_or_else(|| format!("`{name}` is not cuda, opencl, wgsl or triton"))
     }
 }

@@ -137,7 +137,7 @@ impl Group {
         let count = mapper.rewriter.volume(rows.iter().map(|axis| &axis.count)).unwrap_or(i64::MAX);
         let length = strip_length(&mapper.rewriter, mapper.target, count, &passed, rank);
         prepare(mapper, &mut strips)?;
-        if !mapper.target.is_serial() {
+        if !mapper.target.is_serial() && !mapper.target.has_tile_form() {
             rows::read_once(&mut mapper.rewriter, &mut strips.body, mapper.target.row_registers());
         }
         let is_cut = mapper.transform("the strips of rows", &mut strips, |rewriter, band| {

@@ -22,6 +22,7 @@ mod strips;
 mod target;
 mod task;
 pub mod team;
+pub mod tile_form;
 mod tiles;
 mod transposition;
 mod tuning;
@@ -34,7 +35,7 @@ use fusescope_ir::source::Location;
 use fusescope_poly::Solver;
 use fusescope_transform::Rewriter;
 
-pub use backend::{Backend, per_backend};
+pub use backend::{Backend, WRITTEN, per_backend};
 pub use footprint::Footprint;
 use mapper::Mapper;
 pub use passes::widen::with_wide_sums;

@@ -3,6 +3,7 @@
 use fusescope_ir::{BufferId, Condition, Define, Index, StatementId};
 use fusescope_transform::{Axis, Band};
 
+use crate::tile_form::TileForm;
 use crate::{Target, Variant, WGSL_GROUPS};
 
 /// Threads that run at once in a kernel with private buffers in device memory, and the fewest groups for them.
@@ -31,17 +32,27 @@ pub struct Task {
     pub lanes: i64,
     /// What runs in its place if the sizes of a launch allow.
     pub variant: Option<Box<Variant>>,
+    /// If it has one, that takes the place of threads, teams and lanes.
+    pub form: Option<Box<TileForm>>,
 }
 
 impl Task {
     /// Each thread works alone.
     pub(crate) fn in_threads(band: Band, style: Style, threads: i64, lanes: i64) -> Self {
-        Self { band, style, threads, team: 1, lanes, variant: None }
+        Self { band, style, threads, team: 1, lanes, variant: None, form: None }
     }
 
     /// With the threads of a team, and the teams of a work-group.
     pub(crate) fn in_teams(band: Band, style: Style, [team, teams]: [i64; 2], lanes: i64) -> Self {
-        Self { band, style, threads: team * teams, team, lanes: if team > 1 { lanes } else { 1 }, variant: None }
+        Self {
+            band,
+            style,
+            threads: team * teams,
+            team,
+            lanes: if team > 1 { lanes } else { 1 },
+            variant: None,
+            form: None,
+        }
     }
 
     pub(crate) fn with_style(mut self, style: Style) -> Self {

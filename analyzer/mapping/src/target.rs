@@ -11,6 +11,8 @@ pub struct Target {
     pub shape: Tuning,
     /// Reductions of floats keep their order, and no multiplication is fused with an addition.
     pub exact: bool,
+    /// Triton may round the factors of `f32` products to TF32, for tensor cores.
+    pub tf32: bool,
     /// The cores or multiprocessors that tiles are sized to keep busy.
     pub units: i64,
     pub joins: Joins,
@@ -52,14 +54,27 @@ pub const WGSL_GROUPS: i64 = 65_535;
 pub const NARROW_REACH: u128 = (1 << 31) - (1 << 24);
 
 impl Target {
-    /// For a machine of a usual size.
+    /// For a machine of a usual size. Triton's blocks are tuned when they run, so it takes no shape but a card's.
     pub fn new(backend: Backend, shape: Tuning) -> Self {
-        Self { backend, shape, exact: false, units: if shape.is_serial() { 8 } else { 128 }, joins: Joins::default() }
+        let shape = if backend == Backend::Triton { Tuning::CARD } else { shape };
+        Self {
+            backend,
+            shape,
+            exact: false,
+            tf32: false,
+            units: if shape.is_serial() { 8 } else { 128 },
+            joins: Joins::default(),
+        }
     }
 
     /// For OpenCL on a processor whose registers hold so many bytes.
     pub fn of_processor(register_bytes: u64) -> Self {
         Self::new(Backend::OpenCl, if register_bytes >= 64 { Tuning::WIDE_CPU } else { Tuning::CPU })
+    }
+
+    /// Whether kernels are left in their tile-level form, and not dealt out to threads.
+    pub fn has_tile_form(&self) -> bool {
+        self.backend == Backend::Triton
     }
 
     /// Whether each work-group is one thread.
@@ -85,7 +100,7 @@ impl Target {
     /// The shared memory that every device of the language has for a work-group.
     pub fn shared_bytes(&self) -> i64 {
         match self.backend {
-            Backend::Cuda => 48 << 10,
+            Backend::Cuda | Backend::Triton => 48 << 10,
             Backend::OpenCl => 32 << 10,
             Backend::Wgsl => 16 << 10,
         }
@@ -109,7 +124,7 @@ impl Target {
     /// The lanes of a vector of elements of this size.
     pub fn lanes(&self, element_bytes: usize) -> i64 {
         let most = match self.backend {
-            Backend::Cuda => 8,
+            Backend::Cuda | Backend::Triton => 8,
             Backend::OpenCl => 16,
             Backend::Wgsl => 4,
         };

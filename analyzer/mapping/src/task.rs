@@ -8,7 +8,8 @@ use crate::locality::Locality;
 use crate::mapper::Mapper;
 use crate::passes::{accumulate, gather, online, rows, split, widen};
 use crate::{
-    HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, strips, team, tiles, variant, vector,
+    HostStep, Style, Target, Task, ceil_div, coalesce, jam, power_of_two, strips, team, tile_form, tiles, variant,
+    vector,
 };
 
 /// Threads that keep a card's memory busy.
@@ -41,7 +42,9 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
         }
         vector::put_best_axis_last(rewriter, band);
     });
-    if let Some(task) = tiles::transposing::task(mapper, &band) {
+    if !mapper.target.has_tile_form()
+        && let Some(task) = tiles::transposing::task(mapper, &band)
+    {
         return vec![launch(task)];
     }
     if mapper.target.joins.softmax && online::softmax(&mut mapper.rewriter, mapper.target, &mut band.body) {
@@ -117,6 +120,9 @@ fn chunk(rewriter: &Rewriter, target: &Target, band: &Band) -> Option<i64> {
 /// One kernel that is not a contraction.
 pub fn task(mapper: &mut Mapper, mut band: Band) -> Task {
     mapper.tidy(&mut band);
+    if mapper.target.has_tile_form() {
+        return spread(mapper, band, 1);
+    }
     let variant = variant::of(mapper, &band, spread).map(Box::new);
     Task { variant, ..spread(mapper, band, 1) }
 }
@@ -132,6 +138,9 @@ fn spread(mapper: &mut Mapper, mut band: Band, row_multiple: i64) -> Task {
         true if runs_across(rewriter, &band) => Style::Columns,
         true => Style::Rows,
     };
+    if target.has_tile_form() {
+        return tile_form::task(&mut mapper.rewriter, band, style);
+    }
     if target.is_serial() {
         return strips::task(mapper, band, style);
     }

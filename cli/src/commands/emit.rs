@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fusescope_codegen::Backend;
-use fusescope_emit::{Emitted, check, emit};
+use fusescope_emit::{Emitted, TunedFor, check, emit_for};
 use fusescope_words::printable;
 
 use super::kernels::{self, KernelFlags};
@@ -15,7 +15,8 @@ use crate::input::Flags;
 const EXAMPLES: &str = "\
 Examples:
   fusescope emit blur.mlir --target opencl
-  fusescope emit softmax.mlir --target cuda -o kernels";
+  fusescope emit softmax.mlir --target cuda -o kernels
+  fusescope emit softmax.mlir --target triton -o kernels";
 
 /// Write fused kernels, and what a host needs to launch them
 #[derive(Args)]
@@ -24,11 +25,14 @@ pub struct Emit {
     /// MLIR text, a .ron session, or - for standard input
     file: PathBuf,
     /// The language of the kernels
-    #[arg(long, value_parser = kernels::backends())]
+    #[arg(long, value_parser = kernels::one_of(&fusescope_mapping::WRITTEN))]
     target: Backend,
     /// The folder for the source, the manifest and any header [default: print only the source]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Let Triton round the factors of f32 products to TF32, which tensor cores take
+    #[arg(long, conflicts_with = "exact")]
+    tf32: bool,
     #[command(flatten)]
     kernel: KernelFlags,
     #[command(flatten)]
@@ -37,18 +41,26 @@ pub struct Emit {
 
 impl Emit {
     pub fn execute(self) -> Result {
+        match self.target == Backend::Triton {
+            true if self.kernel.shape.is_some() => {
+                return Err(Failure::Usage("--shape is not for --target triton, which tunes its own blocks".to_owned()));
+            }
+            false if self.tf32 => return Err(Failure::Usage("--tf32 is only for --target triton".to_owned())),
+            _ => {}
+        }
         let input = self.flags.open(&self.file, None)?;
-        let target = self.kernel.target(self.target, &input);
+        let target = fusescope_mapping::Target { tf32: self.tf32, ..self.kernel.target(self.target, &input) };
         let plans = kernels::plan(&input, target)?;
         let (mut taken, mut failed) = (HashSet::new(), false);
         for planned in &plans.functions {
             let function = &plans.document.functions[planned.position];
             let (solver, mut stem) = (planned.settings.new_solver(), None);
+            let tuning = TunedFor { hardware: &planned.settings.hardware(), sizes: &planned.settings.sizes };
             // Chunks may repeat a name, and two names may become one in a file name.
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {
                 match check(&function.program, &solver)
-                    .and_then(|()| emit(&planned.plan.fused, &planned.plan.fitted(target), stem.as_deref(), &solver))
+                    .and_then(|()| emit_for(tuning, &planned.plan.fused, &planned.plan.fitted(target), stem.as_deref(), &solver))
                 {
                     Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => stem = stems.next(),
                     unique => break unique,

@@ -32,8 +32,13 @@ impl KernelFlags {
     }
 }
 
+/// Those that can be launched.
 pub fn backends() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::ALL.map(Backend::name)).try_map(|name| name.parse::<Backend>())
+    one_of(&Backend::ALL)
+}
+
+pub fn one_of(backends: &[Backend]) -> impl TypedValueParser<Value = Backend> + use<> {
+    PossibleValuesParser::new(backends.iter().map(|backend| backend.name())).try_map(|name| name.parse::<Backend>())
 }
 
 /// Plans the kernels of at least one function.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use fusescope_analysis::settings;
 use fusescope_codegen::Backend;
-use fusescope_interp::{Array, Inputs, Outputs};
+use fusescope_interp::{Argument, Array, Inputs, Outputs};
 use fusescope_ir::{ParameterKind, Program, ScalarType, accesses};
 use fusescope_lower::document::Function;
 use fusescope_planner::Settings;
@@ -56,6 +56,9 @@ pub struct Run {
     /// Write each memref argument after the run, and result0.npy, …, into this folder
     #[arg(long, value_name = "DIR")]
     outputs: Option<PathBuf>,
+    /// Write every argument as it is before the run into this folder, as --inputs reads them
+    #[arg(long, value_name = "DIR")]
+    save_inputs: Option<PathBuf>,
     /// Chooses the seeded data
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -73,12 +76,16 @@ impl Run {
         let input = self.flags.open(&self.file, None)?;
         // This finds what is wrong with the text or the decisions. The run plans again, for its device and its data.
         let plans = kernels::plan(&input, self.kernel.target(self.target.unwrap_or(Backend::Cuda), &input))?;
-        if plans.functions.len() > 1 && [&self.inputs, &self.outputs, &self.expect].iter().any(|it| it.is_some()) {
+        let folders = [&self.inputs, &self.save_inputs, &self.outputs, &self.expect];
+        if plans.functions.len() > 1 && folders.iter().any(|it| it.is_some()) {
             let count = plans.functions.len();
             return Err(Failure::Usage(format!(
-                "--inputs, --outputs and --expect are for one function, and there are {count}; pick one with --func or \
-                 --chunk"
+                "--inputs, --save-inputs, --outputs and --expect are for one function, and there are {count}; pick one \
+                 with --func or --chunk"
             )));
+        }
+        if let Some(why) = self.target.is_none().then(fusescope_run::passed_over_card).flatten() {
+            console::tell(&console::warning(why));
         }
         let mut passed = true;
         for planned in &plans.functions {
@@ -99,6 +106,9 @@ impl Run {
         if !inputs.constants.is_empty() {
             let count = counted(inputs.constants.len(), "constant");
             console::tell(&console::note(format!("{title} runs with seeded data for {count} that the file elides")));
+        }
+        if let Some(folder) = &self.save_inputs {
+            write_inputs(folder, program, &inputs)?;
         }
         let options = self.options(program)?;
         let settings =
@@ -236,12 +246,28 @@ fn read_expected(folder: &Path, program: &Program) -> Result<Outputs> {
     Ok(Outputs { arguments, results, ..Outputs::default() })
 }
 
+fn write_array(path: &Path, array: &Array) -> Result {
+    write_file(path, npy::encode(array).map_err(|error| Failure::at(path, error))?)
+}
+
+fn write_inputs(folder: &Path, program: &Program, inputs: &Inputs) -> Result {
+    create_folder(folder)?;
+    program.parameters.iter().zip(&inputs.arguments).enumerate().try_for_each(|(position, (parameter, argument))| {
+        let path = argument_file(folder, position);
+        match (parameter.kind, argument) {
+            (_, Argument::Array(array)) => write_array(&path, array),
+            (ParameterKind::Scalar(ty), Argument::Scalar(bits)) => {
+                write_array(&path, &Array::from_bits(ty, Vec::new(), [*bits].into_iter()))
+            }
+            _ => Ok(()),
+        }
+    })
+}
+
 fn write_outputs(folder: &Path, outputs: &Outputs) -> Result {
     create_folder(folder)?;
     let arguments = outputs.arguments.iter().enumerate();
     let arguments = arguments.filter_map(|(position, array)| Some((argument_file(folder, position), array.as_ref()?)));
     let results = outputs.results.iter().enumerate().map(|(at, array)| (result_file(folder, at), array));
-    arguments
-        .chain(results)
-        .try_for_each(|(path, array)| write_file(&path, npy::encode(array).map_err(|error| Failure::at(&path, error))?))
+    arguments.chain(results).try_for_each(|(path, array)| write_array(&path, array))
 }

@@ -2,40 +2,55 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fusescope_ir::{BufferId, BufferKind, Index, ParameterKind, Program, VariableKind, outer_buffers};
+use fusescope_cost::estimate::Sizes;
+use fusescope_cost::tile_forms;
+use fusescope_ir::{
+    BufferId, BufferKind, Index, ParameterKind, Program, StatementId, Terms, VariableKind, outer_buffers,
+};
 use fusescope_kernel as kernel;
-use fusescope_kernel::{Error, Lowered, Space, lower, lower_variant, refused};
+use fusescope_kernel::{Error, Global, Lowered, Space, lower, lower_variant, refused};
 use fusescope_manifest::{
     Binding, BufferOrigin, Buffers, FORMAT, Formula, Kernel, Manifest, Namer, Output, ScalarArgument, Step, Symbol,
-    Symbols,
+    Symbols, comment,
 };
-use fusescope_mapping::{HostStep, Target, Task};
+use fusescope_mapping::{HostStep, Mapping, Target, Task, WARP};
 use fusescope_transform::{Rewriter, bound};
 
-use crate::{File, print};
+use crate::{File, TunedFor, print};
 
 pub struct Built {
     pub manifest: Manifest,
     pub kernels: Vec<kernel::Kernel>,
+    /// In place of those, for Triton.
+    pub tile_kernels: Vec<fusescope_triton::Kernel>,
     pub constants: Vec<File>,
     pub elided: BTreeMap<String, String>,
     /// Knows every name of the manifest.
     pub namer: Namer,
 }
 
-pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep]) -> Result<Built, Error> {
-    let program = &rewriter.program;
+pub fn build(mapping: &Mapping, target: &Target, stem: &str, tuning: TunedFor) -> Result<Built, Error> {
+    let (Mapping { rewriter, steps }, program) = (mapping, &mapping.rewriter.program);
+    let terms = program.titles();
+    let titles = |statements: &[StatementId]| terms(statements).map(Terms::to_string);
     let mut builder = Builder {
         rewriter,
         target,
         stem,
+        tuning,
+        titles: &titles,
         symbols: Symbols::default(),
         buffers: Buffers::default(),
         kernels: Vec::new(),
         variants: Vec::new(),
+        tile_kernels: Vec::new(),
         constants: Vec::new(),
         elided: BTreeMap::new(),
     };
+    if target.has_tile_form() {
+        builder.symbols.namer = Namer::for_python();
+        builder.symbols.namer.fresh(stem);
+    }
     builder.symbols.namer.fresh(&format!("{stem}_launch"));
     builder.declare_arguments();
     let mut steps = builder.outermost(steps)?;
@@ -44,8 +59,10 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         let buffer = builder.buffer(result.buffer, &mut steps)?;
         results.push(Output { buffer, shape: result.shape.iter().map(|extent| builder.formula(extent)).collect() });
     }
-    let Builder { symbols, buffers, kernels, variants, constants, elided, .. } = builder;
-    let (described, kernels): (_, Vec<_>) = kernels.into_iter().chain(variants).unzip();
+    let Builder { symbols, buffers, kernels, variants, tile_kernels, constants, elided, .. } = builder;
+    let (mut described, kernels): (Vec<_>, Vec<_>) = kernels.into_iter().chain(variants).unzip();
+    let (more, tile_kernels): (Vec<_>, _) = tile_kernels.into_iter().unzip();
+    described.extend(more);
     let manifest = Manifest {
         format: FORMAT,
         function: program.name.clone(),
@@ -60,17 +77,20 @@ pub fn build(rewriter: &Rewriter, target: &Target, stem: &str, steps: &[HostStep
         kernels: described,
         steps,
     };
-    Ok(Built { manifest, kernels, constants, elided, namer: symbols.namer })
+    Ok(Built { manifest, kernels, tile_kernels, constants, elided, namer: symbols.namer })
 }
 
 struct Builder<'a> {
     rewriter: &'a Rewriter,
     target: &'a Target,
     stem: &'a str,
+    tuning: TunedFor<'a>,
+    titles: &'a dyn Fn(&[StatementId]) -> Option<String>,
     symbols: Symbols,
     buffers: Buffers,
     kernels: Vec<(Kernel, kernel::Kernel)>,
     variants: Vec<(Kernel, kernel::Kernel)>,
+    tile_kernels: Vec<(Kernel, fusescope_triton::Kernel)>,
     constants: Vec<File>,
     elided: BTreeMap<String, String>,
 }
@@ -132,7 +152,7 @@ impl<'a> Builder<'a> {
         let step = match step {
             HostStep::Allocate(buffer) if self.has_fixed_size(*buffer) => return Ok(()),
             HostStep::Allocate(buffer) => return self.buffer(*buffer, here).map(drop),
-            HostStep::Launch(task, _) => return self.launch(task, before, here),
+            HostStep::Launch(task, statements) => return self.launch(task, statements, before, here),
             HostStep::Loop(axis, steps) => {
                 let scalar = self.symbols.name(self.program(), Symbol::Variable(axis.var));
                 Step::Loop { scalar, count: self.formula(&axis.count), steps: block(self, steps)? }
@@ -183,9 +203,22 @@ impl<'a> Builder<'a> {
         self.buffer(id, steps)
     }
 
-    fn launch(&mut self, task: &Task, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<(), Error> {
-        let name = self.symbols.namer.fresh(&format!("{}_kernel{}", self.stem, self.kernels.len()));
-        let general = lower(self.rewriter, self.target, task, name.clone(), &mut self.symbols)?;
+    fn launch(
+        &mut self,
+        task: &Task,
+        statements: &[StatementId],
+        before: &mut Vec<Step>,
+        here: &mut Vec<Step>,
+    ) -> Result<(), Error> {
+        let name =
+            self.symbols.namer.fresh(&format!("{}_kernel{}", self.stem, self.kernels.len() + self.tile_kernels.len()));
+        let title = (self.titles)(statements)
+            .map(|terms| format!(" Mostly {}.", comment(&terms.replace('×', "x"))));
+        if task.form.is_some() {
+            return self.launch_tiles(task, [name, title.unwrap_or_default()], before, here);
+        }
+        let mut general = lower(self.rewriter, self.target, task, name.clone(), &mut self.symbols)?;
+        general.kernel.summary.extend(title);
         let has_sizes = !general.symbols.is_empty();
         let otherwise = self.declare(general, (task, None), before)?;
         let variant = has_sizes.then(|| self.symbols.namer.fresh(&format!("{name}_variant")));
@@ -196,6 +229,51 @@ impl<'a> Builder<'a> {
             }
             None => here.extend(otherwise),
         }
+        Ok(())
+    }
+
+    fn bind(&mut self, global: Global, before: &mut Vec<Step>) -> Result<Binding, Error> {
+        let name = self.buffer(global.buffer, before)?;
+        if let Some(entry) = self.buffers.get(global.buffer) {
+            (entry.read, entry.written) = (entry.read || global.read, entry.written || global.written);
+        }
+        Ok(Binding { name, written: global.written })
+    }
+
+    /// The manifest describes a Triton kernel at its first configuration.
+    fn launch_tiles(
+        &mut self,
+        task: &Task,
+        [name, title]: [String; 2],
+        before: &mut Vec<Step>,
+        here: &mut Vec<Step>,
+    ) -> Result<(), Error> {
+        let (rewriter, TunedFor { hardware, sizes }) = (self.rewriter, self.tuning);
+        let configurations = tile_forms::configurations(rewriter, self.target, task, hardware, &Sizes::new(sizes));
+        let fusescope_triton::Lowered { mut kernel, globals, symbols, index_bits } =
+            fusescope_triton::lower(rewriter, self.target, task, configurations, &mut self.symbols)?;
+        for &scratch in task.form.iter().flat_map(|form| &form.scratch) {
+            self.step(&HostStep::Allocate(scratch), before, here)?;
+        }
+        let (first, lines) = (&kernel.configurations[0], kernel::lines(task));
+        let blocks = |(count, dimension): &(Formula, Option<usize>)| {
+            count.clone().ceil_div(dimension.map_or(1, |it| first.sizes[it]))
+        };
+        here.push(Step::Launch { kernel: name.clone(), groups: Formula::product(kernel.grid.iter().map(blocks)) });
+        let scalar = |symbol| ScalarArgument { name: self.symbols.name(&rewriter.program, symbol), bytes: 8 };
+        let described = Kernel {
+            name: name.clone(),
+            shape: task.style.name().to_owned(),
+            threads: (first.warps * WARP) as u32,
+            shared_bytes: first.shared_bytes as u64,
+            index_bits,
+            scalars: symbols.into_iter().map(scalar).collect(),
+            buffers: globals.into_iter().map(|global| self.bind(global, before)).collect::<Result<_, _>>()?,
+            variant_of: None,
+            lines,
+        };
+        (kernel.name, kernel.summary) = (name, kernel::summary(task, &described.lines) + &title);
+        self.tile_kernels.push((described, kernel));
         Ok(())
     }
 
@@ -215,10 +293,7 @@ impl<'a> Builder<'a> {
                     self.buffers.add(program, &mut self.symbols, global.buffer, BufferOrigin::Temporary, Some(slots));
                 here.push(Step::Allocate { buffer: entry.name.clone() });
             }
-            buffers.push(Binding { name: self.buffer(global.buffer, before)?, written: global.written });
-            if let Some(entry) = self.buffers.get(global.buffer) {
-                (entry.read, entry.written) = (entry.read || global.read, entry.written || global.written);
-            }
+            buffers.push(self.bind(global, before)?);
         }
         let scalars = symbols.iter().zip(&kernel.parameters).map(|(symbol, slot)| ScalarArgument {
             name: self.symbols.name(program, *symbol),

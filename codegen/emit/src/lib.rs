@@ -6,10 +6,11 @@ mod print;
 use std::collections::BTreeMap;
 
 use fusescope_check::Verified;
+use fusescope_cost::{Hardware, default_machine};
 use fusescope_dependence::bounds;
-use fusescope_ir::{Node, Program, find};
+use fusescope_ir::{Node, Program, VarId, find};
 use fusescope_kernel::{Error, refused};
-use fusescope_manifest::{Manifest, identifier};
+use fusescope_manifest::{Manifest, Namer, identifier};
 use fusescope_mapping::{Backend, Target, VerifiedMapping};
 use fusescope_poly::Solver;
 
@@ -53,13 +54,38 @@ pub fn check(program: &Program, solver: &Solver) -> Result<(), Error> {
     }
 }
 
-/// The kernels of a program whose original has passed [`check`]. Names start with `stem`, or else the function's.
+/// The machine, and the values of symbols, for which the configurations of Triton's kernels are chosen.
+#[derive(Clone, Copy)]
+pub struct TunedFor<'a> {
+    pub hardware: &'a Hardware,
+    pub sizes: &'a BTreeMap<VarId, i64>,
+}
+
+/// [`emit_for`] the usual card, at unknown sizes.
 pub fn emit(program: &Verified, target: &Target, stem: Option<&str>, solver: &Solver) -> Result<Emitted, Error> {
-    let stem = identifier(stem.unwrap_or(&program.name));
+    let tuning = TunedFor { hardware: &Hardware::of(&default_machine(true)), sizes: &BTreeMap::new() };
+    emit_for(tuning, program, target, stem, solver)
+}
+
+/// The kernels of a program whose original has passed [`check`]. Names start with `stem`, or else the function's.
+pub fn emit_for(
+    tuning: TunedFor,
+    program: &Verified,
+    target: &Target,
+    stem: Option<&str>,
+    solver: &Solver,
+) -> Result<Emitted, Error> {
+    let label = stem.unwrap_or(&program.name);
+    // A Python module has the name of its function, which must not be a keyword or hide a module that it imports.
+    let stem = if target.has_tile_form() { Namer::for_python().fresh(label) } else { identifier(label) };
     let mapping = fusescope_mapping::kernels(program, target, solver).map_err(|it| refused(it.at, it.to_string()))?;
-    let Built { manifest, kernels, constants, elided, mut namer } =
-        build(&mapping.rewriter, target, &stem, &mapping.steps)?;
-    let mut source = print::source(&manifest, &kernels);
+    let Built { manifest, kernels, tile_kernels, constants, elided, mut namer } =
+        build(&mapping, target, &stem, tuning)?;
+    let mut source = if target.has_tile_form() {
+        fusescope_triton::module(&manifest, &tile_kernels, &stem, &mut namer)
+    } else {
+        print::source(&manifest, &kernels)
+    };
     let json = serde_json::to_string_pretty(&manifest).expect("a manifest is plain data") + "\n";
     let mut others = vec![(format!("{stem}.json"), json)];
     if target.backend == Backend::Cuda {

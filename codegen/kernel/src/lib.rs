@@ -9,4 +9,4 @@ mod unused;
 pub use code::{Array, Cells, For, Kernel, Scalar, Slot, Space, Stmt, Type, Variable};
 pub use error::{Error, Position, refused};
 pub use expr::{Builtin, Expr, ExprKind, Operator, Primitive};
-pub use lower::{Lowered, lower, lower_variant};
+pub use lower::{Global, Lowered, lines, lower, lower_variant, summary};

@@ -81,5 +81,6 @@ fn describe(
         shape,
         read: false,
         written: false,
+        may_overlap: source.alias_class.is_some(),
     }
 }

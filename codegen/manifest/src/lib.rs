@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use buffers::Buffers;
 pub use formula::Formula;
-pub use namer::{Namer, identifier};
+pub use namer::{Namer, comment, identifier};
 pub use symbols::{Symbol, Symbols};
 
 use fusescope_mapping::Backend;
@@ -123,6 +123,9 @@ pub struct Buffer {
     pub bytes: Formula,
     pub read: bool,
     pub written: bool,
+    /// The kernels allow for that. No other buffer that is written may overlap another.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_overlap: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Turns any label into an identifier that is legal in all three languages, and new.
+//! Turns any label into a new identifier that is legal in the three languages like C, or in Python.
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +20,14 @@ const RESERVED: &str = "\
     min max lane load store Vector minimum maximum power floor_div floor_mod from_half to_half from_bfloat to_bfloat \
     from_bits is_nan thread_id group_id group_count scalars stream status arguments groups check launch release";
 
+/// Python's keywords, and the names that a Triton module uses itself.
+const RESERVED_IN_PYTHON: &str = "\
+    False None True and as assert async await break class continue def del elif else except finally for from global if \
+    import in is lambda nonlocal not or pass raise return try while with yield \
+    bytearray float getattr isinstance len list max min range tuple type TypeError ValueError \
+    contextlib functools libdevice math numpy operator pathlib tl torch triton types warnings \
+    blocks debug device grid num_ctas num_stages num_warps self warmup enable_fp_fusion";
+
 /// Families of built-in names and helpers.
 const RESERVED_STARTS: [&str; 6] = ["as_", "cl_", "convert_", "cuda", "FUSESCOPE", "fs_"];
 
@@ -27,18 +35,25 @@ const LONGEST_NAME: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Namer {
+    is_python: bool,
     taken: HashSet<String>,
     /// The last number that was tried after each name.
     copies: HashMap<String, usize>,
 }
 
 impl Namer {
+    pub fn for_python() -> Self {
+        Self { is_python: true, ..Self::default() }
+    }
+
     pub fn fresh(&mut self, label: &str) -> String {
         let base = identifier(label);
+        let is_free =
+            if self.is_python { RESERVED_IN_PYTHON.split(' ').all(|it| it != base) } else { !is_reserved(&base) };
         let copies = self.copies.entry(base.clone()).or_default();
         loop {
             *copies += 1;
-            let name = if *copies == 1 && !is_reserved(&base) { base.clone() } else { format!("{base}_{copies}") };
+            let name = if *copies == 1 && is_free { base.clone() } else { format!("{base}_{copies}") };
             if self.taken.insert(name.clone()) {
                 return name;
             }
@@ -61,6 +76,12 @@ pub fn identifier(label: &str) -> String {
         name.make_ascii_lowercase();
     }
     name.trim_end_matches('_').to_owned()
+}
+
+/// A user's text in a form that cannot end a comment, or continue it on the next line.
+pub fn comment(text: &str) -> String {
+    let safe = |letter: char| letter.is_ascii_alphanumeric() || "_.%@#$-:<> ".contains(letter);
+    text.chars().take(200).map(|letter| if safe(letter) { letter } else { '_' }).collect()
 }
 
 fn is_reserved(name: &str) -> bool {

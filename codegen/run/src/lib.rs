@@ -2,6 +2,7 @@
 
 mod check;
 mod device;
+pub mod in_place;
 mod limits;
 mod measure;
 mod probe;
@@ -14,8 +15,8 @@ mod widen;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use fusescope_cost::Hardware;
 use fusescope_cost::estimate::Sizes;
+use fusescope_cost::{Hardware, Machine, Price};
 use fusescope_interp::{Inputs, Outputs};
 use fusescope_ir::Program;
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
@@ -24,7 +25,7 @@ use crate::device::on_device;
 
 pub use check::{Check, Verdict};
 pub use device::nvrtc::{Compiled, compile_cuda};
-pub use device::{Availability, DeviceInfo, devices};
+pub use device::{Availability, DeviceInfo, devices, passed_over_card};
 pub use report::{KernelTime, Progress, RunReport, Timings};
 
 use crate::device::Device;
@@ -59,6 +60,10 @@ pub struct Run {
     pub report: RunReport,
     /// What the device computed.
     pub outputs: Outputs,
+    /// What the kernels were planned for.
+    pub machine: Option<Machine>,
+    /// One for each of the report's `per_kernel`.
+    pub prices: Vec<Price>,
 }
 
 /// Plans kernels for the sizes of `inputs`, and runs them. Unless `settings` name a machine, the device is priced for.
@@ -219,14 +224,16 @@ impl Job<'_> {
         let shape = emitted.manifest.shape;
         let mut trial = self.trial(device, &emitted, reference.as_ref(), reporter)?;
         let unfused = self.write(&fusion::plan(program, &settings.unfused()), shape)?;
-        let (mut timings, mut per_kernel) = (None, None);
+        let (mut timings, mut per_kernel, mut prices) = (None, None, Vec::new());
         if options.bench {
             let stages = ["compiling unfused", "running unfused"];
             let baseline =
                 (unfused.source() != emitted.source()).then(|| self.start(device, &unfused, stages, reporter));
             timings = Some(timing::bench(device, &mut trial.session, baseline.transpose()?.as_mut(), reporter)?);
             let measured = timing::per_kernel(device, &mut trial.session, reporter)?;
-            per_kernel = Some(kernel_times(&emitted, &settings, plan.missing.is_empty(), measured));
+            let (sizes, target) = (Sizes::new(&settings.sizes), emitted.manifest.written_for());
+            prices = fusescope_cost::of_kernels(&emitted.mapping, &target, &settings.hardware(), &sizes);
+            per_kernel = Some(kernel_times(&emitted, &prices, plan.missing.is_empty(), measured));
         }
         let report = RunReport {
             function: program.name.clone(),
@@ -243,7 +250,7 @@ impl Job<'_> {
             timings,
             per_kernel,
         };
-        Ok(Run { report, outputs: trial.outputs })
+        Ok(Run { report, outputs: trial.outputs, machine: settings.machine, prices })
     }
 
     fn settings_for<D: Device>(&self, device: &mut D, reporter: &mut Reporter) -> Result<Settings, Error> {
@@ -282,18 +289,16 @@ impl Job<'_> {
         let (mut best, mut tried) = ((f64::INFINITY, first), HashSet::new());
         for (done, shape) in shapes.iter().enumerate() {
             reporter.at("tuning", done, shapes.len())?;
-            let emitted = self.write(plan, shape.shape)?;
-            let fits = session::check_limits(device, &emitted, self.inputs, self.program.at).is_ok();
-            if !fits || !tried.insert(emitted.source().into_owned()) {
+            let Ok(emitted) = self.write(plan, shape.shape) else { continue };
+            if !tried.insert(emitted.source().into_owned()) {
                 continue;
             }
             let mut within = |_| (reporter.0)(Progress { stage: "tuning", done, total: shapes.len() });
-            let mut trial = self.trial(device, &emitted, reference, &mut Reporter(&mut within))?;
-            if !trial.passed() {
-                continue;
-            }
-            let time = timing::median(device, &mut trial.session)?;
-            drop(trial);
+            let outcome = self.trial(device, &emitted, reference, &mut Reporter(&mut within)).and_then(|mut trial| {
+                if trial.passed() { timing::median(device, &mut trial.session) } else { Ok(f64::INFINITY) }
+            });
+            // A device may refuse one shape, for its registers or its threads, and take the next.
+            let time = if outcome == Err(Error::Cancelled) { outcome? } else { outcome.unwrap_or(f64::INFINITY) };
             if time < best.0 {
                 best = (time, emitted);
             }
@@ -303,9 +308,7 @@ impl Job<'_> {
 }
 
 /// There is no prediction unless the length of every loop `is_known` before the run.
-fn kernel_times(emitted: &Emitted, settings: &Settings, is_known: bool, measured: Vec<f64>) -> Vec<KernelTime> {
-    let (sizes, target) = (Sizes::new(&settings.sizes), emitted.manifest.written_for());
-    let prices = fusescope_cost::of_kernels(&emitted.mapping, &target, &settings.hardware(), &sizes);
+fn kernel_times(emitted: &Emitted, prices: &[Price], is_known: bool, measured: Vec<f64>) -> Vec<KernelTime> {
     let times = emitted.manifest.kernels.iter().zip(measured).zip(prices).map(|((kernel, ms), price)| KernelTime {
         name: kernel.name.clone(),
         shape: kernel.shape.clone(),

@@ -198,7 +198,7 @@ fn given_scalars<'a>(manifest: &'a Manifest, inputs: &Inputs) -> HashMap<&'a str
     scalars.collect()
 }
 
-fn extended(ty: ScalarType, bits: u64) -> u64 {
+pub fn extended(ty: ScalarType, bits: u64) -> u64 {
     let spare = if ty.is_float() { 0 } else { 64 - ty.bits() };
     ((bits << spare) as i64 >> spare) as u64
 }

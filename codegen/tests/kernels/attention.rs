@@ -23,11 +23,12 @@ fn plain(_: &mut Graph, scores: Tensor) -> Tensor {
     scores
 }
 
+const CAUSAL: &str = "%seen = arith.cmpi sle, @k, @q : index
+                      %never = arith.constant 0xFF800000 : T
+                      %r = arith.select %seen, %a, %never : T";
+
 fn causal(graph: &mut Graph, scores: Tensor) -> Tensor {
-    let body = "%seen = arith.cmpi sle, @k, @q : index
-                %never = arith.constant 0xFF800000 : T
-                %r = arith.select %seen, %a, %never : T";
-    graph.map(&[&scores], "hgqk", body)
+    graph.map(&[&scores], "hgqk", CAUSAL)
 }
 
 fn capped_and_biased(graph: &mut Graph, scores: Tensor) -> Tensor {
@@ -49,6 +50,49 @@ pub fn large(length: i64) -> Case {
     attention([length, length, 64], causal)
 }
 
+/// Causal, as PyTorch exports it: products sum in `f32`, and the scores and the weights are rounded to `element`.
+pub fn narrow(element: &'static str, length: i64, depth: i64) -> Case {
+    let mut graph = Graph::new("hqkde", [2, length, length, depth, depth]);
+    graph.element = element;
+    let [q, k, v] = [("q", "hqd"), ("k", "hkd"), ("v", "hke")].map(|(name, axes)| graph.argument(name, axes));
+    let [widen, round] = [format!("arith.extf %a : {element} to f32"), format!("arith.truncf %a : f32 to {element}")];
+    let product = |graph: &mut Graph, factors: [&Tensor; 2], axes| {
+        graph.element = "f32";
+        let body = format!(
+            "%x = {widen}\n%y = {}\n%p = arith.mulf %x, %y : T\n%r = arith.addf %old, %p : T",
+            widen.replace("%a", "%b")
+        );
+        let sums = graph.reduce(&factors, axes, "0.0", &body);
+        graph.element = element;
+        graph.map(&[&sums], axes, &format!("%r = {round}"))
+    };
+    let scores = product(&mut graph, [&q, &k], "hqk");
+    graph.element = "f32";
+    let scores = graph.map(&[&scores], "hqk", &format!("%wide = {widen}\n{}", CAUSAL.replace("%a,", "%wide,")));
+    let weights = graph.softmax(&scores);
+    graph.element = element;
+    let weights = graph.map(&[&weights], "hqk", &format!("%r = {round}"));
+    let result = product(&mut graph, [&weights, &v], "hqe");
+    graph.case(&[&result])
+}
+
+/// With masked rows, symbolic lengths, and 16-bit floats.
+pub fn hard_cases() -> [Case; 3] {
+    let mask = |place: &[usize], value| match *place {
+        [0, _] | [1, ..70] | [2, 3..100] => f64::NEG_INFINITY,
+        [3, _] => f32::MIN.into(),
+        [4, 90] => f64::INFINITY,
+        [5, 90] => f64::NAN,
+        [6, key] => key as f64 * 50.0,
+        _ => value,
+    };
+    [
+        attention([20, 100, 8], capped_and_biased).joined().with_values(3, mask),
+        attention([SYMBOL, SYMBOL, 8], causal).joined().with(&[("q.2", 70), ("k.1", 67), ("v.1", 67)]),
+        narrow("f16", 70, 16).joined(),
+    ]
+}
+
 #[test]
 fn it_is_right_with_each_scoring_and_at_ragged_sizes() {
     for (sizes, scoring) in
@@ -61,23 +105,11 @@ fn it_is_right_with_each_scoring_and_at_ragged_sizes() {
 }
 
 #[test]
-fn masked_rows_and_masked_starts_give_what_the_original_gives() {
-    let mask = |place: &[usize], value| match *place {
-        [0, _] | [1, ..70] | [2, 3..100] => f64::NEG_INFINITY,
-        [3, _] => f32::MIN.into(),
-        [4, 90] => f64::INFINITY,
-        [5, 90] => f64::NAN,
-        [6, key] => key as f64 * 50.0,
-        _ => value,
-    };
-    attention([20, 100, 8], capped_and_biased).joined().with_values(3, mask).passes_on_each_backend();
-}
-
-#[test]
-fn its_lengths_may_be_symbols() {
-    let case = attention([SYMBOL, SYMBOL, 8], causal).joined();
-    assert!(is_one_kernel(&case));
-    case.with(&[("q.2", 70), ("k.1", 67), ("v.1", 67)]).passes_on_each_backend();
+fn masked_rows_symbolic_lengths_and_16_bit_floats_give_what_the_original_gives() {
+    for case in hard_cases() {
+        assert!(is_one_kernel(&case));
+        case.passes_on_each_backend();
+    }
 }
 
 #[test]

@@ -19,9 +19,10 @@ fn lacks_nvrtc(advice: String) {
     if cfg!(target_os = "linux") { missing(advice) } else { left_out(advice) }
 }
 
+/// NVRTC 12 compiles for `sm_80`, and 13 for later cards.
 fn compiled(case: &Case, architecture: i32) -> Option<Compiled> {
     let bundle = case.emit(Backend::Cuda, Tuning::CARD);
-    match compile_cuda(&bundle.source(), architecture) {
+    match compile_cuda(&bundle.source(), architecture, if architecture > 80 { 13 } else { 12 }) {
         Ok(compiled) => Some(compiled),
         Err(Error::NoDevice(advice)) => {
             lacks_nvrtc(advice);
@@ -71,10 +72,10 @@ fn aligned_rows_move_in_vectors() {
 }
 
 #[test]
-fn a_card_that_the_compiler_does_not_know_is_named() {
-    match compile_cuda("", 9990).unwrap_err() {
+fn a_card_that_is_older_than_the_compiler_is_named() {
+    match compile_cuda("", 20, 13).unwrap_err() {
         Error::NoDevice(advice) => lacks_nvrtc(advice),
-        error => assert!(error.to_string().contains("cannot compile for sm_9990"), "{error}"),
+        error => assert!(error.to_string().contains("cannot compile for sm_20"), "{error}"),
     }
 }
 

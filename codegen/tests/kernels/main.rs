@@ -17,4 +17,5 @@ mod refusals;
 mod released;
 mod shapes;
 mod support;
+mod triton;
 mod variants;

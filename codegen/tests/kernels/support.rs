@@ -147,8 +147,9 @@ impl Case {
 
 pub fn has_device(backend: Backend) -> bool {
     static FOUND: LazyLock<Vec<Availability>> = LazyLock::new(devices);
-    let advice = FOUND.iter().find(|found| found.target == backend).unwrap().advice.as_ref();
-    advice.inspect(|advice| if backend == Backend::Cuda { left_out(advice) } else { missing(advice) }).is_none()
+    let Availability { advice, unusable, .. } = FOUND.iter().find(|found| found.target == backend).unwrap();
+    let lacks_card = backend == Backend::Cuda && unusable.is_empty();
+    advice.as_ref().inspect(|advice| if lacks_card { left_out(advice) } else { missing(advice) }).is_none()
 }
 
 /// Each backend that has a device here, with the shapes to try on it.

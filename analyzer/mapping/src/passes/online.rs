@@ -144,7 +144,8 @@ fn one_pass(rewriter: &mut Rewriter, target: &Target, block: &[Node]) -> Option<
     let mut adds = vec![Node::Statement(add.finish())];
 
     let mut chunks = Band { axes: vec![Axis::of(maximum.inner)], body: maximum.inner.body.clone(), at };
-    let length = even_chunk(count, longest_chunk);
+    // A tensor's extents are powers of two.
+    let length = if target.has_tile_form() { CHUNK } else { even_chunk(count, longest_chunk) };
     let within = chunks.strip_mine(rewriter, 0, length);
     let again = rewriter.axis(rewriter.name(within.var).to_owned(), &within.count);
     replace(&mut adds, sum.inner.var, &(chunks.axes[0].index() * length + again.var));
@@ -163,7 +164,7 @@ fn one_pass(rewriter: &mut Rewriter, target: &Target, block: &[Node]) -> Option<
     let mode = LoopMode::Reduction(vec![Reduction { buffer: partial, ..sum.total.clone() }]);
     chunks.body =
         vec![within.around(chunks.body, maximum.inner.mode.clone(), at), follow, again.around(adds, mode, at)];
-    if !target.is_serial() {
+    if !target.is_serial() && !target.has_tile_form() {
         rows::read_once(rewriter, &mut chunks.body, length);
     }
     let start = write::statement(ty, at, |writer| {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::accumulate;
 
-fn is_narrow(ty: ScalarType) -> bool {
+pub fn is_narrow(ty: ScalarType) -> bool {
     matches!(ty, ScalarType::F16 | ScalarType::BF16)
 }
 

@@ -9,6 +9,7 @@ use fusescope_transform::{Band, Rewriter};
 
 use crate::contraction::{self, Matrices, Tiled};
 use crate::mapper::Mapper;
+use crate::tile_form::products;
 use crate::{Target, Task, ceil_div};
 
 /// With fewer rows, columns or terms, copying the factors costs more than it saves.
@@ -31,6 +32,11 @@ pub fn recognize(rewriter: &mut Rewriter, target: &Target, band: &mut Band) -> O
 }
 
 pub fn task(mapper: &mut Mapper, band: &Band, matrices: &Matrices) -> Option<Task> {
+    if mapper.target.has_tile_form() {
+        let sides = || [band, &matrices.band].map(|it| it.clone().into_loops(&LoopMode::Parallel));
+        let is_confirmed = mapper.confirms("the matrices of a contraction", sides);
+        return products::contraction(&mapper.rewriter, matrices).filter(|_| is_confirmed);
+    }
     let mut task = if mapper.target.is_cpu_code() {
         processor::task(mapper, band, matrices)
     } else {

@@ -65,6 +65,11 @@ impl<'a> Launcher<'a> {
     pub fn header(&self) -> String {
         let (stem, function) = (self.stem, comment(&self.manifest.function));
         let parameters = self.parameters();
+        let shared = self.manifest.buffers.iter().filter(|it| it.may_overlap).map(|it| &it.name[..]);
+        let exception = match &shared.collect::<Vec<_>>()[..] {
+            [] => String::new(),
+            names => format!(",\n * unless both are among {}", names.join(", ")),
+        };
         let meanings: String = parameters.iter().map(|it| format!(" *   {}: {}\n", it.name, it.meaning)).collect();
         format!(
             "\
@@ -79,7 +84,7 @@ extern \"C\" {{
 #endif
 
 /* Queues the kernels, and returns a cudaError_t: 0 if all went well. Arrays are dense and row-major, in device
- * memory, and aligned to 16 bytes.
+ * memory, and aligned to 16 bytes. One that is written must not overlap any other{exception}.
  *
 {meanings} */
 {};

@@ -12,7 +12,7 @@ mod wgsl_helpers;
 use std::collections::HashMap;
 
 use fusescope_kernel::{Builtin, Cells, Expr, For, Kernel, Primitive, Scalar, Slot, Space, Stmt, Type};
-use fusescope_manifest::{Feature, Manifest, Namer};
+use fusescope_manifest::{Feature, Manifest, Namer, comment};
 use fusescope_mapping::per_backend;
 
 use expr::Text;
@@ -82,12 +82,6 @@ pub fn features(kernel: &Kernel) -> Vec<Feature> {
         _ => None,
     };
     scalars.iter().filter_map(feature).collect()
-}
-
-/// A user's text in a form that cannot end a comment, or continue it on the next line.
-pub fn comment(text: &str) -> String {
-    let safe = |letter: char| letter.is_ascii_alphanumeric() || "_.%@#$-:<> ".contains(letter);
-    text.chars().take(200).map(|letter| if safe(letter) { letter } else { '_' }).collect()
 }
 
 struct Printer<'a> {

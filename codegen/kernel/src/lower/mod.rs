@@ -80,13 +80,9 @@ fn lower_for(
     host: &mut Symbols,
 ) -> Result<Lowered, Error> {
     let lines = lines(task);
-    let span = match lines[..] {
-        [first, .., last] => format!("Lines {first} to {last}"),
-        _ => format!("Line {}", task.band.at.line),
-    };
     let kernel = Kernel {
         name,
-        summary: format!("{span}: {}.", task.style.description()),
+        summary: summary(task, &lines),
         threads: task.threads,
         // Left to itself, ptxas spills a few of a tile's registers to fit more groups.
         resident_groups: matches!(task.style, Style::Tiles | Style::Rescaled).then_some(1),
@@ -114,7 +110,16 @@ fn lower_for(
     Ok(Lowered { kernel, groups, globals, symbols, lines, tests })
 }
 
-fn lines(task: &Task) -> Vec<u32> {
+/// A sentence on where a kernel comes from and how it spreads its work.
+pub fn summary(task: &Task, lines: &[u32]) -> String {
+    let span = match lines {
+        [first, .., last] => format!("Lines {first} to {last}"),
+        _ => format!("Line {}", task.band.at.line),
+    };
+    format!("{span}: {}.", task.style.description())
+}
+
+pub fn lines(task: &Task) -> Vec<u32> {
     let mut lines = vec![task.band.at.line];
     walk(&task.band.body, &mut |node| match node {
         Node::Loop(inner) => lines.push(inner.at.line),

@@ -10,10 +10,12 @@ use cudarc::nvrtc::Ptx;
 use fusescope_kernel::Error;
 use fusescope_manifest::{Feature, Manifest};
 use fusescope_mapping::{Backend, Target, Tuning};
+use fusescope_words::printable;
 
-use super::{Device, DeviceInfo, Launch, Limits, failed, nvrtc, pick};
+use super::nvrtc::{self, Compiled};
+use super::{Device, DeviceInfo, Launch, Limits, failed, pick};
 
-const ADVICE: &str = "no CUDA device: it takes an NVIDIA card, its driver and NVRTC 12 (PyPI: nvidia-cuda-nvrtc-cu12)";
+const ADVICE: &str = "no CUDA device: it takes an NVIDIA card, its driver, and NVRTC 12 or 13";
 
 /// More than any card's last cache.
 const FLUSH_BYTES: usize = 256 << 20;
@@ -35,25 +37,39 @@ fn in_words(error: DriverError) -> String {
     format!("{} ({:?})", error.error_string().unwrap_or_default().to_string_lossy(), error.0)
 }
 
+/// The cards that the driver has, whether or not there is a compiler for them.
+pub fn cards() -> Result<Vec<DeviceInfo>, Error> {
+    // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of us.
+    let count = match unsafe { sys::is_culib_present() }.then(CudaContext::device_count) {
+        None | Some(Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => Err(ADVICE.to_owned()),
+        Some(count) => count.map_err(|error| format!("NVIDIA's driver does not start: {}", in_words(error))),
+    };
+    let describe = |ordinal| {
+        let device = result::device::get(ordinal)?;
+        // SAFETY: the driver has just named this device.
+        let memory = unsafe { result::device::total_mem(device) }? as u64;
+        Ok(DeviceInfo { name: result::device::get_name(device)?, is_cpu: false, memory: Some(memory) })
+    };
+    (0..count.map_err(Error::NoDevice)?).map(describe).collect::<Result<_, _>>().map_err(fault)
+}
+
+/// The latest major version of CUDA that the driver serves. It must have been loaded.
+fn driver_version() -> Result<i32, Error> {
+    let mut version = 0;
+    // SAFETY: it writes one integer.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(fault)?;
+    Ok(version / 1000)
+}
+
 impl Device for Cuda {
     type Buffer = CudaSlice<u8>;
     type Module = Vec<CudaFunction>;
 
     fn list() -> Result<Vec<DeviceInfo>, Error> {
-        // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of us.
-        let count = match unsafe { sys::is_culib_present() }.then(CudaContext::device_count) {
-            None | Some(Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => Err(ADVICE.to_owned()),
-            Some(count) => count.map_err(|error| format!("NVIDIA's driver does not start: {}", in_words(error))),
-        };
-        let count = count.map_err(Error::NoDevice)?;
-        nvrtc::require()?;
-        let describe = |ordinal| {
-            let device = result::device::get(ordinal)?;
-            // SAFETY: the driver has just named this device.
-            let memory = unsafe { result::device::total_mem(device) }? as u64;
-            Ok(DeviceInfo { name: result::device::get_name(device)?, is_cpu: false, memory: Some(memory) })
-        };
-        (0..count).map(describe).collect::<Result<_, _>>().map_err(fault)
+        let cards = cards()?;
+        let idle = |cause| Error::NoDevice(format!("{} cannot run CUDA: {cause}", printable(&cards[0].name)));
+        nvrtc::require(driver_version()?).map_err(idle)?;
+        Ok(cards)
     }
 
     fn open(position: usize) -> Result<Self, Error> {
@@ -94,9 +110,9 @@ impl Device for Cuda {
             return Ok(Vec::new());
         }
         let (major, minor) = self.context.compute_capability().map_err(fault)?;
-        // Machine code loads on a driver that is older than the compiler, where PTX would not.
-        let compiled = nvrtc::compile_cuda(source, major * 10 + minor)?;
-        let module = self.context.load_module(Ptx::from_binary(compiled.cubin)).map_err(fault)?;
+        let Compiled { cubin, ptx, .. } = nvrtc::compile_cuda(source, major * 10 + minor, driver_version()?)?;
+        let image = if cubin.is_empty() { Ptx::from_src(ptx) } else { Ptx::from_binary(cubin) };
+        let module = self.context.load_module(image).map_err(fault)?;
         manifest.kernels.iter().map(|kernel| module.load_function(&kernel.name).map_err(fault)).collect()
     }
 

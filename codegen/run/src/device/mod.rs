@@ -33,6 +33,8 @@ pub struct Availability {
     pub devices: Vec<DeviceInfo>,
     /// If there is none: why, and what to install.
     pub advice: Option<String>,
+    /// Cards that are present, but lack what `advice` names.
+    pub unusable: Vec<DeviceInfo>,
 }
 
 /// Looks for the devices of every backend.
@@ -42,9 +44,18 @@ pub fn devices() -> Vec<Availability> {
 
 fn availability(target: Backend) -> Availability {
     match per_backend(target, [cuda::Cuda::list, opencl::OpenCl::list, wgsl::Wgsl::list])() {
-        Ok(devices) => Availability { target, devices, advice: None },
-        Err(error) => Availability { target, devices: Vec::new(), advice: Some(error.to_string()) },
+        Ok(devices) => Availability { target, devices, advice: None, unusable: Vec::new() },
+        Err(error) => {
+            let unusable = if target == Backend::Cuda { cuda::cards().unwrap_or_default() } else { Vec::new() };
+            Availability { target, devices: Vec::new(), advice: Some(error.to_string()), unusable }
+        }
     }
+}
+
+/// Why [`best_backend`] passes over a card that CUDA could use, if it does.
+pub fn passed_over_card() -> Option<String> {
+    let found = availability(Backend::Cuda);
+    found.advice.filter(|_| !found.unusable.is_empty())
 }
 
 /// The first backend that has a card, or else the first that has any device.

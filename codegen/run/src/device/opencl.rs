@@ -1,5 +1,6 @@
 //! OpenCL devices.
 
+use std::ffi::c_void;
 use std::ptr;
 
 use fusescope_kernel::Error;
@@ -11,7 +12,7 @@ use opencl3::device::{self, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_FP_CORREC
 use opencl3::error_codes::ClError;
 use opencl3::event::Event;
 use opencl3::kernel::Kernel;
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
@@ -48,7 +49,9 @@ fn found() -> Result<Vec<(device::Device, DeviceInfo)>, Error> {
         Some((device, DeviceInfo { name: device.name().ok()?, is_cpu, memory: device.global_mem_size().ok() }))
     };
     let mut all: Vec<_> = ids.map(device::Device::new).filter_map(describe).collect();
-    all.sort_by_key(|(_, info)| (info.is_cpu, std::cmp::Reverse(info.memory)));
+    // An integrated GPU counts the host's memory as its own, which may be more than a card has.
+    let is_integrated = |device: &device::Device| device.host_unified_memory().unwrap_or(false);
+    all.sort_by_key(|(device, info)| (info.is_cpu, is_integrated(device), std::cmp::Reverse(info.memory)));
     if all.is_empty() { Err(Error::NoDevice(ADVICE.to_owned())) } else { Ok(all) }
 }
 
@@ -58,6 +61,25 @@ impl OpenCl {
         self.events.push(event.map_err(fault)?);
         self.queued += 1;
         if self.queued.is_multiple_of(QUEUE_LENGTH) { self.wait() } else { Ok(()) }
+    }
+
+    /// A buffer over the host's memory, which must be valid whenever a command uses it.
+    pub unsafe fn wrap(&self, address: *mut c_void, bytes: usize) -> Result<Buffer<u8>, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, address) }.map_err(fault)
+    }
+
+    /// OpenCL lets a driver work on a copy of wrapped memory, as some do where it is not aligned to a page.
+    pub fn works_in_place(&mut self) -> Result<bool, Error> {
+        let mut words = Box::new([0u64; 2]);
+        let address = (&raw mut words[1]).cast::<u8>().wrapping_add(4);
+        // SAFETY: the four bytes lie in `words`, which outlives the buffer and the wait.
+        unsafe {
+            let mut buffer = self.wrap(address.cast(), 4)?;
+            self.queue.enqueue_fill_buffer(&mut buffer, &[1], 0, 4, &[]).map_err(fault)?;
+            self.wait()?;
+            Ok(address.read_volatile() == 1)
+        }
     }
 }
 
@@ -105,7 +127,18 @@ impl Device for OpenCl {
             if manifest.exact && self.rounds_correctly { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
         let program = Program::create_and_build_from_source(&self.context, source, &format!("-w{rounding}"));
         let program = program.map_err(|log| failed(Backend::OpenCl, log))?;
-        manifest.kernels.iter().map(|kernel| Kernel::create(&program, &kernel.name).map_err(fault)).collect()
+        let create = |fusescope_manifest::Kernel { name, threads, .. }: &fusescope_manifest::Kernel| {
+            let kernel = Kernel::create(&program, name).map_err(fault)?;
+            // One that takes many registers gets fewer threads than the device's most.
+            match kernel.get_work_group_size(self.context.default_device()).map_err(fault)? {
+                most if most < *threads as usize => Err(failed(
+                    Backend::OpenCl,
+                    format!("{name} needs {threads} threads in a work-group, and may have {most}; try --tune"),
+                )),
+                _ => Ok(kernel),
+            }
+        };
+        manifest.kernels.iter().map(create).collect()
     }
 
     fn allocate(&mut self, bytes: usize, fill: u8) -> Result<Self::Buffer, Error> {

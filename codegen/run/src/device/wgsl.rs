@@ -29,7 +29,18 @@ pub struct Wgsl {
     batched: usize,
     /// The first error, which `wgpu` reports by a callback.
     error: Arc<Mutex<Option<String>>>,
+    clock: Option<Clock>,
 }
+
+/// The timestamps of the first and the last pass of some work. Metal stamps only passes that dispatch something.
+struct Clock {
+    queries: wgpu::QuerySet,
+    has_started: bool,
+}
+
+/// A dispatch that changes nothing, but keeps its place before or after a copy to its buffer.
+const MARKER: &str = "@group(0) @binding(0) var<storage, read_write> words: array<atomic<u32>>;
+@compute @workgroup_size(1) fn main() { atomicOr(&words[0], 0u); }";
 
 fn fault(cause: impl std::fmt::Display) -> Error {
     failed(Backend::Wgsl, cause)
@@ -109,13 +120,40 @@ impl Wgsl {
         })
     }
 
-    fn stamp(&mut self, query_set: &wgpu::QuerySet, index: u32) {
-        let writes = wgpu::ComputePassTimestampWrites {
+    fn queue_copy(&mut self, from: &wgpu::Buffer, to: &wgpu::Buffer, bytes: usize) {
+        self.encoder().copy_buffer_to_buffer(from, 0, to, 0, bytes.next_multiple_of(4) as u64);
+    }
+
+    fn dispatch(&mut self, pipeline: &wgpu::ComputePipeline, buffers: &[&wgpu::Buffer], [x, y]: [u32; 2]) {
+        let entry =
+            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
+        let entries: Vec<_> = (0..).zip(buffers.iter().copied()).map(entry).collect();
+        let layout = &pipeline.get_bind_group_layout(0);
+        let group =
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let clock = self.clock.as_mut().map(|it| (it.queries.clone(), std::mem::replace(&mut it.has_started, true)));
+        let timestamp_writes = clock.as_ref().map(|(query_set, has_started)| wgpu::ComputePassTimestampWrites {
             query_set,
-            beginning_of_pass_write_index: None,
-            end_of_pass_write_index: Some(index),
-        };
-        self.encoder().begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) });
+            beginning_of_pass_write_index: (!has_started).then_some(0),
+            end_of_pass_write_index: Some(1),
+        });
+        let mut pass =
+            self.encoder().begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups(x, y, 1);
+    }
+
+    fn marker(&self) -> wgpu::ComputePipeline {
+        let source = wgpu::ShaderSource::Wgsl(MARKER.into());
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        })
     }
 }
 
@@ -150,7 +188,7 @@ impl Device for Wgsl {
         device.on_uncaptured_error(Arc::new(move |cause: wgpu::Error| {
             sink.lock().into_iter().for_each(|mut first| _ = first.get_or_insert(cause.to_string()));
         }));
-        Ok(Self { info, limits, device, queue, encoder: None, batched: 0, error })
+        Ok(Self { info, limits, device, queue, encoder: None, batched: 0, error, clock: None })
     }
 
     fn info(&self) -> &DeviceInfo {
@@ -194,8 +232,8 @@ impl Device for Wgsl {
     }
 
     fn read(&mut self, buffer: &Self::Buffer, bytes: usize) -> Result<Vec<u8>, Error> {
-        let mut staging = self.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
-        self.copy(buffer, &mut staging, bytes)?;
+        let staging = self.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+        self.queue_copy(buffer, &staging, bytes);
         self.wait()?;
         // A failure to map shows when the range is asked for.
         staging.map_async(wgpu::MapMode::Read, .., drop);
@@ -213,25 +251,20 @@ impl Device for Wgsl {
             (!scalars.is_empty()).then(|| self.buffer(scalars.len(), BufferUsages::UNIFORM | BufferUsages::COPY_DST));
         let uniform = uniform.transpose()?;
         uniform.iter().for_each(|uniform| self.upload(uniform, &scalars));
-        let entry =
-            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
-        let entries: Vec<_> = (0..).zip(launch.buffers.iter().copied().chain(&uniform)).map(entry).collect();
-        let pipeline = &module[launch.kernel];
-        let layout = &pipeline.get_bind_group_layout(0);
-        let group =
-            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let buffers: Vec<_> = launch.buffers.iter().copied().chain(&uniform).collect();
         let rows = launch.groups.div_ceil(WGSL_GROUPS as u64);
-        let mut pass = self.encoder().begin_compute_pass(&Default::default());
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &group, &[]);
-        pass.dispatch_workgroups(launch.groups.div_ceil(rows) as u32, rows.try_into().map_err(fault)?, 1);
-        drop(pass);
+        let groups = [launch.groups.div_ceil(rows) as u32, rows.try_into().map_err(fault)?];
+        self.dispatch(&module[launch.kernel], &buffers, groups);
         self.batched += 1;
         if self.batched == BATCH { self.wait() } else { self.checked(()) }
     }
 
     fn copy(&mut self, from: &Self::Buffer, to: &mut Self::Buffer, bytes: usize) -> Result<(), Error> {
-        self.encoder().copy_buffer_to_buffer(from, 0, to, 0, bytes.next_multiple_of(4) as u64);
+        // Only passes have timestamps.
+        let marker = self.clock.is_some().then(|| self.marker());
+        marker.iter().for_each(|marker| self.dispatch(marker, &[to], [1, 1]));
+        self.queue_copy(from, to, bytes);
+        marker.iter().for_each(|marker| self.dispatch(marker, &[to], [1, 1]));
         self.checked(())
     }
 
@@ -246,11 +279,18 @@ impl Device for Wgsl {
         });
         let stamps = self.buffer(16, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
         self.wait()?;
-        self.stamp(&queries, 0);
-        work(self)?;
-        self.stamp(&queries, 1);
+        self.clock = Some(Clock { queries, has_started: false });
+        let outcome = work(self);
+        let clock = self.clock.take().filter(|clock| clock.has_started);
+        // Metal resolves zeros in the submission that writes the stamps.
+        outcome.and_then(|()| self.wait())?;
+        let Some(Clock { queries, .. }) = clock else { return Ok(0.0) };
         self.encoder().resolve_query_set(&queries, 0..2, &stamps, 0);
-        let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(&self.read(&stamps, 16)?);
-        Ok(end.saturating_sub(start) as f64 * f64::from(self.queue.get_timestamp_period()) / 1e6)
+        match bytemuck::pod_read_unaligned::<[u64; 2]>(&self.read(&stamps, 16)?) {
+            [start, end] if start < end => {
+                Ok((end - start) as f64 * f64::from(self.queue.get_timestamp_period()) / 1e6)
+            }
+            _ => Err(fault("its timestamps give a time of 0, so it cannot time kernels")),
+        }
     }
 }

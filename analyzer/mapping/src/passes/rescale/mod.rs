@@ -3,12 +3,13 @@
 //! Neighbouring queries are the lanes of a vector, so every reduction over the keys stays within its lane.
 
 mod factoring;
+pub mod form;
 mod mask;
 mod terms;
 mod tile;
 mod trace;
 
-use fusescope_ir::{BinaryOp, Condition, Node, Op, Value, VarId};
+use fusescope_ir::{BinaryOp, CastOp, Condition, Node, Op, Value, VarId};
 use fusescope_transform::{Axis, Rewriter};
 
 use crate::Footprint;
@@ -34,6 +35,8 @@ pub struct Attention {
     pub replaces: VarId,
     factored: Factored,
     hidden: Condition,
+    /// The original rounds the weights to 16 bits, which these terms do not.
+    rounds_weights: bool,
 }
 
 /// The factors are those of the last of the `top` nodes, each of which has its footprint.
@@ -56,12 +59,18 @@ pub fn recognize(
     let factors = if terms.uses(left, query) { [left, right] } else { [right, left] };
     let is_product =
         !terms.uses(factors[0], keys.var) && !terms.uses(factors[1], query) && terms.folds(product).len() == 1;
-    if !is_product || terms.ty(product) != terms.ty(factor) || !terms.folds(values.0).is_empty() {
+    let (factors, start) = (factors.map(|it| terms.extended(it)), terms.extended(fold.start));
+    if !is_product || terms.ty(start) != terms.ty(factor) || !terms.folds(values.0).is_empty() {
         return None;
     }
-    let score = terms.add_like(Term::Score, product);
-    let whole = terms.add_like(Term::Op(Op::Binary(BinaryOp::AddF, fold.start, score)), product);
+    let score = terms.add_like(Term::Score, start);
+    let mut whole = terms.add_like(Term::Op(Op::Binary(BinaryOp::AddF, start, score)), start);
+    if start != fold.start {
+        whole = terms.add_like(Term::Op(Op::Cast(CastOp::Float, whole)), product);
+    }
+    let rounds_weights = matches!(terms.op(factor), Some(Op::Cast(CastOp::Float, it)) if terms.ty(it).bits() == 16);
     let factor = terms.replaced(factor, product, whole);
+    let factor = terms.widened(factor, keys.var)?;
 
     let factored = factoring::factor(&mut terms, factor, keys.var)?;
     // The exponent takes the score's place in the tile, and the exponential then takes the exponent's.
@@ -70,5 +79,17 @@ pub fn recognize(
     };
     let are_left = is_left(factored.weight, true) && factored.totals.iter().all(|it| is_left(it.term, it.is_rescaled));
     let hidden = mask::hidden(rewriter, &terms, &factored);
-    are_left.then_some(Attention { terms, query, keys, values, depth, factors, score, replaces, factored, hidden })
+    are_left.then_some(Attention {
+        terms,
+        query,
+        keys,
+        values,
+        depth,
+        factors,
+        score,
+        replaces,
+        factored,
+        hidden,
+        rounds_weights,
+    })
 }

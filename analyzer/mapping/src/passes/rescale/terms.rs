@@ -1,9 +1,12 @@
 //! Expressions that span statements and loops. Equal ones are one value.
 
+use fusescope_interp::{decode_float, encode_float};
 use fusescope_ir::source::Location;
-use fusescope_ir::{BinaryOp, BufferId, Index, Op, ScalarType, Value, VarId};
+use fusescope_ir::{BinaryOp, BufferId, CastOp, Index, Op, ScalarType, Value, VarId};
 use fusescope_transform::write::Writer;
 use rustc_hash::FxHashMap;
+
+use crate::passes::widen::is_narrow;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -108,6 +111,45 @@ impl Terms {
             changed.insert(part, self.add_like(term, part));
         }
         changed[&value]
+    }
+
+    /// A 16-bit float as an `f32`. Any other value stays as it is.
+    pub fn extended(&mut self, value: Value) -> Value {
+        let (_, ty, at) = self.all[value.0 as usize];
+        let op = match self.op(value) {
+            _ if !is_narrow(ty) => return value,
+            Some(Op::Constant(bits)) => Op::Constant(encode_float(ScalarType::F32, decode_float(ty, bits))),
+            _ => Op::Cast(CastOp::Float, value),
+        };
+        self.add(Term::Op(op), ScalarType::F32, at)
+    }
+
+    /// `value`, where the reductions over a variable, and all that waits for them, no longer round to 16 bits.
+    /// What comes before them still does: a large negative mask may swallow a score there.
+    pub fn widened(&mut self, value: Value, over: VarId) -> Option<Value> {
+        let mut changed: FxHashMap<Value, Value> = FxHashMap::default();
+        for part in self.parts(value, |_| false).into_iter().rev() {
+            let (term, ty, at) = self.all[part.0 as usize].clone();
+            let operands: Vec<_> = match term {
+                Term::Op(op) if op.operands().any(|it| changed.contains_key(&it)) => op.operands().collect(),
+                Term::Fold(fold) if fold.over == over => vec![fold.start, fold.term],
+                _ => continue,
+            };
+            let wide = |old: Value| (old, changed.get(&old).copied().unwrap_or_else(|| self.extended(old)));
+            let new: FxHashMap<_, _> = operands.into_iter().map(wide).collect();
+            let wide = if is_narrow(ty) { ScalarType::F32 } else { ty };
+            let result = match term {
+                Term::Op(Op::Cast(CastOp::Float, it)) if self.ty(new[&it]) == wide => new[&it],
+                Term::Op(Op::Cast(CastOp::Bits, it)) if is_narrow(ty) || is_narrow(self.ty(it)) => return None,
+                Term::Op(op) => self.add(Term::Op(op.map_operands(|it| new[&it])), wide, at),
+                Term::Fold(fold) => {
+                    self.add(Term::Fold(Fold { start: new[&fold.start], term: new[&fold.term], ..fold }), wide, at)
+                }
+                _ => continue,
+            };
+            changed.insert(part, result);
+        }
+        Some(changed.get(&value).copied().unwrap_or(value))
     }
 
     /// The reductions in a value, at any depth.
