@@ -29,15 +29,15 @@ pub mod explain {
 /// The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 pub mod report {
     pub use fusescope_analysis::report::{
-        Advice, Bound, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind,
-        Distance, FORMAT, Figures, Function, HotSpot, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Peaks,
+        Advice, Bound, Boundary, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind,
+        Dispatch, Distance, FORMAT, Figures, Function, HotSpot, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Peaks,
         Plan, Repair, Repeat, Report, Rival, Severity, Shift, Split, Strategy, Summary, Symbols, Traffic, Verdict,
         Witness,
     };
 }
 
 pub use fusescope_analysis::api::{Fused, analyze, explain, fuse};
-pub use fusescope_analysis::{Decision, NestName, Options};
+pub use fusescope_analysis::{Decision, Form, Llvm, NestName, Options};
 pub use fusescope_cost::Machine;
 pub use fusescope_planner::{Choice, Target};
 pub use fusescope_poly::SolverKind;

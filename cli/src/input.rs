@@ -11,7 +11,7 @@ use fusescope_analyzer::report::Diagnostic;
 use fusescope_analyzer::{Choice, Decision, Machine, NestName, Options, SolverKind, Target};
 use fusescope_cost::Hardware;
 use fusescope_interp::{RunError, RunErrorKind};
-use fusescope_lower::document::{Document, Function};
+use fusescope_lower::document::{Document, Function, Reading};
 use fusescope_words::printable;
 
 use crate::console;
@@ -58,6 +58,9 @@ pub struct SolverFlags {
     /// Do not assume that distinct memref arguments are disjoint
     #[arg(long)]
     may_alias: bool,
+    /// Assume that this unknown operation, or @callee, touches no memory, and that any buffer it returns is fresh
+    #[arg(long, value_name = "NAME")]
+    assume_pure: Vec<String>,
     #[arg(long, value_name = "OPERATIONS", value_parser = clap::value_parser!(u64).range(1..), help = budget_help())]
     budget: Option<u64>,
     /// With `isl`, no question takes the fast path [default: fast]
@@ -112,7 +115,8 @@ impl Input {
 
     /// Reads the text without planning, and shows its errors and warnings.
     pub fn document(&self) -> Document {
-        let document = Document::read(self.text(), self.options().may_alias);
+        let (may_alias, assume_pure) = (self.options().may_alias, self.options().assume_pure.clone());
+        let document = Document::read_as(self.text(), &Reading { may_alias, assume_pure, ..Reading::default() });
         for diagnostic in &document.diagnostics {
             console::tell(&console::line(diagnostic.render(&self.name, self.text(), console::colour_in_messages())));
         }
@@ -190,6 +194,9 @@ impl Flags {
         options.chunk = self.selection.chunk.or(options.chunk);
         options.params.extend(self.params.values.iter().cloned());
         options.may_alias |= self.solver.may_alias;
+        for name in &self.solver.assume_pure {
+            options.assume_pure.extend((!options.assume_pure.contains(name)).then(|| name.clone()));
+        }
         options.budget = self.solver.budget.unwrap_or(options.budget);
         options.decisions.extend(self.decisions.pin.iter().chain(&self.decisions.forbid).cloned());
     }

@@ -1,11 +1,15 @@
 //! The library's entry points: text in, plain data out.
 
-use fusescope_raise as raise;
+use std::borrow::Cow;
+
+use fusescope_check::Verified;
+use fusescope_lower::document::Document;
+use fusescope_raise::{self as raise, Form};
 
 use crate::explain::{ExplainError, Explanation};
 use crate::options::Options;
-use crate::report::{Diagnostic, Report};
-use crate::{Analysis, Plans, findings};
+use crate::report::{Diagnostic, DiagnosticKind, Report, Severity};
+use crate::{Analysis, Planned, Plans, findings};
 
 /// Analyses MLIR text. `name` is only written into the report. Errors in the text are among its diagnostics.
 pub fn analyze(name: &str, text: &str, options: &Options) -> Report {
@@ -18,7 +22,7 @@ pub fn analyze(name: &str, text: &str, options: &Options) -> Report {
 pub struct Fused {
     /// The whole input, with its selected functions fused; `None` if a diagnostic is an error.
     pub text: Option<String>,
-    /// Errors and warnings, such as a pin that was refused.
+    /// Errors and warnings, such as a pin that was refused, and notes on the fusions that the linalg form leaves out.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -28,14 +32,42 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Fused { text: None, diagnostics };
     }
-    let plans: Vec<_> = functions.iter().filter(|it| it.plan.changed).map(|it| (it.position, &it.plan.fused)).collect();
-    let printed = raise::print(&document, &plans, options.budget);
+    let changed = functions.iter().filter(|it| it.plan.changed);
+    let programs: Vec<_> = changed.filter_map(|it| in_form(&document, it, options, &mut diagnostics)).collect();
+    let programs: Vec<_> = programs.iter().map(|(position, program, form)| (*position, &**program, *form)).collect();
+    let printed = raise::print_as(&document, &programs, options.llvm, options.budget);
     diagnostics.extend(printed.warnings.iter().chain(&printed.omissions).map(Diagnostic::of_input));
     for program in functions.iter().map(|it| &document.functions[it.position].program) {
         diagnostics.extend(findings::out_of_bounds(program, &options.new_solver()));
     }
     diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
     Fused { text: Some(printed.text), diagnostics }
+}
+
+/// What to print for a function whose plan changes it, with its position. `None` if it keeps its text.
+fn in_form<'a>(
+    document: &Document,
+    Planned { position, plan, .. }: &'a Planned,
+    options: &Options,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<(usize, Cow<'a, Verified>, Form)> {
+    let function = &document.functions[*position];
+    let mut tell = |severity, message| {
+        let message = format!("@{} {message}", function.program.name);
+        diagnostics.push(Diagnostic::at(function.program.at, severity, DiagnosticKind::Plan, message));
+    };
+    let as_loops = Some((*position, Cow::Borrowed(&plan.fused), Form::Loops));
+    if options.form == Form::Loops {
+        return as_loops;
+    }
+    if !raise::is_on_tensors(&document.tree, function) {
+        tell(Severity::Note, "has nests on memrefs, so it is printed as loops".to_owned());
+        return as_loops;
+    }
+    let merged = raise::merged(&document.tree, function, [&plan.groups, &plan.inner], options.budget);
+    let merged = merged.map_err(|fault| tell(Severity::Warning, format!("is printed unfused: {fault}"))).ok()?;
+    diagnostics.extend(merged.notes.iter().map(|it| Diagnostic { kind: DiagnosticKind::Plan, ..Diagnostic::of_input(it) }));
+    Some((*position, Cow::Owned(merged.program?), Form::Linalg))
 }
 
 /// Explains why two nests do or do not fuse, at one depth or at each. The slice is that of `source`.

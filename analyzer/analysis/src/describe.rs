@@ -33,28 +33,32 @@ pub fn function(
     let opaque = |op: &ir::Opaque| Opaque { op: op.name.clone(), line: op.at.line, reason: op.reason.clone() };
     let nests = nests(document, program, assessor);
     let kinds: Vec<usize> = nests.iter().take_while(|nest| nest.parent.is_none()).map(|nest| nest.like).collect();
-    let function = Function {
+    let report = Function {
         name: program.name.clone(),
         chunk: function.chunk,
         line: program.at.line,
-        assumptions: assumptions(program, options, assessor),
+        assumptions: assumptions(function, options, assessor),
         nests,
-        opaque: opaque_operations(program).into_iter().map(opaque).collect(),
+        opaque: opaque_operations(function).into_iter().map(opaque).collect(),
         dependences: dependences(assessor, &reach::intervals(program, &symbol_values(program, &options.params))),
         candidates,
         plan: describe_plan::plan(program, plan, &options.settings(function)),
         decisions: decisions::statuses(&options.resolve(function), options, assessor),
         repeats: repeats::find(&kinds),
         summary: Summary::default(),
+        dispatches: Vec::new(),
     };
-    Function { summary: advice::summary(&function), ..function }
+    let dispatches = crate::report::dispatches(&document.tree, function, &report);
+    Function { summary: advice::summary(&report), dispatches, ..report }
 }
 
-/// Each once, though a callee's may be reached by several calls.
-pub fn opaque_operations(program: &Program) -> Vec<&ir::Opaque> {
+/// Each once, though a callee's may be reached by several calls. Those whose effects are known exactly are left out.
+pub fn opaque_operations(function: &document::Function) -> Vec<&ir::Opaque> {
     let mut all = Vec::new();
-    ir::walk(&program.body, &mut |node| {
-        if let Node::Opaque(opaque) = node {
+    ir::walk(&function.program.body, &mut |node| {
+        if let Node::Opaque(opaque) = node
+            && !function.origins.wrappers.boundaries.contains(&opaque.at.op)
+        {
             all.push(opaque);
         }
     });
@@ -63,7 +67,8 @@ pub fn opaque_operations(program: &Program) -> Vec<&ir::Opaque> {
     all
 }
 
-fn assumptions(program: &Program, options: &Options, assessor: &Assessor) -> Vec<String> {
+fn assumptions(function: &document::Function, options: &Options, assessor: &Assessor) -> Vec<String> {
+    let program = &function.program;
     let memrefs = program.buffers.iter().filter(|(_, it)| matches!(it.kind, BufferKind::Argument(_)) && it.live_out);
     let classes: BTreeSet<BufferId> = memrefs.map(|(id, _)| program.storage_class(id)).collect();
     let distinct = (!options.may_alias && classes.len() > 1)
@@ -74,7 +79,7 @@ fn assumptions(program: &Program, options: &Options, assessor: &Assessor) -> Vec
         let buffers = listed(cut_off.iter().map(|&buffer| &program.buffers[buffer].name));
         format!("a dependence on {buffers} that passes more than {HORIZON} writers is kept, but not listed")
     });
-    distinct.into_iter().chain(horizon).collect()
+    distinct.into_iter().chain(function.origins.wrappers.assumptions.iter().cloned()).chain(horizon).collect()
 }
 
 fn nests(document: &Document, program: &Program, assessor: &Assessor) -> Vec<Nest> {

@@ -1,7 +1,10 @@
 //! The diagnostics that an analysis adds to those of the reader.
 
+use std::collections::BTreeMap;
+
 use fusescope_dependence::bounds;
 use fusescope_ir::{Id, NestId, Program};
+use fusescope_lower::document::Function;
 use fusescope_planner::Plan;
 use fusescope_poly::Solver;
 
@@ -32,10 +35,16 @@ pub fn out_of_bounds(program: &Program, solver: &Solver) -> Vec<Diagnostic> {
         .collect()
 }
 
-pub fn of_function(program: &Program, report: &report::Function, solver: &Solver) -> Vec<Diagnostic> {
-    let opaque = opaque_operations(program).into_iter().map(|op| {
-        let message = format!("{} is not modelled: {}", op.name, op.reason);
-        Diagnostic::at(op.at, Severity::Note, DiagnosticKind::Opaque, message)
+pub fn of_function(function: &Function, report: &report::Function, solver: &Solver) -> Vec<Diagnostic> {
+    let program = &function.program;
+    let mut kinds = BTreeMap::new();
+    for op in opaque_operations(function) {
+        kinds.entry((&op.name, report::kind_of_reason(&op.reason))).or_insert((op, 0)).1 += 1;
+    }
+    let opaque = kinds.into_values().map(|(first, count)| {
+        let others = if count > 1 { format!(" ({count} times in @{})", program.name) } else { String::new() };
+        let message = format!("{} is not modelled{others}: {}", first.name, first.reason);
+        Diagnostic::at(first.at, Severity::Note, DiagnosticKind::Opaque, message)
     });
     let undecided = report.pairs().filter_map(|depths| {
         let it = depths.iter().find(|it| it.verdict == Verdict::Unknown)?;

@@ -26,6 +26,8 @@ pub mod space;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+pub use decisions::successors;
+pub use fusescope_raise::{Form, Llvm};
 pub use options::{Decision, NestName, Options, selects, settings};
 pub use plans::{Planned, Plans};
 
@@ -77,7 +79,7 @@ impl Analysis {
         options: &Options,
         watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let mut document = Document::read(text, options.may_alias);
+        let mut document = Document::read_as(text, &options.reading());
         let (selected, mut diagnostics) = plans::select(&document, options);
         // Planning counts for as many steps as there are nests, and so do the candidates.
         let nests = |document: &Document, position: usize| document.functions[position].program.nests.len();
@@ -105,7 +107,7 @@ impl Analysis {
             );
             let (report, plan) = report.1.zip(planned.into_inner())?;
             diagnostics.extend(findings::of_plan(&function.program, &plan, &report.decisions));
-            diagnostics.extend(findings::of_function(&function.program, &report, &solver));
+            diagnostics.extend(findings::of_function(function, &report, &solver));
             functions.push(Analyzed { position, plan, report });
         }
         diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use fusescope_cost::Machine;
 use fusescope_interp::symbol_values;
 use fusescope_ir::{Id, NestId};
-use fusescope_lower::document::Function;
+use fusescope_lower::document::{Function, Reading};
 use fusescope_planner::{self as fusion, Choice, Settings, Target};
 use fusescope_poly::{Solver, SolverKind};
+use fusescope_raise::{Form, Llvm};
 use serde::{Deserialize, Serialize};
 
 use crate::report;
@@ -29,6 +30,9 @@ pub struct Options {
     pub params: BTreeMap<String, String>,
     /// Withdraws the assumption that distinct arguments do not overlap.
     pub may_alias: bool,
+    /// Unknown operations, by name, and `@callees` that touch no memory, and whose results are fresh buffers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assume_pure: Vec<String>,
     /// The solver's operations for one question. Past it, that answer is unknown.
     pub budget: u64,
     /// Which questions go to isl.
@@ -39,6 +43,13 @@ pub struct Options {
     pub chunk: Option<usize>,
     /// Fusions to pin or forbid. Of two decisions about one pair, the later holds.
     pub decisions: Vec<Decision>,
+    /// What `fuse` writes fused nests as. A session does not store it.
+    #[serde(skip)]
+    pub form: Form,
+    /// Whose spelling `fuse` prints. Without one it is the input's, and where that tells nothing, what both versions
+    /// read. A session does not store it.
+    #[serde(skip)]
+    pub llvm: Option<Llvm>,
 }
 
 impl Default for Options {
@@ -50,18 +61,28 @@ impl Default for Options {
             solver: SolverKind::default(),
             params: BTreeMap::new(),
             may_alias: false,
+            assume_pure: Vec::new(),
             budget: fusescope_poly::DEFAULT_BUDGET,
             function: None,
             chunk: None,
             decisions: Vec::new(),
+            form: Form::default(),
+            llvm: None,
         }
     }
 }
 
 impl Options {
-    /// Whether `function` and `chunk` pick a function.
+    /// Whether `function` and `chunk` pick a function. A name also picks that function's regions, such as `f#1`.
     pub(crate) fn selects(&self, name: &str, chunk: usize) -> bool {
-        picks(self.function.as_deref(), self.chunk, name, chunk)
+        let whole = name.rsplit_once('#').filter(|(_, number)| number.parse::<usize>().is_ok()).map(|(whole, _)| whole);
+        whole.into_iter().chain([name]).any(|name| picks(self.function.as_deref(), self.chunk, name, chunk))
+    }
+
+    /// How the text is lowered for a report or for `fuse`.
+    pub(crate) fn reading(&self) -> Reading {
+        let assume_pure = self.assume_pure.clone();
+        Reading { may_alias: self.may_alias, assume_pure, enters_regions: true, is_first_release: false }
     }
 
     pub(crate) fn new_solver(&self) -> Solver {
@@ -119,6 +140,7 @@ impl Options {
         self.decisions.retain(|earlier| !earlier.names(function, source, destination));
         self.decisions.extend(choice.map(|choice| Decision {
             function: Some(function.name.clone()),
+            stood: Some([source, destination].map(|id| (id, function.nests[id].line))),
             ..Decision::new(name(source), name(destination), choice)
         }));
     }
@@ -162,12 +184,15 @@ pub struct Decision {
     pub destination: NestName,
     /// Whether to pin or forbid their fusion.
     pub choice: Choice,
+    /// The number and line of each nest when it was decided, by which a nest that has changed since is named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stood: Option<[(usize, u32); 2]>,
 }
 
 impl Decision {
     /// A decision for every function that has these nests.
     pub fn new(source: NestName, destination: NestName, choice: Choice) -> Self {
-        Self { function: None, chunk: None, source, destination, choice }
+        Self { function: None, chunk: None, source, destination, choice, stood: None }
     }
 
     pub(crate) fn is_about(&self, name: &str, chunk: usize) -> bool {

@@ -1,7 +1,9 @@
 //! Plans without a report, for the commands that only need the fused program.
 
 use fusescope_interp::{check_params, has_param};
-use fusescope_lower::document::Document;
+use fusescope_ir::source::OpId;
+use fusescope_lower::document::{Document, Reading};
+use fusescope_lower::is_named;
 use fusescope_planner::{self as fusion, Plan, Settings, Target};
 use fusescope_words::listed;
 
@@ -37,7 +39,8 @@ impl Plans {
     }
 
     fn priced(text: &str, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
-        let document = Document::read(text, options.may_alias);
+        // A region alone is nothing that a host could launch.
+        let document = Document::read_as(text, &Reading { enters_regions: kernels.is_none(), ..options.reading() });
         let (selected, mut diagnostics) = select(&document, options);
         let mut functions = Vec::new();
         for position in selected {
@@ -79,6 +82,11 @@ pub(super) fn select(document: &Document, options: &Options) -> (Vec<usize>, Vec
     }
     if let Some(error) = functions().find_map(|it| check_params(&it.program, &options.params).err()) {
         note(Severity::Error, DiagnosticKind::Options, error.message);
+    }
+    let operations = || (0..document.tree.operation_count() as u32).map(|op| &document.tree[OpId(op)]);
+    for name in options.assume_pure.chunks(1).filter(|name| !operations().any(|op| is_named(op, name))) {
+        let message = format!("no operation or callee is named {}; a callee's name starts with @", name[0]);
+        note(Severity::Warning, DiagnosticKind::Options, message);
     }
     for message in decisions::unmatched(options, functions()) {
         note(Severity::Warning, DiagnosticKind::Decision, message);

@@ -7,9 +7,10 @@ use fusescope_mlir::printer::list;
 use fusescope_mlir::{Container, Layout, Operation, Shaped, Type, ValueId};
 use rustc_hash::FxHashMap;
 
+use super::lineage::{annotations, dictionary};
 use super::values::{coordinates, is_memref, is_tensor};
 use super::writer::{Key, PROLOGUE, TOP, Typed};
-use super::{Raised, Raiser};
+use super::{Form, Raised, Raiser};
 
 /// The most bytes of stack for one buffer, and for a function.
 const STACK_BUFFER: i64 = 32 << 10;
@@ -109,6 +110,17 @@ impl<'a> Raiser<'a> {
         self.origins.buffers.get(&original).is_some_and(|value| is_memref(self.tree.type_of(*value)))
     }
 
+    /// Whether a buffer that is no scalar value must stay a tensor.
+    pub(super) fn is_tensor(&self, buffer: BufferId) -> bool {
+        self.style.form == Form::Linalg && !self.is_source_memref(buffer)
+    }
+
+    /// The value that has a buffer's contents, if there is one. `None` unless a new value may take its place here.
+    pub(super) fn held_here(&mut self, buffer: BufferId) -> Option<Option<Typed>> {
+        let held = self.state(buffer).held.clone();
+        (held.is_some() || self.home(buffer) == self.out.level()).then_some(held)
+    }
+
     /// The buffer as a memref of its own shape.
     pub(super) fn memory(&mut self, buffer: BufferId) -> Raised<Typed> {
         let key = Key::Memory(buffer, self.state(buffer).generation);
@@ -126,6 +138,9 @@ impl<'a> Raiser<'a> {
             if let Some(op) = self.allocation_to_keep(buffer, memref) {
                 return self.allocate_as_written(buffer, memref, op);
             }
+        }
+        if self.is_tensor(buffer) {
+            return Err(format!("{} would need a buffer", self.program.buffers[buffer].name));
         }
         let held = self.held(buffer)?;
         if let Some(tensor) =
@@ -186,7 +201,7 @@ impl<'a> Raiser<'a> {
     /// The source's `alloc` or `alloca`, unless it stands in a loop and may leave it.
     fn allocation_to_keep(&mut self, buffer: BufferId, memref: ValueId) -> Option<&'a Operation> {
         let op = self.tree.producer(memref).filter(|op| matches!(&*op.name, "memref.alloc" | "memref.alloca"))?;
-        let is_outermost = self.home(buffer) == TOP && op.parent == Some(self.program.at.op);
+        let is_outermost = self.home(buffer) == TOP && op.parent == Some(self.source.owner);
         (is_outermost || !self.program.buffers[buffer].is_temporary() && !self.is_scoped(buffer)).then_some(op)
     }
 
@@ -224,8 +239,9 @@ impl<'a> Raiser<'a> {
         let declared = self.origin(buffer).and_then(|value| self.tree.type_of(value).as_shaped());
         let element = declared.map_or(entry.element.into(), |declared| declared.element.clone());
         let mut ty = Shaped::new(Container::MemRef, shape.iter().map(Index::as_constant).collect(), element);
+        let original = self.origins.buffers.get(&entry.replaces.unwrap_or(buffer)).filter(|_| self.is_source_memref(buffer));
+        ty.space = original.and_then(|memref| self.tree.type_of(*memref).as_shaped()?.space.clone());
         if let Some(old) = declared.filter(|_| (outlives || is_shared) && self.is_source_memref(buffer)) {
-            ty.space.clone_from(&old.space);
             // No cast gives a row-major buffer other constant strides.
             if !ty.can_be_cast_to(old)
                 && matches!(&old.layout, Layout::Strided { strides, offset: Some(_) } if !strides.contains(&None))
@@ -233,27 +249,35 @@ impl<'a> Raiser<'a> {
                 ty.layout.clone_from(&old.layout);
             }
         }
+        let allocation = original.and_then(|memref| self.tree.producer(*memref)).filter(|op| op.name.starts_with("memref.alloc"));
+        let mut said: BTreeMap<String, String> = allocation.into_iter().flat_map(annotations).collect();
+        // No spelling of an alignment suits every version.
+        said.extend(self.style.llvm.map(|_| ("alignment".to_owned(), "alignment = 64 : i64".to_owned())));
+        // Each iteration of a parallel loop needs scratch of its own, and a memory space may have no stack.
+        let private = self.parallel_scopes.iter().copied().rfind(|scope| *scope <= home);
+        let has_stack = private.is_none() && (ty.space.is_none() || allocation.is_some_and(|op| &*op.name == "memref.alloca"));
         let ty = Type::from(ty);
 
         let bytes =
             shape.iter().try_fold(entry.element.bytes() as i64, |all, next| all.checked_mul(next.as_constant()?));
         let room = STACK_BUFFER.min(STACK_TOTAL - self.storage.stack_bytes);
-        if let Some(bytes) = bytes.filter(|bytes| !outlives && (0..=room).contains(bytes)) {
+        if let Some(bytes) = bytes.filter(|bytes| has_stack && !outlives && (0..=room).contains(bytes)) {
             self.storage.stack_bytes += bytes;
             let name = self.out.claim(PROLOGUE, &entry.name);
-            self.out.line_at(PROLOGUE, &format!("{name} = memref.alloca() {{alignment = 64 : i64}} : {ty}"));
+            said.remove(MANUAL);
+            self.out.line_at(PROLOGUE, &format!("{name} = memref.alloca(){} : {ty}", dictionary(said.into_values())));
             return Ok((Typed { name, ty }, if has_contents { home } else { PROLOGUE }));
         }
 
-        let level = if outlives || has_contents { home } else { self.level_of(&shape)? };
+        let level = if outlives || has_contents { home } else { self.level_of(&shape)?.max(private.unwrap_or(TOP)) };
         let sizes: Vec<Index> =
             shape.iter().filter(|extent| extent.as_constant().is_none()).map(|x| self.natural(x)).collect();
         let (sizes, name) = (self.indices(&sizes)?, self.out.claim(level, &entry.name));
-        let original = self.origins.buffers.get(&entry.replaces.unwrap_or(buffer));
-        let is_freed = original.is_some_and(|memref| self.source.freed.contains_key(memref));
-        let (mark, attribute) =
-            if outlives || is_freed { Default::default() } else { (format!(", {MANUAL}"), format!(" {{{MANUAL}}}")) };
-        self.out.line_at(level, &format!("{name} = memref.alloc({sizes}) {{alignment = 64 : i64{mark}}} : {ty}"));
+        if !outlives && !original.is_some_and(|memref| self.source.freed.contains_key(memref)) {
+            said.insert(MANUAL.to_owned(), MANUAL.to_owned());
+        }
+        let attribute = dictionary(said.get(MANUAL).cloned());
+        self.out.line_at(level, &format!("{name} = memref.alloc({sizes}){} : {ty}", dictionary(said.into_values())));
         if !outlives {
             self.schedule_release(buffer, level, format!("memref.dealloc {name}{attribute} : {ty}"));
         }

@@ -12,8 +12,7 @@ use super::{Meaning, Raised, Raiser};
 
 /// The assertions of the function's own block, last first, each with how many nodes of `body` must run before it.
 pub fn assertions<'a>(source: &Source<'a>, body: &[Node]) -> Vec<(usize, &'a Operation)> {
-    let all = source.tree[source.original.at.op].children().map(|op| &source.tree[op]);
-    let mut all = all.filter(|op| &*op.name == "cf.assert" && !source.anchors.contains(&op.id())).peekable();
+    let mut all = source.operations().filter(|op| &*op.name == "cf.assert" && !source.anchors.contains(&op.id())).peekable();
     if all.peek().is_none() {
         return Vec::new();
     }
@@ -53,7 +52,7 @@ impl Raiser<'_> {
         for op in self.origins.write_backs.iter().map(|op| &self.tree[*op]) {
             match op.results[..] {
                 _ if self.is_quoted(op) => {}
-                _ if op.parent != Some(self.program.at.op) => {
+                _ if op.parent != Some(self.source.owner) => {
                     return Err(format!(
                         "line {} writes the memory of a tensor argument from inside a region",
                         op.at.line
@@ -77,11 +76,10 @@ impl Raiser<'_> {
             ("cf.assert", "new loops do not make its check"),
             ("memref.alloca_scope", "its buffers are allocated once, or freed where it ended"),
         ];
+        let all = self.source.all_operations();
         let omission = |(name, consequence): (&str, &str)| {
-            let mut lost = Vec::new();
-            self.tree.walk(self.program.at.op, &mut |op| {
-                lost.extend((*op.name == *name && !self.is_quoted(op)).then_some(op.at))
-            });
+            let lost = all.iter().filter(|op| *op.name == *name && !self.is_quoted(op));
+            let lost: Vec<_> = lost.map(|op| op.at).collect();
             let others = if lost.len() > 1 {
                 format!(", like {} more in @{}", lost.len() - 1, self.program.name)
             } else {
@@ -89,6 +87,19 @@ impl Raiser<'_> {
             };
             Some(Diagnostic::warning(*lost.first()?, format!("this `{name}` is left out{others}: {consequence}")))
         };
-        kinds.into_iter().filter_map(omission).collect()
+        kinds.into_iter().filter_map(omission).chain(self.lost_by_loops()).collect()
+    }
+
+    fn lost_by_loops(&self) -> impl Iterator<Item = Diagnostic> {
+        let lineages = &self.survey.lineages;
+        let serialised = lineages.serialised.iter().map(|op| &self.tree[*op]).map(|op| {
+            let why = "once fused, it reduces, or its iterations depend on each other";
+            Diagnostic::warning(op.at, format!("a loop of this `{}` becomes sequential: {why}", op.name))
+        });
+        let overruled = lineages.overruled.iter().map(|(op, name)| {
+            let why = "a later nest says otherwise, or it is no longer true";
+            Diagnostic::warning(self.tree[*op].at, format!("the fused loop lacks this loop's `{name}`: {why}"))
+        });
+        serialised.chain(overruled)
     }
 }

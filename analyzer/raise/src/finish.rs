@@ -4,33 +4,49 @@ use std::collections::BTreeMap;
 
 use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::{
-    Access, BufferId, Condition, Index, Loop, Node, Program, Subscript, accesses, allocations, any_node, guarded,
+    Access, BufferId, Condition, Index, Loop, Node, Program, Subscript, accesses, allocations, any_node, for_each_statement_mut, guarded,
     number_statements,
 };
 use fusescope_transform::{accumulator, peel};
 
+use crate::lineage::Lineages;
+use crate::source::{Source, list_statements};
 use crate::survey::may_be_value;
 
 /// A shorter loop is unrolled, and saves next to nothing.
 const FEWEST_TRIPS: i64 = 4;
 
 /// The nodes to write for one of the function's body.
-pub fn finished(program: &mut Program, node: Node, prover: &Prover) -> Vec<Node> {
+pub fn finished(source: &Source, program: &mut Program, node: Node, prover: &Prover, lineages: &mut Lineages) -> Vec<Node> {
     let mut nodes = peeled(program, node, prover);
+    lineages.trace(source, program, &nodes, prover);
     promote_accumulators(program, &mut nodes, &mut Vec::new());
     nodes
 }
 
 /// Without guards in its innermost loops, if the checker confirms that.
 fn peeled(program: &mut Program, node: Node, prover: &Prover) -> Vec<Node> {
-    let mut whole = vec![node];
-    if !any_node(&whole, &|node| matches!(node, Node::If(_))) {
-        return whole;
+    let fused = vec![node];
+    if !any_node(&fused, &|node| matches!(node, Node::If(_))) {
+        return fused;
     }
+    let mut whole = fused.clone();
     number_statements(&mut whole, &[]);
-    let parts = peel::peeled(program, whole[0].clone());
+    let mut parts = peel::peeled(program, whole[0].clone());
     let verify = || verify_replacement(&Condition::TRUE, (program, whole.clone()), (program, parts.clone()), prover);
-    if parts != whole && verify().is_ok() { parts } else { whole }
+    if parts == whole || verify().is_err() {
+        return fused;
+    }
+    // The check took the fused statements for the originals. From here on they name the source's again.
+    let mut copied = Vec::new();
+    list_statements(&fused, &mut Vec::new(), &mut copied);
+    for_each_statement_mut(&mut parts, &mut |statement| {
+        let (unpeeled, around) = &copied[statement.id.0 as usize];
+        let value = |var| Some(statement.instance[around.iter().position(|it| it.var == var)?].clone());
+        statement.instance = unpeeled.instance.iter().map(|index| index.substitute(&value)).collect();
+        statement.id = unpeeled.id;
+    });
+    parts
 }
 
 /// Keeps the element that an innermost loop updates again and again in a value, and stores it once.

@@ -11,15 +11,18 @@ use super::{Raised, Raiser};
 #[derive(Clone)]
 pub struct Operand {
     pub name: String,
-    /// The scope that defines it. One of the function's own block is a symbol.
+    /// The scope that defines it.
     pub level: usize,
-    /// It is the variable of an `affine.for`.
+    /// It is the variable of an affine loop.
     pub is_dimension: bool,
+    /// Affine operations take it as a symbol, as they do what the function's own block defines.
+    pub is_symbol: bool,
 }
 
 impl Operand {
-    fn is_symbol(&self) -> bool {
-        self.level <= TOP
+    /// One that is neither a dimension nor a symbol.
+    pub fn plain(name: String, level: usize) -> Self {
+        Self { name, level, is_dimension: false, is_symbol: false }
     }
 }
 
@@ -96,15 +99,19 @@ fn is_remainder(index: &Index) -> bool {
     })
 }
 
-impl Raiser<'_> {
+impl<'a> Raiser<'a> {
     pub(super) fn new_variable(&mut self) -> VarId {
         self.variable_count += 1;
         VarId(self.variable_count - 1)
     }
 
+    pub(super) fn parameters(&self) -> &'a [ValueId] {
+        let entry = self.tree[self.program.at.op].regions.first().and_then(|region| region.blocks.first());
+        entry.map_or(&[], |block| &block.arguments)
+    }
+
     pub(super) fn parameter(&self, position: usize) -> Raised<ValueId> {
-        let arguments = self.tree[self.program.at.op].body(0).map_or(&[][..], |block| &block.arguments);
-        Ok(*arguments.get(position).ok_or("it uses a parameter that it does not have")?)
+        Ok(*self.parameters().get(position).ok_or("it uses a parameter that it does not have")?)
     }
 
     fn variable(&mut self, var: VarId) -> Raised<Operand> {
@@ -127,7 +134,7 @@ impl Raiser<'_> {
             }
             (None, _) => return Err(format!("{} is needed before it has a value", variable.name)),
         };
-        let operand = Operand { name, level: TOP, is_dimension: false };
+        let operand = Operand { is_symbol: self.source.region.is_none(), ..Operand::plain(name, TOP) };
         self.variables.insert(var, operand.clone());
         Ok(operand)
     }
@@ -154,7 +161,7 @@ impl Raiser<'_> {
                     let map = self.map(choices)?;
                     let name = self.apply(operation, &map, atom.map_operands(Index::clone));
                     let var = self.new_variable();
-                    self.variables.insert(var, Operand { name, level: map.level(), is_dimension: false });
+                    self.variables.insert(var, Operand { is_symbol: map.dims.is_empty() && self.source.region.is_none(), ..Operand::plain(name, map.level()) });
                     var.into()
                 }
                 Atom::Overflow => return Err("an index overflows 64 bits".to_owned()),
@@ -171,7 +178,7 @@ impl Raiser<'_> {
         vars.sort_unstable();
         vars.dedup();
         let operands = vars.into_iter().map(|var| Ok((var, self.variable(var)?))).collect::<Raised<Vec<_>>>()?;
-        let (symbols, dims) = operands.into_iter().partition(|(_, operand)| operand.is_symbol());
+        let (symbols, dims) = operands.into_iter().partition(|(_, operand)| operand.is_symbol);
         Ok(Map { results, dims, symbols })
     }
 

@@ -7,11 +7,11 @@ use fusescope_ir::{BufferId, BufferKind, Node, Program, VarId, VariableKind, for
 use fusescope_mlir::{Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Meaning;
 use super::quote::free_values;
 use super::source::{Source, base_of};
 use super::survey::{anchor_of, is_register};
 use super::values::{is_memref, is_tensor};
+use super::{Form, Meaning};
 
 pub struct Kept<'a> {
     pub op: &'a Operation,
@@ -59,7 +59,7 @@ struct Chooser<'a, 'b> {
 }
 
 /// The operations that keep their text, last first, each with the nodes of `body` that it stands for.
-pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node]) -> Vec<(Range<usize>, Kept<'a>)> {
+pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node], form: Form) -> Vec<(Range<usize>, Kept<'a>)> {
     let chooser = Chooser { source, fused, body, positions: Positions::of(body) };
     let made = made(source);
     let mut intact: Vec<_> = made.iter().filter_map(|made| Some((chooser.place(made)?, made))).collect();
@@ -71,7 +71,7 @@ pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node]) -> Vec<(R
         let Some(between) = body.get(range.end..done) else { continue };
         for_each_buffer(between, &mut |buffer, is_write| rewritten.extend(is_write.then_some(buffer)));
         done = range.end;
-        let is_final = |buffer: &BufferId| is_register(fused, *buffer) || !rewritten.contains(buffer);
+        let is_final = |buffer: &BufferId| form == Form::Linalg || is_register(fused, *buffer) || !rewritten.contains(buffer);
         if let Some(keeps) = chooser.kept(made, &range).filter(|it| it.exported.iter().all(is_final)) {
             done = range.start;
             kept.push((range, keeps));
@@ -149,8 +149,8 @@ impl<'a> Chooser<'a, '_> {
         written.dedup();
         let is_intact = |buffer: &BufferId| original.buffers[*buffer].shape == self.fused.buffers[*buffer].shape;
         let is_plain = |node: &Node| !matches!(node, Node::Define(_)) && anchor_of(node).is_none();
-        let is_ordinary =
-            !op.name.ends_with(".return") && op.id() != original.at.op && !origins.write_backs.contains(&op.id());
+        let is_terminator = self.source.terminator().is_some_and(|it| it.id() == op.id());
+        let is_ordinary = !is_terminator && op.id() != self.source.owner && !origins.write_backs.contains(&op.id());
         if !is_ordinary || self.frees_outer_memory(op) || !nodes.iter().all(is_plain) || !touched.iter().all(is_intact)
         {
             return None;

@@ -1,19 +1,27 @@
 //! Fused programs back into MLIR.
 //!
 //! `kept` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
-//! affine loops over memrefs. `values` and `buffers` join the two: each gives what the other side needs of it.
+//! loops over memrefs or, by `generic`, as operations on tensors. `values` and `buffers` join the two: each gives what
+//! the other side needs of it. `lineage` tells new loops what the source said of theirs.
 
 mod buffers;
 mod effects;
+mod file;
 mod finish;
+mod generic;
 mod indices;
 mod kept;
+mod lineage;
 mod nodes;
+mod packs;
+mod parallel;
 mod quote;
 mod source;
+mod spelling;
 mod statements;
 mod survey;
 mod values;
+mod vectors;
 mod writer;
 
 use std::ops::Range;
@@ -22,75 +30,41 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use fusescope_lower::{Meaning, Origins};
 
-use fusescope_check::Verified;
 use fusescope_ir::source::{OpId, Span};
-use fusescope_ir::{BufferId, Program, VarId};
-use fusescope_lower::document::{Document, Function};
+use fusescope_ir::{BufferId, Index, Program, VarId};
+use fusescope_lower::document::Function;
 use fusescope_mlir::diagnostic::Diagnostic;
-use fusescope_mlir::{Block, Operation, Tree};
+use fusescope_mlir::{Syntax, Tree};
+use file::Replacements;
 use source::Source;
 use survey::{Survey, Work};
 use writer::{TOP, Writer};
 
-/// A whole file with its functions fused.
-#[derive(Debug, Default)]
-pub struct Printed {
-    pub text: String,
-    /// One for each function that stays as it was although its plan changes it.
-    pub warnings: Vec<Diagnostic>,
-    /// Warnings about the assertions and scopes that the functions that changed have lost.
-    pub omissions: Vec<Diagnostic>,
-    /// The outermost loops of the functions that changed.
-    pub links: Vec<Link>,
+pub use file::{Link, Printed, print, print_as};
+pub use generic::{Merged, is_on_tensors, merged};
+pub use spelling::Llvm;
+
+/// What fused nests are written as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Loops over memrefs, which can express every fusion.
+    #[default]
+    Loops,
+    /// `linalg.generic` on tensors, as far as that can hold them. A function on memrefs still becomes loops.
+    Linalg,
 }
 
-/// Where a node of a fused program's body stands in the text.
-#[derive(Debug)]
-pub struct Link {
-    /// Among the document's functions.
-    pub function: usize,
-    pub node: usize,
-    pub bytes: Range<usize>,
+#[derive(Clone, Copy)]
+struct Style {
+    form: Form,
+    /// `None` for text that every version reads.
+    llvm: Option<Llvm>,
+    budget: u64,
 }
 
 /// Fails with the reason why a function cannot be written.
 type Raised<T = ()> = Result<T, String>;
-
-/// The whole file, with the functions at these positions of the document replaced by their fused programs.
-/// `budget` is for the checks of peeled loops.
-pub fn print(document: &Document, fused: &[(usize, &Verified)], budget: u64) -> Printed {
-    let (tree, text) = (&document.tree, document.text());
-    let mut changed: Vec<_> = fused.iter().collect();
-    changed.sort_by_key(|(position, _)| *position);
-    let mut printed = Printed::default();
-    let mut done = (text.len() - text.trim_start_matches('\u{feff}').len()) as u32;
-    for &&(position, program) in &changed {
-        let function = &document.functions[position];
-        match rewrite(tree, function, program, budget) {
-            // A function inside another is part of an opaque operation there.
-            Ok(body) if body.replaces.start < done => {}
-            Ok(body) => {
-                printed.text += &tree.modern_text(Span { start: done, end: body.replaces.start });
-                let start = printed.text.len();
-                let link = |(node, bytes): (usize, Range<usize>)| Link {
-                    function: position,
-                    node,
-                    bytes: start + bytes.start..start + bytes.end,
-                };
-                printed.links.extend(body.loops.into_iter().map(link));
-                printed.text += &body.text;
-                printed.omissions.extend(body.omissions);
-                done = body.replaces.end;
-            }
-            Err(reason) => {
-                let message = format!("@{} is printed unfused: {reason}", function.program.name);
-                printed.warnings.push(Diagnostic::warning(function.program.at, message));
-            }
-        }
-    }
-    printed.text += &tree.modern_text(Span { start: done, end: text.len() as u32 });
-    printed
-}
 
 /// New text for the operations of a function.
 struct Body {
@@ -100,20 +74,23 @@ struct Body {
     omissions: Vec<Diagnostic>,
 }
 
-fn rewrite(tree: &Tree, function: &Function, fused: &Program, budget: u64) -> Raised<Body> {
-    let block = tree[function.program.at.op].body(0).ok_or("its body is not one block")?;
-    let (first, last) = block.operations.first().zip(block.operations.last()).ok_or("its body is empty")?;
-    let (first, last) = (&tree[*first], &tree[*last]);
+fn rewrite(tree: &Tree, function: &Function, fused: &Program, style: Style, inner: &Replacements) -> Raised<Body> {
+    if let Some(reason) = function.origins.wrappers.why_read_only() {
+        return Err(reason.to_owned());
+    }
+    let source = Source::new(tree, function, inner)?;
+    let mut written = source.operations().filter(|op| op.syntax != Syntax::Implied);
+    let first = written.next().ok_or("its body is empty")?;
+    let last = written.last().unwrap_or(first);
     // The blanks before the first operation are replaced too, and set the indentation.
     let before = &tree.text()[..first.extent.start as usize];
     let kept = before.trim_end_matches([' ', '\t']);
     let (indent, lead) = if kept.ends_with('\n') { (&before[kept.len()..], "") } else { ("  ", "\n") };
     let newline = if kept.ends_with("\r\n") { "\r\n" } else { "\n" };
-    let source = Source::new(tree, function);
-    let survey = Survey::new(&source, fused, budget);
+    let survey = Survey::new(&source, fused, style);
     let writer = Writer::new(tree, function.program.at.op, indent, newline);
-    let mut raiser = Raiser::new(&source, &survey, writer);
-    let loops = raiser.function(block, last)?;
+    let mut raiser = Raiser::new(&source, &survey, writer, style);
+    let loops = raiser.function()?;
     let omissions = raiser.omissions();
     let (prologue, rest) = raiser.out.finish();
     let shift = lead.len() + prologue.len();
@@ -133,6 +110,7 @@ struct Raiser<'a> {
     program: &'a Program,
     survey: &'a Survey<'a>,
     out: Writer<'a>,
+    style: Style,
     /// The step of the survey that is being written.
     step: usize,
     variables: FxHashMap<VarId, indices::Operand>,
@@ -145,10 +123,14 @@ struct Raiser<'a> {
     anchored: usize,
     /// The operations whose text has been written.
     quoted: FxHashSet<OpId>,
+    /// The scopes that are bodies of parallel loops, outermost first.
+    parallel_scopes: Vec<usize>,
+    /// In the body of a `linalg.generic`, the value that each operand's element has by now.
+    elements: FxHashMap<(BufferId, Vec<Index>), String>,
 }
 
 impl<'a> Raiser<'a> {
-    fn new(source: &'a Source, survey: &'a Survey, out: Writer<'a>) -> Self {
+    fn new(source: &'a Source, survey: &'a Survey, out: Writer<'a>, style: Style) -> Self {
         Self {
             source,
             tree: source.tree,
@@ -156,6 +138,7 @@ impl<'a> Raiser<'a> {
             program: &survey.program,
             survey,
             out,
+            style,
             step: 0,
             variables: FxHashMap::default(),
             variable_count: survey.program.variables.len() as u32,
@@ -163,12 +146,14 @@ impl<'a> Raiser<'a> {
             storage: buffers::Storage::default(),
             anchored: TOP,
             quoted: FxHashSet::default(),
+            parallel_scopes: Vec::new(),
+            elements: FxHashMap::default(),
         }
     }
 
     /// Returns where each outermost loop stands after the prologue.
-    fn function(&mut self, block: &Block, terminator: &Operation) -> Raised<Vec<(usize, Range<usize>)>> {
-        block.arguments.iter().for_each(|argument| self.argument(*argument));
+    fn function(&mut self) -> Raised<Vec<(usize, Range<usize>)>> {
+        self.bind_arguments();
         let mut loops = Vec::new();
         for (position, step) in self.survey.steps.iter().enumerate() {
             self.step = position;
@@ -186,8 +171,9 @@ impl<'a> Raiser<'a> {
         }
         self.step = self.survey.steps.len();
         self.write_back()?;
-        let returned = self.returned(terminator)?;
+        let terminator = self.source.terminator();
+        let returned = terminator.map(|op| self.returned(op)).transpose()?.unwrap_or_default();
         self.release(TOP, usize::MAX);
-        self.quote(terminator, TOP, &returned).map(|()| loops)
+        terminator.map_or(Ok(()), |op| self.quote(op, TOP, &returned)).map(|()| loops)
     }
 }

@@ -6,12 +6,16 @@ use fusescope_mlir::printer::list;
 
 use super::buffers::ENDLESS;
 use super::indices::Operand;
+use super::lineage::dictionary;
 use super::survey::has_anchor;
-use super::{Raised, Raiser};
+use super::writer::TOP;
+use super::{Form, Raised, Raiser};
 
 impl Raiser<'_> {
     pub(super) fn node(&mut self, node: &Node) -> Raised {
         match node {
+            Node::Loop(inner) if self.style.form == Form::Linalg => self.generic(inner),
+            Node::Loop(inner) if let Some(count) = self.lane_count(inner) => self.lanes(inner, count),
             Node::Loop(inner) => self.for_loop(inner),
             Node::If(branch) if branch.condition.is_true() => self.block(&branch.then),
             Node::If(branch) => self.branch(branch),
@@ -26,7 +30,7 @@ impl Raiser<'_> {
         }
     }
 
-    fn block(&mut self, block: &[Node]) -> Raised {
+    pub(super) fn block(&mut self, block: &[Node]) -> Raised {
         block.iter().try_for_each(|node| self.node(node))?;
         for node in block {
             if let Node::Allocate(buffer) = node {
@@ -37,7 +41,7 @@ impl Raiser<'_> {
     }
 
     /// Writes the current scope's nodes and terminator, closes it, and gives its text.
-    fn region(&mut self, block: &[Node], dialect: &str, carried: &[BufferId]) -> Raised<String> {
+    pub(super) fn region(&mut self, block: &[Node], dialect: &str, carried: &[BufferId]) -> Raised<String> {
         let (level, outer) = (self.out.level(), self.anchored);
         if has_anchor(block) {
             self.anchored = level;
@@ -94,6 +98,9 @@ impl Raiser<'_> {
 
     fn for_loop(&mut self, inner: &Loop) -> Raised {
         let carried = self.carried(&[&inner.body])?;
+        if let Some((origin, _)) = self.parallel_origin(inner).filter(|_| carried.is_empty()) {
+            return self.parallel_loop(inner, origin);
+        }
         let initial = self.scalars_in(&carried)?;
         let (lower, upper) = (self.map(&inner.lower.max_choices())?, self.map(&inner.upper.min_choices())?);
         let is_symbol = self.source.symbolic_counters.contains(&inner.var) && has_anchor(&inner.body);
@@ -109,19 +116,20 @@ impl Raiser<'_> {
         let level = self.out.level();
         let name = self.out.claim(level, &self.program.variables[inner.var].name);
         let mut head = format!("{dialect}.for {name} = {range}");
-        self.variables.insert(inner.var, Operand { name, level, is_dimension: is_affine });
+        self.variables.insert(inner.var, Operand { is_dimension: is_affine, ..Operand::plain(name, level) });
         if !carried.is_empty() {
             let pairs = self.renew(&carried).into_iter().zip(initial).map(|(name, first)| format!("{name} = {first}"));
             head += &format!(" iter_args({})", list(pairs));
         }
-        let body = self.region(&inner.body, dialect, &carried)? + self.location(inner.at);
+        let said = self.survey.lineages.loops.get(&inner.var).into_iter().flat_map(|it| it.attributes.values().cloned());
+        let body = self.region(&inner.body, dialect, &carried)? + &dictionary(said) + self.location(inner.at);
         self.variables.remove(&inner.var);
         self.conclude(&carried, &head, &body);
         Ok(())
     }
 
     /// The `loc(…)` that ends an operation of the source, with the blank before it.
-    fn location(&self, at: Location) -> &str {
+    pub(super) fn location(&self, at: Location) -> &str {
         let op = &self.tree[at.op];
         self.tree.text().get(Span { start: op.at.span.end, end: op.extent.end }.range()).unwrap_or_default()
     }
@@ -155,7 +163,8 @@ impl Raiser<'_> {
                 name = self.out.define(&format!("arith.{operation} {name}, {limit} : index"));
             }
         }
-        self.variables.insert(define.symbol, Operand { name, level, is_dimension: false });
+        let is_symbol = level <= TOP && self.source.region.is_none();
+        self.variables.insert(define.symbol, Operand { is_symbol, ..Operand::plain(name, level) });
         Ok(())
     }
 }

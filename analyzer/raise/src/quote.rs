@@ -1,6 +1,6 @@
 //! Operations that keep their text.
 
-use fusescope_ir::source::Location;
+use fusescope_ir::source::{Location, OpId};
 use fusescope_ir::{BufferId, Node, for_each_buffer};
 use fusescope_mlir::lexer::{Kind, tokens};
 use fusescope_mlir::{Definition, Operation, Tree, Type, ValueId};
@@ -30,10 +30,28 @@ fn numbered(name: &str) -> (&str, u32) {
 }
 
 impl Raiser<'_> {
-    pub(super) fn argument(&mut self, argument: ValueId) {
+    /// Takes in the values that the block starts with.
+    pub(super) fn bind_arguments(&mut self) {
+        self.parameters().iter().for_each(|argument| self.argument(*argument));
+        let Some(region) = self.source.region else { return };
+        region.entering.iter().for_each(|value| self.argument(*value));
+        let inside: FxHashSet<OpId> = self.source.all_operations().iter().map(|op| op.id()).collect();
+        let tree = self.tree;
+        tree.walk(self.program.at.op, &mut |op| {
+            let arguments = op.regions.iter().flat_map(|region| &region.blocks).flat_map(|block| &block.arguments);
+            for value in op.results.iter().chain(arguments).filter(|_| !inside.contains(&op.id())) {
+                self.out.declare(PROLOGUE, group(&tree[*value].name));
+            }
+        });
+    }
+
+    fn argument(&mut self, argument: ValueId) {
         let value = Typed { name: self.tree[argument].name.to_string(), ty: self.tree.type_of(argument).clone() };
         self.out.declare(PROLOGUE, &value.name);
-        if let (Some(Meaning::Buffer(buffer)), false) = (self.origins.values.get(&argument), is_memref(&value.ty)) {
+        if let Some(Meaning::Buffer(buffer)) = self.origins.values.get(&argument)
+            && value.ty.container().is_some()
+            && !is_memref(&value.ty)
+        {
             self.hold(*buffer, value.clone());
         }
         let key = self.key(argument);
@@ -59,6 +77,12 @@ impl Raiser<'_> {
         for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
         written.sort_unstable();
         written.dedup();
+        if let Some(region) = self.source.region.filter(|region| region.op == at.op) {
+            let named = |value: &ValueId| Typed { name: self.tree[*value].name.to_string(), ty: self.tree.type_of(*value).clone() };
+            // Tensors and vectors are held already.
+            written.retain(|buffer| self.survey.is_scalar(*buffer));
+            return self.note_results(&region.unknown, &region.unknown.iter().map(named).collect::<Vec<_>>(), &written);
+        }
         let op = &self.tree[at.op];
         // A callee may return a buffer that it never wrote.
         let made = op.results.iter().filter_map(|result| match self.origins.values.get(result) {
@@ -109,13 +133,21 @@ impl Raiser<'_> {
         let uses_tensors =
             |value: &ValueId| self.tree.type_of(*value).container().is_some() && !is_memref(self.tree.type_of(*value));
         self.storage.epoch += u32::from(free_values(self.tree, op).iter().chain(&op.results).any(uses_tensors));
+        self.note_results(&op.results, &results, written)?;
+        self.bind(op, level, results);
+        Ok(())
+    }
+
+    /// Notes where the buffers are that an operation has written. Its `results` are the new names of `values`.
+    fn note_results(&mut self, values: &[ValueId], results: &[Typed], written: &[BufferId]) -> Raised {
+        let level = self.out.level();
         for buffer in written {
             let is_whole =
                 |(result, _): &(&ValueId, &Typed)| self.origins.values.get(result) == Some(&Meaning::Buffer(*buffer));
-            let result = op.results.iter().zip(&results).find(is_whole).map(|(_, value)| value.clone());
+            let result = values.iter().zip(results).find(is_whole).map(|(_, value)| value.clone());
             match (result, self.origins.extents.get(buffer)) {
-                (_, Some((result, dimension))) if op.results.contains(result) => {
-                    let position = op.results.iter().position(|other| other == result).unwrap_or(0);
+                (_, Some((result, dimension))) if values.contains(result) => {
+                    let position = values.iter().position(|other| other == result).unwrap_or(0);
                     let extent = self.extent(level, &results[position], *dimension)?;
                     self.scalars.insert(*buffer, Some(extent));
                 }
@@ -127,7 +159,6 @@ impl Raiser<'_> {
                 _ => self.will_write(*buffer)?,
             }
         }
-        self.bind(op, level, results);
         Ok(())
     }
 
@@ -165,7 +196,11 @@ impl Raiser<'_> {
                 given.get(&value).map_or_else(|| self.value(value).map(|it| it.name), |name| Ok((*name).clone()))?;
             operands.insert(numbered(&tree[value].name), name);
         }
-        let source = tree.modern_text(op.extent);
+        // The new text of a region may use any argument of the function.
+        for argument in self.parameters().iter().filter(|_| self.source.replacements.touch(op.extent)) {
+            operands.entry(numbered(&tree[*argument].name)).or_insert_with(|| tree[*argument].name.to_string());
+        }
+        let source = self.source.replacements.text(tree, op.extent, &mut Vec::new());
         let mut own: FxHashMap<&str, String> = FxHashMap::default();
         let mut results = Vec::with_capacity(op.results.len());
         for result in op.results.iter().map(|result| &tree[*result]) {

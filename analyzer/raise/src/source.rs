@@ -1,22 +1,33 @@
 //! What a function's own text offers: operations that give a value again, and its habits with memory.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Program, ScalarType, VarId, walk};
+use fusescope_ir::{Loop, Node, Program, ScalarType, Statement, VarId, walk};
+use fusescope_lower::EnteredRegion;
 use fusescope_lower::document::Function;
-use fusescope_mlir::{Attribute, Definition, Layout, NESTING_LIMIT, Operation, Tree, ValueId};
+use fusescope_mlir::{Attribute, Block, Definition, Layout, NESTING_LIMIT, Operation, Syntax, Tree, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::file::Replacements;
 use super::survey::anchor_of;
 use super::values::is_memref;
 use super::writer::Key;
-use super::{Meaning, Origins};
+use super::{Meaning, Origins, Raised};
 
 pub struct Source<'a> {
     pub tree: &'a Tree,
     pub origins: &'a Origins,
     pub original: &'a Program,
+    /// The function, or the opaque operation in it, whose block is written anew.
+    pub owner: OpId,
+    block: &'a Block,
+    pub region: Option<&'a EnteredRegion>,
+    /// The regions in that block which have new text of their own.
+    pub replacements: &'a Replacements,
+    /// The original's statements by their ids, each with the loops around it.
+    statements: Vec<(&'a Statement, Vec<&'a Loop>)>,
     /// The source's own names for constants and sizes.
     pub ambient: FxHashMap<Key, ValueId>,
     /// The allocations that the source frees, and whether it always does.
@@ -43,15 +54,33 @@ pub fn base_of(tree: &Tree, mut memref: ValueId) -> ValueId {
     memref
 }
 
+/// Adds each statement of a block, with the loops around it.
+pub fn list_statements<'a>(block: &'a [Node], around: &mut Vec<&'a Loop>, all: &mut Vec<(&'a Statement, Vec<&'a Loop>)>) {
+    for node in block {
+        let depth = around.len();
+        match node {
+            Node::Statement(statement) => all.push((statement, around.clone())),
+            _ => around.extend(node.as_loop()),
+        }
+        node.blocks().into_iter().for_each(|inner| list_statements(inner, around, all));
+        around.truncate(depth);
+    }
+}
+
 impl<'a> Source<'a> {
-    pub fn new(tree: &'a Tree, function: &'a Function) -> Self {
+    pub fn new(tree: &'a Tree, function: &'a Function, replacements: &'a Replacements) -> Raised<Self> {
         let (original, origins) = (&function.program, &function.origins);
-        let (ambient, freed, has_strided_cast, anchors, symbolic_counters, chains) = Default::default();
-        let mut source =
-            Self { tree, origins, original, ambient, freed, has_strided_cast, anchors, symbolic_counters, chains };
+        let region = origins.wrappers.region.as_ref();
+        let (owner, position) = region.map_or((original.at.op, 0), |region| (region.op, region.position));
+        let block = tree[owner].body(position).ok_or("its body is not one block")?;
+        let (ambient, freed, has_strided_cast, anchors, symbolic_counters, chains, mut statements) = Default::default();
+        list_statements(&original.body, &mut Vec::new(), &mut statements);
+        let mut source = Self {
+            tree, origins, original, owner, block, region, replacements, statements, ambient, freed, has_strided_cast, anchors, symbolic_counters, chains,
+        };
         walk(&original.body, &mut |node| source.anchors.extend(anchor_of(node)));
         let mut around_symbols = FxHashSet::default();
-        tree.walk(original.at.op, &mut |op| {
+        for op in source.all_operations() {
             source.note(op);
             if &*op.name == "affine.apply"
                 && op.attribute("map").and_then(Attribute::as_map).is_some_and(|map| map.symbols > 0)
@@ -59,12 +88,50 @@ impl<'a> Source<'a> {
                 let around = std::iter::successors(op.parent, |parent| tree[*parent].parent);
                 around_symbols.extend(around.filter(|parent| tree[*parent].dialect() != "affine"));
             }
-        });
+        }
         walk(&original.body, &mut |node| {
             let inner = node.as_loop().filter(|inner| around_symbols.contains(&inner.at.op));
             source.symbolic_counters.extend(inner.map(|inner| inner.var));
         });
-        source
+        Ok(source)
+    }
+
+    /// Those of the block itself.
+    pub fn operations(&self) -> impl DoubleEndedIterator<Item = &'a Operation> + use<'a> {
+        let tree = self.tree;
+        self.block.operations.iter().map(move |op| &tree[*op])
+    }
+
+    /// Those of the block, at any depth.
+    pub fn all_operations(&self) -> Vec<&'a Operation> {
+        let mut all = Vec::new();
+        self.operations().for_each(|op| self.tree.walk(op.id(), &mut |inner| all.push(inner)));
+        all
+    }
+
+    /// What must stay the block's last operation. The custom form of an unknown operation may leave it out.
+    pub fn terminator(&self) -> Option<&'a Operation> {
+        let ends = |op: &&Operation| {
+            self.region.is_none() || self.anchors.contains(&op.id()) || fusescope_lower::is_terminator(op)
+        };
+        self.operations().next_back().filter(|op| op.syntax != Syntax::Implied).filter(ends)
+    }
+
+    /// What the operation of a call or an opaque node defines. For the operation around the block, that enters it.
+    pub fn results_of(&self, op: OpId) -> &'a [ValueId] {
+        self.region.filter(|region| region.op == op).map_or(&self.tree[op].results, |region| &region.unknown)
+    }
+
+    /// The loops around the original of a statement.
+    pub fn loops_around(&self, statement: &Statement) -> &[&'a Loop] {
+        self.statements.get(statement.id.0 as usize).map_or(&[], |(_, around)| around)
+    }
+
+    /// The operation that alone computes each instruction; nothing for a statement that is no copy of an original.
+    pub fn origins_of(&self, statement: &Statement) -> &'a [Option<OpId>] {
+        let (id, all) = (statement.id.0 as usize, &self.origins.instructions);
+        let is_copy = self.statements.get(id).is_some_and(|(original, _)| Arc::ptr_eq(&original.body, &statement.body));
+        if is_copy && all.len() == self.statements.len() { &all[id] } else { &[] }
     }
 
     fn note(&mut self, op: &Operation) {
@@ -78,7 +145,7 @@ impl<'a> Source<'a> {
                 let is_always = self.tree.producer(base).is_some_and(|alloc| alloc.parent == op.parent);
                 *self.freed.entry(base).or_default() |= is_always;
             }
-            (_, _, [result]) if op.parent == Some(self.original.at.op) && self.is_ambient(op) => {
+            (_, _, [result]) if op.parent == Some(self.owner) && self.is_ambient(op) => {
                 if let Some(key) = self.key_of(op, *result) {
                     self.ambient.entry(key).or_insert(*result);
                 }
@@ -98,7 +165,10 @@ impl<'a> Source<'a> {
 
     /// Whether the operation can stand at the very start of the function.
     pub fn is_ambient(&self, op: &Operation) -> bool {
-        let is_constant = |op: &Operation| matches!(&*op.name, "arith.constant" | "memref.get_global");
+        let is_constant = |op: &Operation| {
+            let name = op.name.rsplit('.').next().unwrap_or_default();
+            matches!(name, "constant" | "const" | "get_global" | "global") && op.operands.is_empty() && op.dialect() != "llvm"
+        };
         let is_given = |value: &ValueId| match self.tree[*value].definition {
             Definition::Argument(owner, _) => owner == self.original.at.op,
             Definition::Result(op, _) => is_constant(&self.tree[op]) && !self.anchors.contains(&op),
@@ -121,6 +191,7 @@ impl<'a> Source<'a> {
         }
         let (meaning, ty) = (self.origins.values.get(&value), self.tree.type_of(value));
         let is_bound = match self.tree[value].definition {
+            _ if self.region.is_some_and(|region| region.entering.binary_search(&value).is_ok()) => true,
             Definition::Argument(owner, _) => owner == self.original.at.op,
             Definition::Result(op, _) => self.anchors.contains(&op),
             Definition::Missing => false,
@@ -135,7 +206,7 @@ impl<'a> Source<'a> {
                 None => self.is_pure(op),
                 Some(Meaning::Index(_)) => false,
                 // In a loop, affine operations accept nothing else in its place.
-                Some(_) if &*op.name == "affine.apply" => op.parent != Some(self.original.at.op),
+                Some(_) if &*op.name == "affine.apply" => op.parent != Some(self.owner),
                 Some(Meaning::Buffer(_)) => is_view && is_memref(ty),
                 Some(Meaning::View { .. } | Meaning::Reshaped { .. }) => is_view,
             }

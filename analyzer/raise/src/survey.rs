@@ -7,17 +7,19 @@ use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
 use fusescope_mlir::Operation;
 
-use super::Meaning;
 use super::effects::assertions;
 use super::finish::finished;
 use super::kept::{Kept, choose};
+use super::lineage::Lineages;
 use super::source::Source;
+use super::{Form, Meaning, Style};
 
 pub struct Survey<'a> {
     source: &'a Source<'a>,
     /// With the variables and buffers that the steps add.
     pub program: Program,
     pub steps: Vec<Step<'a>>,
+    pub lineages: Lineages,
     facts: Vec<Facts>,
 }
 
@@ -70,8 +72,9 @@ pub fn may_be_value(program: &Program, buffer: BufferId) -> bool {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(source: &'a Source<'a>, fused: &Program, budget: u64) -> Self {
-        let mut survey = Self { source, program: fused.clone(), steps: Vec::new(), facts: Vec::new() };
+    pub(super) fn new(source: &'a Source<'a>, fused: &Program, style: Style) -> Self {
+        let (steps, lineages, facts) = Default::default();
+        let mut survey = Self { source, program: fused.clone(), steps, lineages, facts };
         survey.list_new_buffers();
         // What has been proved of a loop does not change it.
         let mut body = fused.body.clone();
@@ -80,8 +83,8 @@ impl<'a> Survey<'a> {
                 inner.mode = LoopMode::Sequential;
             }
         });
-        let kept = choose(source, fused, &body);
-        survey.order(fused, body, kept, &Prover::new(budget));
+        let kept = choose(source, fused, &body, style.form);
+        survey.order(fused, body, kept, style);
         survey
     }
 
@@ -100,16 +103,16 @@ impl<'a> Survey<'a> {
     }
 
     /// Lists the steps, and notes what each does to buffers.
-    fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, prover: &Prover) {
-        let function = &self.source.tree[self.source.original.at.op];
+    fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, style: Style) {
+        let prover = Prover::new(style.budget);
         let mut assertions = assertions(self.source, &body);
-        let terminator = function.children().last();
+        let terminator = self.source.terminator().map(Operation::id);
         for (position, node) in body.into_iter().enumerate() {
             // An operation that keeps its text is one step, which comes at the end of its nodes.
             let done = kept.last().map_or(position, |(range, _)| range.start.min(position));
             self.assert(&mut assertions, done);
             // A terminator that is not modelled still comes last.
-            if anchor_of(&node) == terminator {
+            if terminator.is_some() && anchor_of(&node) == terminator {
                 continue;
             }
             let is_kept = kept.last().is_some_and(|(range, _)| range.contains(&position));
@@ -121,7 +124,10 @@ impl<'a> Survey<'a> {
                 }
                 continue;
             }
-            let parts = finished(&mut self.program, node, prover);
+            let parts = match style.form {
+                Form::Loops => finished(self.source, &mut self.program, node, &prover, &mut self.lineages),
+                Form::Linalg => vec![node],
+            };
             self.list_new_buffers();
             for part in parts {
                 self.note_touches(std::slice::from_ref(&part), None);
@@ -142,7 +148,7 @@ impl<'a> Survey<'a> {
     fn note_touches(&mut self, nodes: &[Node], exported: Option<&[BufferId]>) {
         let step = self.steps.len();
         for node in nodes {
-            let results = anchor_of(node).map(|op| &self.source.tree[op].results);
+            let results = anchor_of(node).map(|op| self.source.results_of(op));
             if results.is_none() && exported.is_none() && !matches!(node, Node::Statement(_) | Node::Define(_)) {
                 node.blocks().into_iter().for_each(|inner| self.note_touches(inner, None));
                 continue;

@@ -168,7 +168,7 @@ impl Raiser<'_> {
         self.empty_like(shape, self.tree.type_of(value))
     }
 
-    fn empty_like(&mut self, shape: &[Index], ty: &Type) -> Raised<Typed> {
+    pub(super) fn empty_like(&mut self, shape: &[Index], ty: &Type) -> Raised<Typed> {
         let operation = format!("tensor.empty({}) : {ty}", self.dynamic_sizes(shape, ty)?);
         Ok(Typed { name: self.out.define_at(self.out.level(), "%empty", &operation), ty: ty.clone() })
     }
@@ -194,7 +194,7 @@ impl Raiser<'_> {
         let level = self.out.level();
         let arguments = view.coordinates.iter().map(|coordinate| {
             let name = self.out.fresh(level, "%d");
-            self.variables.insert(*coordinate, Operand { name: name.clone(), level, is_dimension: false });
+            self.variables.insert(*coordinate, Operand::plain(name.clone(), level));
             format!("{name}: index")
         });
         let label = format!("^bb0({}):", list(arguments));

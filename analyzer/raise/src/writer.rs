@@ -119,6 +119,12 @@ impl<'a> Writer<'a> {
         self.line_at(self.level(), line);
     }
 
+    /// A block's label stands as far out as the operation that holds it.
+    pub fn label(&mut self, label: &str) {
+        let (level, margin) = (self.level(), self.margin(self.level() - 1));
+        self.scopes[level].text.extend([&margin, label, self.newline]);
+    }
+
     /// Writes an operation with one result, and returns that result's new name.
     pub fn define_at(&mut self, level: usize, stem: &str, operation: &str) -> String {
         let name = self.fresh(level, stem);

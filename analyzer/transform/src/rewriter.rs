@@ -110,7 +110,7 @@ impl Rewriter {
             LoopMode::Parallel => true,
             LoopMode::Reduction(all) => all.iter().all(|reduction| match self.buffer(reduction.buffer).element {
                 // These round so coarsely that another order gives another answer.
-                ScalarType::F16 | ScalarType::BF16 => false,
+                ScalarType::F8(_) | ScalarType::F16 | ScalarType::BF16 => false,
                 ScalarType::F32 | ScalarType::F64 => !self.exact,
                 ScalarType::Int(_) | ScalarType::Index => true,
             }),

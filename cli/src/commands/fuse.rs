@@ -1,7 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fusescope_analysis::session::is_session_path;
+use fusescope_analyzer::report::Severity;
+use fusescope_analyzer::{self as analyzer, Llvm};
+use fusescope_words::printable;
 
 use super::write_file;
 use crate::console;
@@ -12,6 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   fusescope fuse blur.mlir -o fused.mlir
   fusescope fuse softmax.mlir --target gpu --forbid 0,1
+  fusescope fuse model.mlir --form linalg --llvm 24 -o for_iree.mlir
   mlir-opt --canonicalize blur.mlir | fusescope fuse -";
 
 /// Print the fused program as MLIR
@@ -26,8 +31,19 @@ pub struct Fuse {
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
+    /// What fused nests are written as; `linalg` keeps a program on tensors on tensors
+    #[arg(long, default_value = "loops", value_parser = forms())]
+    form: analyzer::Form,
+    /// Whose spelling to print: 22 or 24 [default: the input's, or else text that both read]
+    #[arg(long, value_name = "VERSION")]
+    llvm: Option<Llvm>,
     #[command(flatten)]
     flags: Flags,
+}
+
+fn forms() -> impl TypedValueParser<Value = analyzer::Form> {
+    PossibleValuesParser::new(["loops", "linalg"])
+        .map(|name| if name == "linalg" { analyzer::Form::Linalg } else { analyzer::Form::Loops })
 }
 
 impl Fuse {
@@ -35,9 +51,14 @@ impl Fuse {
         if self.output.as_deref().is_some_and(is_session_path) {
             return Err(Failure::Usage("`fuse` writes MLIR, and .ron names a session; see `analyze --save`".into()));
         }
-        let input = self.flags.open(&self.file, self.target)?;
-        let fused = fusescope_analyzer::fuse(input.text(), input.options());
+        let mut input = self.flags.open(&self.file, self.target)?;
+        (input.session.options.form, input.session.options.llvm) = (self.form, self.llvm);
+        let fused = analyzer::fuse(input.text(), input.options());
         input.check(&fused.diagnostics)?;
+        for note in fused.diagnostics.iter().filter(|it| it.severity == Severity::Note) {
+            let place = format!("{}:{}:{}", printable(&input.name), note.line, note.column);
+            console::tell(&format!("{place}: {}", console::note(printable(&note.message))));
+        }
         let text = fused.text.ok_or(Failure::Reported)?;
         match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
             Some(path) => write_file(path, text),

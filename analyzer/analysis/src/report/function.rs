@@ -4,7 +4,7 @@ use fusescope_planner::Target;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Bound, Candidate, DependenceKind, LoopKind, Outcome, Peaks, Repeat, Summary, Traffic, Witness};
+use super::{Bound, Candidate, DependenceKind, Dispatch, LoopKind, Outcome, Peaks, Repeat, Summary, Traffic, Witness};
 
 /// The analysis of one function.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -34,6 +34,8 @@ pub struct Function {
     pub repeats: Vec<Repeat>,
     /// Where the time goes, and what to do next.
     pub summary: Summary,
+    /// Where IREE has split the function, if it has.
+    pub dispatches: Vec<Dispatch>,
 }
 
 /// An outermost loop, an operation that stands for one, or one of several loops in a loop's body.
@@ -98,6 +100,11 @@ pub struct Opaque {
     pub line: u32,
     /// Why it is not modelled.
     pub reason: String,
+}
+
+/// Why an operation is opaque, without the values and lines that tell one of its kind from another.
+pub(crate) fn kind_of_reason(reason: &str) -> Vec<&str> {
+    reason.split(' ').filter(|word| !word.starts_with(|first: char| first == '%' || first.is_ascii_digit())).collect()
 }
 
 /// Two nests touch one element of a buffer, the source first, and at least one of them writes it.

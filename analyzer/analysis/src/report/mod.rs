@@ -1,6 +1,7 @@
 //! The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 
 mod candidate;
+mod dispatch;
 mod display;
 mod dot;
 mod function;
@@ -19,6 +20,9 @@ use fusescope_mlir::diagnostic;
 
 pub use candidate::{Candidate, Obstacle, Outcome, Repair, Rival, Shift, Verdict, Witness};
 pub(crate) use candidate::{Details, WitnessEnd};
+pub(crate) use dispatch::dispatches;
+pub use dispatch::{Boundary, Dispatch};
+pub(crate) use function::kind_of_reason;
 pub use function::{Decision, DecisionStatus, Dependence, Distance, Function, Kernel, Loop, Nest, Opaque, Plan, Split};
 pub use fusescope_cost::Bound;
 pub use fusescope_dependence::{DependenceKind, LoopKind};
@@ -165,7 +169,7 @@ pub enum DiagnosticKind {
     Opaque,
     /// A pin was refused, or a decision no longer applies.
     Decision,
-    /// The checker turned down a first plan.
+    /// The checker turned down a first plan, or the output leaves out a part of the plan.
     Plan,
 }
 

@@ -69,8 +69,7 @@ pub(super) fn details(function: &Function) -> Vec<Table> {
         Table::new("candidates", pair_rows(function)),
         Table::new("plan", plan_rows(function)),
     ];
-    let opaque = function.opaque.iter().map(|op| vec![format!("line {}", op.line), op.op.clone(), op.reason.clone()]);
-    lists.into_iter().chain(caveats(function, opaque.collect())).collect()
+    lists.into_iter().chain(caveats(function)).collect()
 }
 
 fn digest(function: &Function) -> Vec<Table> {
@@ -81,20 +80,23 @@ fn digest(function: &Function) -> Vec<Table> {
             format!("nests {}-{}, lines {}-{}", first.id, last.id, first.line, last.end_line),
         ]
     });
-    let mut opaque: BTreeMap<_, Vec<u32>> = BTreeMap::new();
-    function.opaque.iter().for_each(|it| opaque.entry((&it.op, &it.reason)).or_default().push(it.line));
-    let opaque = opaque.into_iter().map(|((op, reason), lines)| {
-        vec![format!("line {}{}", lines[0], times(lines.len())), op.clone(), reason.clone()]
-    });
     let lists = [
         Table::new("repeated layers", layers),
         Table::new("pairs of nests, at their outermost loop that repeats", [vec![verdict_counts(function)]]),
     ];
-    lists.into_iter().chain(caveats(function, opaque.collect())).map(|it| it.at_most(SUMMARY_ROWS)).collect()
+    lists.into_iter().chain(caveats(function)).map(|it| it.at_most(SUMMARY_ROWS)).collect()
 }
 
-fn caveats(function: &Function, opaque: Vec<Row>) -> [Table; 3] {
+fn caveats(function: &Function) -> [Table; 4] {
+    let mut kinds = BTreeMap::new();
+    for it in &function.opaque {
+        kinds.entry((&it.op, super::kind_of_reason(&it.reason))).or_insert((it, 0)).1 += 1;
+    }
+    let mut kinds: Vec<_> = kinds.into_values().collect();
+    kinds.sort_by_key(|(first, _)| first.line);
+    let opaque = kinds.into_iter().map(|(it, count)| vec![format!("line {}{}", it.line, times(count)), it.op.clone(), it.reason.clone()]);
     [
+        Table::new("dispatches", super::dispatch::rows(function)),
         Table::new("decisions", function.decisions.iter().map(decision_row)),
         Table::new("not modelled", opaque),
         Table::new("assumptions", function.assumptions.iter().map(|assumption| vec![assumption.clone()])),

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod input;
+mod numbering;
 mod stored;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ pub use input::{SIZE_LIMIT, read_source, read_source_from};
 pub use stored::VERSION;
 
 use crate::Options;
+use numbering::Renumbering;
 use stored::Stored;
 
 /// The inputs and decisions of one piece of work. Results are never stored.
@@ -92,10 +94,19 @@ impl Session {
         let current = source_path.as_deref().filter(|_| !stored.edited).and_then(text_on_disk);
         let mut session = Self::new(source_path, stored.source.join("\n"), stored.options);
         session.view = stored.view;
+        if stored.numbering.is_none_or(|numbering| numbering < numbering::CURRENT)
+            && let Some(renumbering) = session.renumbering()
+        {
+            renumbering.apply(&mut session.options, &mut session.view);
+        }
         if let Some(current) = current.filter(|current| *current != session.source) {
             session.superseded = Some(std::mem::replace(&mut session.source, current));
         }
         Ok(session)
+    }
+
+    fn renumbering(&self) -> Option<Renumbering> {
+        Renumbering::new(&self.source, &self.options, &self.view)
     }
 
     /// Saves atomically. Only a session that this version can read is ever replaced.
@@ -107,6 +118,7 @@ impl Session {
             version: VERSION,
             path: self.path.as_deref().map(|source| portable_path(source, path)).transpose()?,
             edited: self.path.as_deref().and_then(text_on_disk).is_some_and(|current| current != self.source),
+            numbering: self.renumbering().map(|_| numbering::CURRENT),
             options: self.options.clone(),
             view: self.view.clone(),
             source: self.source.split('\n').map(str::to_owned).collect(),

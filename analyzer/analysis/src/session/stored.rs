@@ -21,6 +21,9 @@ pub struct Stored {
     /// Whether `source` differed from the file at `path` when it was saved.
     #[serde(default)]
     pub edited: bool,
+    /// Whose numbers and fingerprints name the nests. It is left out where the first release has the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub numbering: Option<u32>,
     #[serde(default)]
     pub options: Options,
     #[serde(default)]
