@@ -59,21 +59,47 @@ need_python_tools() {
     fi
 }
 
-# The peer of the kernels, and their exporter. PyPI's PyTorch would bring gigabytes of CUDA libraries.
+# PyTorch for the processor, with Triton, JAX and the exporter. PyPI's would bring gigabytes of CUDA libraries.
 need_pytorch() {
     local prefix=$root/.torch
-    rm -rf "$prefix"
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge python=3.11 pytorch-cpu=2.13 pip >&2
-    "$prefix/bin/python" -m pip install --quiet --no-deps torch-mlir >&2
-    "$prefix/bin/python" -m pip install --quiet transformers >&2
-    # PyPI's NumPy comes with OpenBLAS, whichever BLAS PyTorch has.
-    "$prefix/bin/python" -m pip install --quiet --force-reinstall --no-deps numpy >&2
-    touch "$prefix/installed"
+    local pip=("$prefix/bin/python" -m pip install --quiet --disable-pip-version-check)
+    if [[ ! -e $prefix/installed ]]; then
+        if command -v micromamba >/dev/null; then
+            local verb=create
+            [[ ! -d $prefix/conda-meta ]] || verb=install
+            micromamba "$verb" --quiet --yes --prefix "$prefix" --channel conda-forge python=3.11 pytorch-cpu=2.13 pip >&2
+        else
+            python3 -m venv "$prefix"
+            "${pip[@]}" 'torch==2.13.*' >&2
+        fi
+        # PyPI's NumPy comes with OpenBLAS, whichever BLAS PyTorch has.
+        "${pip[@]}" --force-reinstall --no-deps numpy >&2
+        touch "$prefix/installed"
+    fi
+    "${pip[@]}" --no-deps torch-mlir 'triton==3.9.*' >&2
+    "${pip[@]}" expecttest jax transformers >&2
+}
+
+# Lays the Python package out in a folder as its wheel would, around a native module that Cargo has built.
+stage_python_package() {
+    local folder=$1 module=$2
+    rm -rf "$folder" && mkdir -p "$folder"
+    cp -R "$root/python/fusescope" "$folder"
+    cp "$module" "$folder/fusescope/_native.abi3.so"
+    (cd "$root" && "$tools/bin/maturin" pep517 write-dist-info --metadata-directory "$folder" --interpreter python3) >&2
+}
+
+# Prints the path of the wheel.
+build_wheel() {
+    [[ $target == /* ]] || target=$PWD/$target
+    rm -rf "$target/wheels"
+    (cd "$root" && "$tools/bin/maturin" build --release --target-dir "$target" --out "$target/wheels" "$@") >&2
+    echo "$target"/wheels/*.whl
 }
 
 use_nvrtc() {
-    local nvrtc=("$tools"/lib/python*/site-packages/nvidia/cuda_nvrtc/lib)
-    export LD_LIBRARY_PATH=${nvrtc[0]}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    local nvidia=("$tools"/lib/python*/site-packages/nvidia)
+    export LD_LIBRARY_PATH=${nvidia[0]}/cuda_nvrtc/lib:${nvidia[0]}/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 # Cargo finds .cargo/config.toml, and with it isl's settings, only from inside the checkout.

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::path::Path;
-use std::process::ExitCode;
 
 use fusescope_words::printable;
 
@@ -32,15 +31,15 @@ impl Failure {
     }
 
     /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (status, message) = match self {
-            Self::ClosedPipe => return ExitCode::SUCCESS,
-            Self::Reported => return ExitCode::FAILURE,
+            Self::ClosedPipe => return 0,
+            Self::Reported => return 1,
             Self::Error(message) => (1, message),
             Self::Usage(message) => (2, message),
             Self::Unavailable(message) => (3, message),
         };
         console::tell(&console::error(message));
-        ExitCode::from(status)
+        status
     }
 }
