@@ -143,7 +143,10 @@ impl Language for OpenCl {
             _ => {
                 let is_own = ty.scalar == Scalar::F32 && printer.is_serial && !printer.exact;
                 let own = opencl_math::function(primitive).filter(|_| is_own);
+                let own =
+                    own.or(opencl_math::by_magnitude(primitive).filter(|_| is_vector && ty.scalar == Scalar::F32));
                 let body = own.or_else(|| helper(primitive))?.replace("$T", &self.type_name(first));
+                let body = body.replace("$F", function_name(primitive));
                 let function = format!("fs_{}_{}", function_name(primitive), self.type_name(first));
                 let bits = if first.scalar.bytes() == 8 { Scalar::U64 } else { Scalar::U32 };
                 let body = body.replace("$U", &self.type_name(bits.lanes(ty.lanes))).replace("$N", &suffix(ty.lanes));

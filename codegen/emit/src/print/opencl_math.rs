@@ -18,6 +18,18 @@ pub fn function(primitive: Primitive) -> Option<&'static str> {
     }
 }
 
+/// The driver's own function, `$F`, on large and small lanes apart. Given one lane of 2²³ or more, PoCL 3.1 reduces all
+/// of them as large ones, and the sine of a small one is then off by 0.01.
+pub fn by_magnitude(primitive: Primitive) -> Option<&'static str> {
+    matches!(primitive, Primitive::Math(UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan)).then_some(
+        "($T x) {
+    const int$N is_large = fabs(x) >= 8388608.0f;
+    const $T small = $F(is_large ? ($T)(0.0f) : x);
+    return any(is_large) ? is_large ? $F(x) : small : small;
+}",
+    )
+}
+
 /// Cephes' polynomial. The power of two is applied by one instruction or else in halves, so that the ends round
 /// correctly. What comes to zero,
 /// as a masked score does, is kept from passing through the subnormal numbers, which are slow.
