@@ -29,6 +29,7 @@ class Failed(Exception):
 @dataclass(frozen=True)
 class Bench:
     binary: Path
+    wheel: Path | None
     corpus_root: Path
     scratch: Path
     runs: int

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, batch, kernels, native, pipelines, quality, verify, viewer, workloads
+from . import analysis, backend, batch, kernels, native, pipelines, quality, verify, viewer, workloads
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
@@ -26,6 +26,9 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "kernels": ("Kernels", kernels.section),
     "symbolic": ("Symbolic sizes", kernels.symbolic),
     "workloads": ("PyTorch workloads", workloads.beside_pytorch),
+    "backend": ("The backend beside Inductor", backend.timings),
+    "backend-results": ("The backend on whole models", backend.results),
+    "backend-operators": ("The backend on OpInfo samples", backend.operators),
     "product": ("A large product", workloads.product),
     "hard-shapes": ("Hard shapes", workloads.hard_shapes),
     "kernel-checks": ("Kernels that pass", kernels.checks),
@@ -45,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (all)")
     add("--binary", type=Path, help="the fusescope to measure (a release build of this checkout)")
+    add("--wheel", type=Path, help="the Python package to measure (a release build of this checkout)")
     add("--shared", type=Path, default=ROOT.parent / "shared", help="the folder with corpus/ and tools/ (../shared)")
     add("--keep", type=Path, metavar="DIR", help="keep generated inputs, and every failing case, in this folder")
     add("--record", action="store_true", help="also write the tables into the manual")
@@ -140,6 +144,7 @@ def main() -> int:
         scratch.mkdir(parents=True, exist_ok=True)
         bench = Bench(
             binary=binary,
+            wheel=arguments.wheel and arguments.wheel.resolve(),
             corpus_root=arguments.shared,
             scratch=scratch,
             runs=arguments.runs,
