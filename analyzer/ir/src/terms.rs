@@ -140,10 +140,12 @@ fn operation(op: &str, head: &Loop) -> String {
     let own = op.rsplit('.').next().unwrap_or_default();
     let has_nests = || any_node(&head.body, &|node| node.as_loop().is_some_and(|it| it.nest.is_some()));
     match own {
-        "for" | "parallel" | "forall" | "generic" if !has_nests() && contraction::recognize(head).is_some() => {
+        "for" | "do_loop" | "parallel" | "forall" | "generic"
+            if !has_nests() && contraction::recognize(head).is_some() =>
+        {
             "contraction".to_owned()
         }
-        "for" | "parallel" | "forall" | "generic" | "map" | "reduce" | "elementwise" => arithmetic(head),
+        "for" | "do_loop" | "parallel" | "forall" | "generic" | "map" | "reduce" | "elementwise" => arithmetic(head),
         _ => own.to_owned(),
     }
 }

@@ -186,7 +186,7 @@ impl<'a> Lowering<'a> {
     /// Calls the function that the attribute of this name gives.
     pub fn call_named(&mut self, op: &'a Operation, attribute: &str) -> Lowered {
         let callee = self.symbols.find(self.tree, op, attribute).filter(|callee| symbols::has_body(callee));
-        let callee = callee.ok_or_else(|| unmodelled("the callee has no body"))?;
+        let callee = callee.ok_or_else(|| unmodelled(super::opaque::BODILESS))?;
         let block = body(callee, 0).map_err(|_| unmodelled("the callee's body has several blocks"))?;
         if self.callers.iter().any(|caller| caller.id() == callee.id()) {
             return Err(malformed("the call is recursive"));

@@ -296,5 +296,6 @@ impl Refusal {
 }
 
 pub fn is_terminator(op: &Operation) -> bool {
-    matches!(op.name.rsplit('.').next(), Some("yield" | "return" | "reduce" | "in_parallel")) && op.results.is_empty()
+    matches!(op.name.rsplit('.').next(), Some("yield" | "return" | "reduce" | "in_parallel" | "result"))
+        && op.results.is_empty()
 }

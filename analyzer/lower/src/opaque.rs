@@ -1,5 +1,6 @@
 //! Operations that are not modelled, and what they may touch.
 
+mod fir;
 mod iree;
 mod pure;
 mod regions;
@@ -43,6 +44,8 @@ pub struct Exposure {
     dispatch_block: Option<Vec<OpId>>,
     /// Whether the function has any, once that has been asked.
     has_dispatches: Option<bool>,
+    /// Likewise, its Fortran variables.
+    fortran: Option<fir::Variables>,
 }
 
 impl Exposure {
@@ -71,20 +74,24 @@ impl Exposure {
     }
 }
 
-/// The refusal of an operation that nothing here knows.
+const UNKNOWN: &str = "its meaning is not known";
+pub const BODILESS: &str = "the callee has no body";
+
+/// The refusal of an operation that nothing here knows. It names a command only where that was seen to help.
 pub fn unknown(op: &Operation) -> Refusal {
-    let command = match op.dialect() {
+    let (to, command) = match op.name.split_once('.').unwrap_or_default() {
         _ if op.syntax == Syntax::Broken => return unmodelled("it could not be read"),
-        "tosa" => {
+        ("tosa", name) if name != "custom" => (
+            "linalg",
             "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,\
-             tosa-to-arith,cse))'"
-        }
-        "stablehlo" | "chlo" => "stablehlo-opt --stablehlo-legalize-to-linalg",
-        "mhlo" => "mlir-hlo-opt --hlo-legalize-to-linalg",
-        "torch" | "torch_c" => "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
-        _ => return unmodelled("its meaning is not known"),
+             tosa-to-arith,cse))'",
+        ),
+        ("chlo", _) | ("stablehlo", "einsum" | "rng_bit_generator") => ("linalg", "iree-compile --compile-to=input"),
+        ("torch" | "torch_c", _) => ("linalg", "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline"),
+        ("hlfir", _) => ("fir", "flang -fc1 -emit-fir -O2"),
+        _ => return unmodelled(UNKNOWN),
     };
-    unmodelled(format!("{} must first be lowered to linalg, with `{command}`", op.dialect()))
+    unmodelled(format!("it must first be lowered to {to}, with `{command}`"))
 }
 
 /// Whether the operation, its regions aside, touches only its operands and keeps none of them.

@@ -160,6 +160,8 @@ impl<'a> Lowering<'a> {
             ("scf", "if" | "yield") | ("cf", "assert") | ("arith", "constant") | ("linalg", "index") => true,
             ("affine", "apply" | "min" | "max" | "load" | "store") | ("memref", "load" | "store" | "dim") => true,
             ("tensor", "extract" | "dim") => true,
+            ("fir", "if" | "result" | "load" | "store" | "convert" | "no_reassoc") => true,
+            ("fir", "array_coor") => return true,
             _ => Elementwise::of(op).is_ok(),
         };
         is_plain && op.results.iter().all(is_scalar) && op.children().all(|inner| self.is_straight(&self.tree[inner]))

@@ -1,6 +1,6 @@
 //! The state of a plan in the making.
 
-use fusescope_ir::{BufferId, Condition, Loop, LoopOrigin, NestId, Node, Program, StatementId, VarId, find};
+use fusescope_ir::{BufferId, Condition, Loop, LoopOrigin, NestId, Node, Program, StatementId, VarId, find, statement_ids};
 use fusescope_poly::Solver;
 use fusescope_transform::copy::renew;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,6 +24,10 @@ pub(super) struct Draft<'a> {
     pub users: Users,
     /// Statements whose fusions each looked like a gain, and together made a loss.
     pub barred: FxHashSet<StatementId>,
+    /// Those of the contractions that only a pin fuses.
+    pub named: FxHashSet<StatementId>,
+    /// The statements in parallel loops of the source, each with how many loops stand around the outermost.
+    parallel: FxHashMap<StatementId, usize>,
     pub ledger: Ledger,
     /// The original nests that each loop stands for.
     pub nests: FxHashMap<VarId, Vec<NestId>>,
@@ -121,6 +125,8 @@ impl<'a> Draft<'a> {
             pricing,
             users: trial::users(original),
             barred: FxHashSet::default(),
+            named: FxHashSet::default(),
+            parallel: parallel_statements(&original.body, 0).into_iter().collect(),
             tiled: FxHashMap::default(),
             ordered: FxHashSet::default(),
             decisions: settings.decisions.iter().map(|&decision| (decision, Standing::Open)).collect(),
@@ -138,6 +144,21 @@ impl<'a> Draft<'a> {
     pub fn is_priced(&self, scope: &Scope) -> bool {
         let is_in_kernel = if self.is_gpu() { scope.threads > 1.0 } else { scope.is_in_group };
         !(scope.merges_all || self.pricing.kernels.is_some() && is_in_kernel)
+    }
+
+    /// Whether the source has a loop of the node run in parallel, where the block stands. Its threads would lose more
+    /// than fusion could gain on one core.
+    pub fn must_stay_parallel(&self, node: &Node, scope: &Scope) -> bool {
+        let is_listed = |node: &Node| matches!(node, Node::Statement(one) if self.parallel.get(&one.id) == Some(&scope.level));
+        !self.is_gpu() && !self.parallel.is_empty() && find(std::slice::from_ref(node), &is_listed).is_some()
+    }
+
+    /// Whether the node is a contraction that is better left the operation that it is, and has not been fused.
+    pub fn stays_named(&self, node: &Node, scope: &Scope) -> bool {
+        !self.named.is_empty() && scope.level == 0 && {
+            let own = statement_ids(std::slice::from_ref(node));
+            !own.is_empty() && own.iter().all(|id| self.named.contains(id))
+        }
     }
 
     pub fn is_barred(&self, node: &Node) -> bool {
@@ -209,4 +230,15 @@ impl<'a> Draft<'a> {
         }
         pairs
     }
+}
+
+fn parallel_statements(block: &[Node], level: usize) -> Vec<(StatementId, usize)> {
+    let within = |node: &Node| match node {
+        Node::Loop(inner) if inner.origin == LoopOrigin::WrittenParallel => {
+            statement_ids(&inner.body).into_iter().map(|id| (id, level)).collect()
+        }
+        Node::Loop(inner) => parallel_statements(&inner.body, level + 1),
+        _ => node.blocks().into_iter().flat_map(|inner| parallel_statements(inner, level)).collect(),
+    };
+    block.iter().flat_map(within).collect()
 }

@@ -8,6 +8,7 @@ mod fingerprint;
 pub mod forecast;
 mod groups;
 mod ledger;
+mod named;
 mod normalize;
 mod outcome;
 mod pins;
@@ -245,6 +246,9 @@ fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>)
     retreat.hold(&mut body);
     let mut draft = Draft::new(tables, program, solver, settings, pricing, retreat.is_plain);
     draft.barred.clone_from(barred);
+    if pricing.kernels.is_none() {
+        draft.named = named::contractions(program, &Sizes::new(&settings.sizes));
+    }
     for node in body.iter().filter(|node| !tree::is_frozen(node)) {
         scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
     }

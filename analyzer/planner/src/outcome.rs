@@ -88,6 +88,8 @@ pub enum Refusal {
     Parallelism,
     /// A contraction keeps a kernel of its own shape.
     KernelShape,
+    /// A contraction would gain next to nothing, and become loops.
+    NamedOperation,
     Footprint,
     Stride,
     Recomputation,
@@ -114,6 +116,7 @@ impl std::fmt::Display for Refusal {
             Self::OtherFusions => "it does not fit the fusions that gain more",
             Self::Parallelism => "the fused loop would give up parallelism that the device needs",
             Self::KernelShape => "a contraction would lose its tiled kernel",
+            Self::NamedOperation => "a contraction would gain next to nothing, and no longer be a named operation",
             Self::Footprint => "the data that the fused loop reuses would no longer fit in fast memory",
             Self::Stride => "the new loop order would walk memory with a stride, which costs more than it saves",
             Self::Recomputation => "computing the values again would cost more than the traffic it saves",

@@ -115,12 +115,6 @@ impl<'a> Raiser<'a> {
         self.style.form == Form::Linalg && !self.is_source_memref(buffer)
     }
 
-    /// The value that has a buffer's contents, if there is one. `None` unless a new value may take its place here.
-    pub(super) fn held_here(&mut self, buffer: BufferId) -> Option<Option<Typed>> {
-        let held = self.state(buffer).held.clone();
-        (held.is_some() || self.home(buffer) == self.out.level()).then_some(held)
-    }
-
     /// The buffer as a memref of its own shape.
     pub(super) fn memory(&mut self, buffer: BufferId) -> Raised<Typed> {
         let key = Key::Memory(buffer, self.state(buffer).generation);

@@ -74,6 +74,9 @@ impl Raiser<'_> {
     pub(super) fn omissions(&self) -> Vec<Diagnostic> {
         let kinds = [
             ("cf.assert", "new loops do not make its check"),
+            ("vector.contract", "scalar operations take its place"),
+            ("vector.multi_reduction", "scalar operations take its place"),
+            ("vector.reduction", "scalar operations take its place"),
             ("memref.alloca_scope", "its buffers are allocated once, or freed where it ended"),
         ];
         let all = self.source.all_operations();
@@ -93,7 +96,7 @@ impl Raiser<'_> {
     fn lost_by_loops(&self) -> impl Iterator<Item = Diagnostic> {
         let lineages = &self.survey.lineages;
         let serialised = lineages.serialised.iter().map(|op| &self.tree[*op]).map(|op| {
-            let why = "once fused, it reduces, or its iterations depend on each other";
+            let why = "once fused, its iterations depend on each other";
             Diagnostic::warning(op.at, format!("a loop of this `{}` becomes sequential: {why}", op.name))
         });
         let overruled = lineages.overruled.iter().map(|(op, name)| {

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::{
-    Access, BufferId, Condition, Index, Loop, Node, Program, Subscript, accesses, allocations, any_node, for_each_statement_mut, guarded,
+    Access, BufferId, Condition, Index, Loop, LoopOrigin, Node, Program, Subscript, accesses, allocations, any_node, for_each_statement, for_each_statement_mut, guarded,
     number_statements,
 };
-use fusescope_transform::{accumulator, peel};
+use fusescope_poly::Solver;
+use fusescope_transform::{accumulator, normalize, peel};
 
+use crate::lanes::straighten;
 use crate::lineage::Lineages;
 use crate::source::{Source, list_statements};
 use crate::survey::may_be_value;
@@ -17,22 +19,31 @@ use crate::survey::may_be_value;
 const FEWEST_TRIPS: i64 = 4;
 
 /// The nodes to write for one of the function's body.
-pub fn finished(source: &Source, program: &mut Program, node: Node, prover: &Prover, lineages: &mut Lineages) -> Vec<Node> {
-    let mut nodes = peeled(program, node, prover);
+pub fn finished(source: &Source, program: &mut Program, node: Node, (prover, solver): (&Prover, &Solver), lineages: &mut Lineages) -> Vec<Node> {
+    let mut nodes = unguarded(source, program, node, prover, solver);
     lineages.trace(source, program, &nodes, prover);
     promote_accumulators(program, &mut nodes, &mut Vec::new());
+    straighten(source, program, &mut nodes, lineages);
     nodes
 }
 
-/// Without guards in its innermost loops, if the checker confirms that.
-fn peeled(program: &mut Program, node: Node, prover: &Prover) -> Vec<Node> {
+/// Without guards in its innermost loops, if the checker confirms that. Those of lanes become masks, and go only if
+/// they always hold.
+fn unguarded(source: &Source, program: &mut Program, node: Node, prover: &Prover, solver: &Solver) -> Vec<Node> {
     let fused = vec![node];
     if !any_node(&fused, &|node| matches!(node, Node::If(_))) {
         return fused;
     }
     let mut whole = fused.clone();
     number_statements(&mut whole, &[]);
-    let mut parts = peel::peeled(program, whole[0].clone());
+    let mut has_lanes = false;
+    for_each_statement(&fused, &mut |statement| {
+        has_lanes |= source.loops_around(statement).iter().any(|it| it.origin == LoopOrigin::Lanes);
+    });
+    let mut parts = if has_lanes { whole.clone() } else { peel::peeled(program, whole[0].clone()) };
+    if has_lanes {
+        normalize::simplify(&mut parts, &Condition::TRUE, solver);
+    }
     let verify = || verify_replacement(&Condition::TRUE, (program, whole.clone()), (program, parts.clone()), prover);
     if parts == whole || verify().is_err() {
         return fused;

@@ -56,11 +56,12 @@ struct Chooser<'a, 'b> {
     fused: &'b Program,
     body: &'b [Node],
     positions: Positions,
+    form: Form,
 }
 
 /// The operations that keep their text, last first, each with the nodes of `body` that it stands for.
 pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node], form: Form) -> Vec<(Range<usize>, Kept<'a>)> {
-    let chooser = Chooser { source, fused, body, positions: Positions::of(body) };
+    let chooser = Chooser { source, fused, body, positions: Positions::of(body), form };
     let made = made(source);
     let mut intact: Vec<_> = made.iter().filter_map(|made| Some((chooser.place(made)?, made))).collect();
     intact.sort_by_key(|(range, _)| range.start);
@@ -209,14 +210,15 @@ impl<'a> Chooser<'a, '_> {
         frees
     }
 
-    /// Whether a value is a tensor that a linalg operation only overwrites.
+    /// Whether a value is a tensor that the operation only overwrites. In the linalg form, where an operation must keep
+    /// its text, that is any tensor that it does not read.
     fn is_mere_destination(&self, op: &Operation, value: ValueId, touched: &FxHashSet<BufferId>) -> bool {
         let is_untouched = |buffer| !touched.contains(&buffer) && self.fused.buffers[buffer].is_allocated();
         let buffer = self.source.origins.values.get(&value).and_then(Meaning::buffer);
         let first_use = op.operands.iter().position(|operand| *operand == value);
-        op.dialect() == "linalg"
+        let is_output = first_use.is_some_and(|position| position + op.results.len() >= op.operands.len());
+        (self.form == Form::Linalg || is_output && matches!(op.dialect(), "linalg" | "tm_tensor" | "iree_linalg_ext"))
             && is_tensor(self.source.tree.type_of(value))
-            && first_use.is_some_and(|position| position + op.results.len() >= op.operands.len())
             // A splat that opaque code uses has such a buffer, which its other readers do without.
             && buffer.is_some_and(|buffer| is_untouched(buffer) && !self.fused.buffers[buffer].fixed)
     }

@@ -2,7 +2,8 @@
 //!
 //! `kept` finds the operations that fusion left alone; they keep their text. Everything else is written anew, as
 //! loops over memrefs or, by `generic`, as operations on tensors. `values` and `buffers` join the two: each gives what
-//! the other side needs of it. `lineage` tells new loops what the source said of theirs.
+//! the other side needs of it. `lineage` tells new loops what the source said of theirs, and `lanes` and `packs`
+//! find its vector operations again.
 
 mod buffers;
 mod effects;
@@ -11,6 +12,7 @@ mod finish;
 mod generic;
 mod indices;
 mod kept;
+mod lanes;
 mod lineage;
 mod nodes;
 mod packs;
@@ -125,6 +127,8 @@ struct Raiser<'a> {
     quoted: FxHashSet<OpId>,
     /// The scopes that are bodies of parallel loops, outermost first.
     parallel_scopes: Vec<usize>,
+    /// The scalars that the innermost of them reduces.
+    reduced: Vec<BufferId>,
     /// In the body of a `linalg.generic`, the value that each operand's element has by now.
     elements: FxHashMap<(BufferId, Vec<Index>), String>,
 }
@@ -147,6 +151,7 @@ impl<'a> Raiser<'a> {
             anchored: TOP,
             quoted: FxHashSet::default(),
             parallel_scopes: Vec::new(),
+            reduced: Vec::new(),
             elements: FxHashMap::default(),
         }
     }

@@ -1,14 +1,16 @@
 //! What the loops that are written anew inherit from those of the source: parallel form, lanes and attributes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Condition, Loop, LoopMode, LoopOrigin, Node, Program, VarId, number_statements, walk_mut};
+use fusescope_ir::{Condition, Instruction, Loop, LoopMode, LoopOrigin, Node, Program, Reduction, Statement, VarId, number_statements, walk, walk_mut};
 use fusescope_mlir::printer::{identifier, list};
 use fusescope_mlir::{Attribute, Operation};
 use rustc_hash::FxHashMap;
 
+use crate::parallel::reductions;
 use crate::source::Source;
 
 /// The attributes that are part of how a loop or an access is spelled, and not something said about it.
@@ -27,6 +29,8 @@ const PROMISES: [&str; 5] = ["parallel", "independent", "ivdep", "unordered", "s
 pub struct Lineage {
     /// The last parallel operation that it stands for, and that one's loop, if its iterations are still independent.
     pub parallel: Option<(OpId, VarId)>,
+    /// The scalars into which it reduces, if it is parallel but for them.
+    pub reductions: Vec<Reduction>,
     /// It only runs over the lanes of vectors, independently.
     pub is_lanes: bool,
     /// By name, as a dictionary spells them.
@@ -40,6 +44,8 @@ pub struct Lineages {
     pub serialised: BTreeSet<OpId>,
     /// The loops that have lost an attribute, with its name.
     pub overruled: BTreeMap<OpId, String>,
+    /// For each statement that is made here, by the address of its body: that body, and the origins in it.
+    made: FxHashMap<*const Instruction, (Arc<[Instruction]>, Vec<Option<OpId>>)>,
 }
 
 /// What has been said of an operation, by name, as a dictionary spells it.
@@ -87,25 +93,36 @@ fn find_ancestors<'a>(
     }
 }
 
-/// Those of the loops that the checker confirms to carry no dependence.
-fn independent(program: &Program, nodes: &[Node], candidates: Vec<VarId>, prover: &Prover) -> Vec<VarId> {
-    if candidates.is_empty() {
-        return candidates;
+/// Those of the claims about loops that the checker confirms.
+fn confirmed(program: &Program, nodes: &[Node], mut claims: BTreeMap<VarId, LoopMode>, prover: &Prover) -> BTreeMap<VarId, LoopMode> {
+    if claims.is_empty() {
+        return claims;
     }
     let mut plain = nodes.to_vec();
     number_statements(&mut plain, &[]);
-    let are_parallel = |vars: &[VarId]| {
+    let hold = |claims: &BTreeMap<VarId, LoopMode>| {
         let mut marked = plain.clone();
         walk_mut(&mut marked, &mut |node| match node {
-            Node::Loop(inner) if vars.contains(&inner.var) => inner.mode = LoopMode::Parallel,
+            Node::Loop(inner) if let Some(mode) = claims.get(&inner.var) => inner.mode = mode.clone(),
             _ => {}
         });
         verify_replacement(&Condition::TRUE, (program, plain.clone()), (program, marked), prover).is_ok()
     };
-    if are_parallel(&candidates) { candidates } else { candidates.into_iter().filter(|it| are_parallel(&[*it])).collect() }
+    if !hold(&claims) {
+        claims.retain(|var, mode| hold(&[(*var, mode.clone())].into()));
+    }
+    claims
 }
 
 impl Lineages {
+    pub fn note_origins(&mut self, statement: &Statement, origins: Vec<Option<OpId>>) {
+        self.made.insert(statement.body.as_ptr(), (statement.body.clone(), origins));
+    }
+
+    pub fn origins_of(&self, statement: &Statement) -> Option<&[Option<OpId>]> {
+        self.made.get(&statement.body.as_ptr()).map(|(_, origins)| &origins[..])
+    }
+
     /// Adds the loops of nodes whose statements still say which iterations of the original they are.
     pub fn trace(&mut self, source: &Source, program: &Program, nodes: &[Node], prover: &Prover) {
         let mut ancestors = BTreeMap::new();
@@ -119,17 +136,31 @@ impl Lineages {
             matches!(it.of.origin, LoopOrigin::WrittenParallel | LoopOrigin::Lanes)
                 || said(it).iter().any(|(_, entry)| is_promise(entry))
         };
-        let candidates = ancestors.iter().filter(|(_, all)| all.values().any(claims)).map(|(var, _)| *var);
-        let proved = independent(program, nodes, candidates.collect(), prover);
+        let candidates = ancestors.iter().filter(|(_, all)| all.values().any(claims));
+        let mut modes: BTreeMap<VarId, LoopMode> = candidates.map(|(var, _)| (*var, LoopMode::Parallel)).collect();
+        // Only what the source has reduced in any order may be reduced so again.
+        let is_parallel = |statement: &Statement| {
+            source.loops_around(statement).last().is_some_and(|it| it.origin == LoopOrigin::WrittenParallel)
+        };
+        walk(nodes, &mut |node| {
+            if let Some((inner, mode)) = node.as_loop().and_then(|inner| Some((inner, modes.get_mut(&inner.var)?)))
+                && let Some(all) = reductions(program, inner, is_parallel).filter(|all| !all.is_empty())
+            {
+                *mode = LoopMode::Reduction(all);
+            }
+        });
+        let mut proved = confirmed(program, nodes, modes, prover);
         for (var, all) in ancestors {
-            let is_independent = proved.contains(&var);
+            let mode = proved.remove(&var).unwrap_or_default();
+            let (is_independent, is_unordered) = (mode == LoopMode::Parallel, mode != LoopMode::Sequential);
+            let reductions = if let LoopMode::Reduction(all) = mode { all } else { Vec::new() };
             let is_lanes = is_independent && all.values().all(|it| it.of.origin == LoopOrigin::Lanes);
-            let mut lineage = Lineage { is_lanes, ..Lineage::default() };
+            let mut lineage = Lineage { is_lanes, reductions, ..Lineage::default() };
             // Where they disagree the last nest wins, as the destination does in MLIR's own fusion.
             for ancestor in all.values().rev() {
                 let op = ancestor.of.at.op;
                 match ancestor.of.origin {
-                    LoopOrigin::WrittenParallel if is_independent => _ = lineage.parallel.get_or_insert((op, ancestor.of.var)),
+                    LoopOrigin::WrittenParallel if is_unordered => _ = lineage.parallel.get_or_insert((op, ancestor.of.var)),
                     LoopOrigin::WrittenParallel => _ = self.serialised.insert(op),
                     _ => {}
                 }

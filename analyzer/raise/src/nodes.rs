@@ -15,7 +15,6 @@ impl Raiser<'_> {
     pub(super) fn node(&mut self, node: &Node) -> Raised {
         match node {
             Node::Loop(inner) if self.style.form == Form::Linalg => self.generic(inner),
-            Node::Loop(inner) if let Some(count) = self.lane_count(inner) => self.lanes(inner, count),
             Node::Loop(inner) => self.for_loop(inner),
             Node::If(branch) if branch.condition.is_true() => self.block(&branch.then),
             Node::If(branch) => self.branch(branch),
@@ -41,7 +40,7 @@ impl Raiser<'_> {
     }
 
     /// Writes the current scope's nodes and terminator, closes it, and gives its text.
-    pub(super) fn region(&mut self, block: &[Node], dialect: &str, carried: &[BufferId]) -> Raised<String> {
+    pub(super) fn region_ending(&mut self, block: &[Node], end: impl FnOnce(&mut Self) -> Raised) -> Raised<String> {
         let (level, outer) = (self.out.level(), self.anchored);
         if has_anchor(block) {
             self.anchored = level;
@@ -49,11 +48,18 @@ impl Raiser<'_> {
         self.block(block)?;
         self.anchored = outer;
         self.release(level, usize::MAX);
-        if !carried.is_empty() {
-            let values = list(self.scalars_in(carried)?);
-            self.out.line(&format!("{dialect}.yield {values} : {}", self.types(carried)));
-        }
+        end(self)?;
         Ok(self.out.region())
+    }
+
+    fn region(&mut self, block: &[Node], dialect: &str, carried: &[BufferId]) -> Raised<String> {
+        self.region_ending(block, |this| {
+            if !carried.is_empty() {
+                let values = list(this.scalars_in(carried)?);
+                this.out.line(&format!("{dialect}.yield {values} : {}", this.types(carried)));
+            }
+            Ok(())
+        })
     }
 
     /// Readies what the blocks write, and returns the scalars among it.
@@ -69,11 +75,11 @@ impl Raiser<'_> {
         Ok(written)
     }
 
-    fn scalars_in(&mut self, buffers: &[BufferId]) -> Raised<Vec<String>> {
+    pub(super) fn scalars_in(&mut self, buffers: &[BufferId]) -> Raised<Vec<String>> {
         buffers.iter().map(|buffer| self.scalar(*buffer)).collect()
     }
 
-    fn types(&self, buffers: &[BufferId]) -> String {
+    pub(super) fn types(&self, buffers: &[BufferId]) -> String {
         list(buffers.iter().map(|buffer| self.program.buffers[*buffer].element))
     }
 
@@ -88,7 +94,7 @@ impl Raiser<'_> {
     }
 
     /// Writes an operation whose results are the scalars that it carried.
-    fn conclude(&mut self, carried: &[BufferId], head: &str, regions: &str) {
+    pub(super) fn conclude(&mut self, carried: &[BufferId], head: &str, regions: &str) {
         let line = match list(self.renew(carried)) {
             none if none.is_empty() => format!("{head} {regions}"),
             results => format!("{results} = {head} -> ({}) {regions}", self.types(carried)),
@@ -98,8 +104,8 @@ impl Raiser<'_> {
 
     fn for_loop(&mut self, inner: &Loop) -> Raised {
         let carried = self.carried(&[&inner.body])?;
-        if let Some((origin, _)) = self.parallel_origin(inner).filter(|_| carried.is_empty()) {
-            return self.parallel_loop(inner, origin);
+        if let Some((origin, _)) = self.parallel_origin(inner).filter(|_| self.reduces_all(inner, &carried)) {
+            return self.parallel_loop(inner, origin, &carried);
         }
         let initial = self.scalars_in(&carried)?;
         let (lower, upper) = (self.map(&inner.lower.max_choices())?, self.map(&inner.upper.min_choices())?);

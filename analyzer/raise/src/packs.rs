@@ -31,6 +31,26 @@ pub fn access_of(statement: &Statement, lane: Value) -> Option<&Access> {
     }
 }
 
+/// The vector on which an operation works, if it does.
+pub fn vector_type(tree: &Tree, op: OpId) -> Option<&Type> {
+    let mut types = tree[op].results.iter().chain(&tree[op].operands).map(|value| tree.type_of(*value));
+    types.find(|ty| ty.container() == Some(Container::Vector))
+}
+
+/// Whether it is of the kinds that make masks. Beside vectors, those are written only where a scalar is needed.
+pub fn is_positional(op: Op) -> bool {
+    matches!(op, Op::Constant(_) | Op::Index(_) | Op::CompareInt(..))
+}
+
+/// Instructions of one kind, as the lanes of one or more vectors. Accesses may take turns, as those of `x * x` do.
+fn vectors(statement: &Statement, alike: &[Value], places: &[Vec<i64>]) -> Vec<Vec<Value>> {
+    let count = alike.len() / places.len();
+    if access_of(statement, alike[0]).is_none() || is_block(statement, &alike[..places.len()], places) {
+        return alike.chunks(places.len()).map(<[_]>::to_vec).collect();
+    }
+    (0..count).map(|first| alike[first..].iter().copied().step_by(count).collect()).collect()
+}
+
 /// For each operand of the lanes, its value in each of them. A mask comes last.
 pub fn columns(statement: &Statement, lanes: &[Value]) -> Vec<Vec<Value>> {
     let rows: Vec<Vec<Value>> = lanes.iter().map(|lane| statement.operands(statement.op(*lane)).collect()).collect();
@@ -42,15 +62,18 @@ impl Packs {
     pub fn find(tree: &Tree, statement: &Statement, origins: &[Option<OpId>], is_memory: impl Fn(BufferId) -> bool) -> Self {
         let mut alike = FxHashMap::<_, (&Type, Vec<Value>)>::default();
         for ((lane, instruction), origin) in (0..).map(Value).zip(statement.body.iter()).zip(origins) {
-            let Some(op) = origin.map(|op| &tree[op]) else { continue };
-            let mut types = op.results.iter().chain(&op.operands).map(|value| tree.type_of(*value));
-            let Some(ty) = types.find(|ty| ty.container() == Some(Container::Vector)) else { continue };
+            let Some((op, ty)) = origin.and_then(|op| Some((op, vector_type(tree, op)?))) else { continue };
             let buffer = access_of(statement, lane).map(|access| access.buffer);
             let work = buffer.is_none().then(|| instruction.op.map_operands(|_| Value(0)));
-            let key = (op.id(), discriminant(&instruction.op), work, buffer, instruction.ty);
+            let key = (op, discriminant(&instruction.op), work, buffer, instruction.ty);
             alike.entry(key).or_insert((ty, Vec::new())).1.push(lane);
         }
-        let mut candidates: BTreeMap<Value, _> = alike.into_iter().map(|(key, (ty, lanes))| (lanes[0], (key.0, ty, lanes))).collect();
+        let mut candidates = BTreeMap::new();
+        for ((op, ..), (ty, all)) in alike {
+            let places = coordinates(ty).ok().filter(|places| places.len() > 1 && all.len() % places.len() == 0);
+            let vectors = places.map(|places| vectors(statement, &all, &places)).unwrap_or_default();
+            candidates.extend(vectors.into_iter().map(|lanes| (lanes[0], (op, ty, lanes))));
+        }
         let mut packs = Self::default();
         if candidates.is_empty() {
             return packs;
@@ -81,7 +104,7 @@ impl Packs {
     }
 
     fn may_pack(&self, statement: &Statement, (ty, lanes): (&Type, &[Value]), ready: &[u32], is_memory: &impl Fn(BufferId) -> bool) -> bool {
-        let Some(places) = coordinates(ty).ok().filter(|all| all.len() == lanes.len() && all.len() > 1) else { return false };
+        let Ok(places) = coordinates(ty) else { return false };
         let is_ready = |value: &Value| self.ready(statement, *value, ready, 0).is_some_and(|from| from <= lanes[0].0);
         let type_of = |value: &Value| statement.body[value.0 as usize].ty;
         let fits = |column: &Vec<Value>| {

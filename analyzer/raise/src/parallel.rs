@@ -3,29 +3,93 @@
 use std::collections::BTreeMap;
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Index, Loop, Node, VarId};
+use fusescope_ir::{BinaryOp, BufferId, Index, Loop, Node, Op, Reduction, Statement, Program, Value, VarId, accesses, allocations};
 use fusescope_mlir::printer::list;
 
 use crate::indices::Operand;
 use crate::lineage::dictionary;
+use crate::statements::binary_name;
+use crate::survey::is_register;
 use crate::{Raised, Raiser};
+
+/// The instructions of `total = total op term`.
+pub struct Update {
+    pub old: Value,
+    pub combined: Value,
+    pub term: Value,
+    op: BinaryOp,
+}
+
+impl Update {
+    pub fn of(statement: &Statement, total: BufferId) -> Option<Self> {
+        let is_total = |access: usize| statement.accesses[access].buffer == total && statement.accesses[access].is_exact();
+        let is_old = |value| matches!(statement.op(value), Op::Load(access) if is_total(access));
+        let is_used_once = |value| statement.uses().filter(|it| *it == value).count() == 1;
+        statement.body.iter().find_map(|instruction| {
+            let Op::Store(access, combined) = instruction.op else { return None };
+            let Op::Binary(op, left, right) = statement.op(combined) else { return None };
+            let (old, term) = [(left, right), (right, left)].into_iter().find(|(old, _)| is_old(*old))?;
+            let is_update = is_total(access) && op.is_reduction() && is_used_once(old) && is_used_once(combined);
+            is_update.then_some(Self { old, combined, term, op })
+        })
+    }
+}
+
+/// The loops that stand directly in one another with bounds of their own, and the body of the last.
+fn band<'l>(outer: &'l Loop, belongs: impl Fn(&Loop) -> bool) -> (Vec<&'l Loop>, &'l [Node]) {
+    let (mut band, mut body) = (vec![outer], &outer.body[..]);
+    while let [Node::Loop(inner)] = body
+        && belongs(inner)
+        && !band.iter().any(|it| inner.lower.uses(it.var) || inner.upper.uses(it.var))
+    {
+        band.push(inner);
+        body = &inner.body;
+    }
+    (band, body)
+}
+
+/// The scalars that a loop carries, if each iteration of its band updates each once, in a statement that `may_reduce`.
+/// Then one `scf.reduce` combines the same terms in the same order.
+pub fn reductions(program: &Program, outer: &Loop, may_reduce: impl Fn(&Statement) -> bool) -> Option<Vec<Reduction>> {
+    let (_, body) = band(outer, |_| true);
+    let (own, all) = (allocations(body), accesses(body));
+    let carried = all.iter().filter(|it| it.is_write() && is_register(program, it.buffer) && !own.contains(&it.buffer));
+    let reduction = |total: BufferId| {
+        let update = body.iter().find_map(|node| match node {
+            Node::Statement(statement) if may_reduce(statement) => Update::of(statement, total),
+            _ => None,
+        });
+        let update = update.filter(|_| all.iter().filter(|it| it.buffer == total).count() == 2)?;
+        Some(Reduction { buffer: total, element: Vec::new(), op: update.op })
+    };
+    carried.map(|store| reduction(store.buffer)).collect()
+}
 
 impl Raiser<'_> {
     pub(super) fn parallel_origin(&self, inner: &Loop) -> Option<(OpId, VarId)> {
         self.survey.lineages.loops.get(&inner.var)?.parallel
     }
 
+    fn reductions_of(&self, inner: &Loop) -> &[Reduction] {
+        self.survey.lineages.loops.get(&inner.var).map_or(&[], |it| &it.reductions)
+    }
+
+    /// Whether a parallel operation can stand for a loop that carries these scalars.
+    pub(super) fn reduces_all(&self, outer: &Loop, carried: &[BufferId]) -> bool {
+        let (reductions, (loops, _)) = (self.reductions_of(outer), band(outer, |_| true));
+        let is_alike = |inner: &&Loop| self.parallel_origin(inner).is_some() && self.reductions_of(inner) == reductions;
+        carried.is_empty()
+            || carried.iter().all(|total| reductions.iter().any(|it| it.buffer == *total)) && loops.iter().all(is_alike)
+    }
+
     /// Writes a loop, and those directly inside it that stand for the same operation, as one.
-    pub(super) fn parallel_loop(&mut self, outer: &Loop, origin: OpId) -> Raised {
-        let (mut band, mut body) = (vec![outer], &outer.body[..]);
-        while let [Node::Loop(inner)] = body
-            && self.parallel_origin(inner).is_some_and(|(op, _)| op == origin)
-            && !band.iter().any(|it| inner.lower.uses(it.var) || inner.upper.uses(it.var))
-        {
-            band.push(inner);
-            body = &inner.body;
-        }
+    pub(super) fn parallel_loop(&mut self, outer: &Loop, origin: OpId, totals: &[BufferId]) -> Raised {
+        let belongs = |inner: &Loop| !totals.is_empty() || self.parallel_origin(inner).is_some_and(|(op, _)| op == origin);
+        let (band, body) = band(outer, belongs);
+        let initial = list(self.scalars_in(totals)?);
         let (name, range) = match (&*self.tree[origin].name, self.affine_range(&band)?) {
+            // An `affine.parallel` could not start from a value.
+            _ if !totals.is_empty() => ("scf.parallel", format!("{} init ({initial})", self.range(&band, false)?)),
             (name @ "affine.parallel", Some(range)) => (name, range),
             (name @ "scf.forall", _) => (name, self.range(&band, true)?),
             _ => ("scf.parallel", self.range(&band, false)?),
@@ -40,11 +104,33 @@ impl Raiser<'_> {
         });
         let counters = list(counters);
         self.parallel_scopes.push(level);
-        let region = self.region(body, "", &[])?;
+        let around = std::mem::replace(&mut self.reduced, totals.to_vec());
+        let region = self.region_ending(body, |this| this.reduce(outer, totals))?;
+        self.reduced = around;
         self.parallel_scopes.pop();
         band.iter().for_each(|inner| _ = self.variables.remove(&inner.var));
         let attributes = self.band_attributes(&band, origin);
-        self.out.line(&format!("{name} ({counters}) = {range} {region}{attributes}{}", self.location(self.tree[origin].at)));
+        let region = format!("{region}{attributes}{}", self.location(self.tree[origin].at));
+        self.conclude(totals, &format!("{name} ({counters}) = {range}"), &region);
+        Ok(())
+    }
+
+    /// Ends the body of a loop, whose totals by now hold what this iteration contributes.
+    fn reduce(&mut self, outer: &Loop, totals: &[BufferId]) -> Raised {
+        let (terms, mut regions) = (list(self.scalars_in(totals)?), Vec::new());
+        for total in totals {
+            let reduction = self.reductions_of(outer).iter().find(|it| it.buffer == *total);
+            let (name, ty) = (binary_name(reduction.ok_or("a total has no reduction")?.op), self.program.buffers[*total].element);
+            self.out.open();
+            let [left, right] = ["%left", "%right"].map(|stem| self.out.fresh(self.out.level(), stem));
+            self.out.label(&format!("^bb0({left}: {ty}, {right}: {ty}):"));
+            let combined = self.out.define(&format!("{name} {left}, {right} : {ty}"));
+            self.out.line(&format!("scf.reduce.return {combined} : {ty}"));
+            regions.push(self.out.region());
+        }
+        if !totals.is_empty() {
+            self.out.line(&format!("scf.reduce({terms} : {}) {}", self.types(totals), list(regions)));
+        }
         Ok(())
     }
 

@@ -236,6 +236,10 @@ impl<'a> Source<'a> {
                     )
             }
             "tensor" => is_reshape || name == "extract_slice",
+            "mhlo" | "stablehlo" | "tosa" => {
+                let moves = ["broadcast_in_dim", "dynamic_slice", "reshape", "reverse", "slice", "tile", "transpose"];
+                moves.contains(&name)
+            }
             _ => false,
         }
     }

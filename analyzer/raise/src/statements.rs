@@ -80,7 +80,7 @@ impl Raiser<'_> {
 
     /// The flags of the operation that an instruction is, with the blank before them.
     fn fastmath(&self, statement: &Statement, value: Value, name: &str) -> String {
-        let origin = self.source.origins_of(statement).get(value.0 as usize).copied().flatten();
+        let origin = self.origins_of(statement).get(value.0 as usize).copied().flatten();
         match origin.map(|op| &self.tree[op]).filter(|op| *op.name == *name).and_then(|op| op.attribute("fastmath")) {
             Some(Attribute::Other(flags)) if let Some(flags) = flags.strip_prefix("#arith.") && flags != "fastmath<none>" => format!(" {flags}"),
             _ => String::new(),
@@ -313,7 +313,7 @@ fn unary_name(op: UnaryOp) -> String {
     }
 }
 
-fn binary_name(op: BinaryOp) -> String {
+pub fn binary_name(op: BinaryOp) -> String {
     use BinaryOp::*;
     match op {
         ShiftLeft => "arith.shli".to_owned(),

@@ -6,6 +6,7 @@ use fusescope_check::Prover;
 use fusescope_ir::source::OpId;
 use fusescope_ir::{BufferId, BufferKind, Id, LoopMode, Node, Program, for_each_buffer, walk_mut};
 use fusescope_mlir::Operation;
+use fusescope_poly::Solver;
 
 use super::effects::assertions;
 use super::finish::finished;
@@ -76,6 +77,12 @@ impl<'a> Survey<'a> {
         let (steps, lineages, facts) = Default::default();
         let mut survey = Self { source, program: fused.clone(), steps, lineages, facts };
         survey.list_new_buffers();
+        // What leaves a `linalg.generic` is a tensor, even one of a single element.
+        for node in fused.body.iter().filter(|_| style.form == Form::Linalg) {
+            if let Node::Allocate(buffer) = node {
+                survey.facts[buffer.position()].is_exposed = true;
+            }
+        }
         // What has been proved of a loop does not change it.
         let mut body = fused.body.clone();
         walk_mut(&mut body, &mut |node| {
@@ -104,7 +111,7 @@ impl<'a> Survey<'a> {
 
     /// Lists the steps, and notes what each does to buffers.
     fn order(&mut self, fused: &Program, body: Vec<Node>, mut kept: Vec<(Range<usize>, Kept<'a>)>, style: Style) {
-        let prover = Prover::new(style.budget);
+        let (prover, solver) = (Prover::new(style.budget), Solver::new(style.budget));
         let mut assertions = assertions(self.source, &body);
         let terminator = self.source.terminator().map(Operation::id);
         for (position, node) in body.into_iter().enumerate() {
@@ -125,7 +132,7 @@ impl<'a> Survey<'a> {
                 continue;
             }
             let parts = match style.form {
-                Form::Loops => finished(self.source, &mut self.program, node, &prover, &mut self.lineages),
+                Form::Loops => finished(self.source, &mut self.program, node, (&prover, &solver), &mut self.lineages),
                 Form::Linalg => vec![node],
             };
             self.list_new_buffers();

@@ -1,15 +1,15 @@
-//! Vector operations: the packs of a statement, and the loops over lanes that stand for longer vectors.
+//! Writes a statement, with each of its packs as one vector operation.
 
-use fusescope_ir::{
-    Access, BufferId, BufferKind, Index, Loop, Node, ScalarType, Statement, Value, accesses, allocations,
-};
+use fusescope_ir::source::OpId;
+use fusescope_ir::{Access, BufferId, Index, IntPredicate, Op, ScalarType, Statement, Value};
 use fusescope_mlir::printer::list;
 use fusescope_mlir::{Container, Layout, Operation, Shaped, Type};
-use rustc_hash::FxHashMap;
 
-use crate::packs::{Packs, access_of, columns};
+use crate::lineage::dictionary;
+use crate::packs::{Packs, access_of, columns, is_positional};
+use crate::parallel::Update;
 use crate::statements::Position;
-use crate::writer::Typed;
+use crate::writer::{Key, Typed};
 use crate::{Raised, Raiser};
 
 /// A vector of the shape, or without one the scalar.
@@ -29,13 +29,49 @@ struct Names<'s> {
     vectors: Vec<String>,
 }
 
-impl Raiser<'_> {
+/// The coordinate of a lane along one dimension.
+fn coordinate(lane: usize, shape: &[i64], dimension: usize) -> i64 {
+    lane as i64 / shape[dimension + 1..].iter().product::<i64>() % shape[dimension]
+}
+
+/// How far each dimension is set, if the lanes test whether their coordinate along one is below some index.
+fn mask_ends(statement: &Statement, lanes: &[Value], shape: &[i64]) -> Option<Vec<Index>> {
+    let room = |lane: &Value| match statement.op(*lane) {
+        Op::CompareInt(IntPredicate::Sge, left, right)
+            if let (Op::Index(index), Op::Constant(0)) = (statement.op(left), statement.op(right)) =>
+        {
+            Some(&statement.indices[index])
+        }
+        _ => None,
+    };
+    let rooms = lanes.iter().map(room).collect::<Option<Vec<_>>>()?;
+    let falls_along = |dimension: &usize| {
+        rooms.iter().enumerate().all(|(lane, room)| (rooms[0] - *room).as_constant() == Some(coordinate(lane, shape, *dimension)))
+    };
+    let along = (0..shape.len()).find(falls_along)?;
+    Some((0..shape.len()).map(|it| if it == along { rooms[0] + 1 } else { shape[it].into() }).collect())
+}
+
+impl<'a> Raiser<'a> {
+    /// The operation that alone computes each instruction, as far as that is known.
+    pub(super) fn origins_of(&self, statement: &Statement) -> &'a [Option<OpId>] {
+        self.survey.lineages.origins_of(statement).unwrap_or_else(|| self.source.origins_of(statement))
+    }
+
     pub(super) fn statement(&mut self, statement: &Statement) -> Raised {
-        let packs = Packs::find(self.tree, statement, self.source.origins_of(statement), |it| self.takes_vectors(it));
+        let packs = Packs::find(self.tree, statement, self.origins_of(statement), |it| self.takes_vectors(it));
         let scalars = vec![String::new(); statement.body.len()];
         let mut names = Names { statement, packs, scalars, vectors: Vec::new() };
+        let updates: Vec<Update> = self.reduced.iter().filter_map(|total| Update::of(statement, *total)).collect();
         for value in (0..statement.body.len() as u32).map(Value) {
             match names.packs.places.get(&value) {
+                // The loop itself combines what each iteration contributes.
+                _ if updates.iter().any(|update| update.old == value) => {}
+                _ if let Some(update) = updates.iter().find(|update| update.combined == value) => {
+                    self.need(&mut names, update.term)?;
+                    names.scalars[value.0 as usize] = names.scalars[update.term.0 as usize].clone();
+                }
+                None if !names.packs.all.is_empty() && is_positional(statement.op(value)) => {}
                 Some(&(pack, 0)) => {
                     let vector = self.pack(&mut names, pack)?;
                     names.vectors.push(vector);
@@ -60,11 +96,11 @@ impl Raiser<'_> {
         if !names.scalars[position].is_empty() {
             return Ok(());
         }
-        names.scalars[position] = match names.packs.places.get(&value) {
+        // A lane that is needed before its vector is computed on its own.
+        names.scalars[position] = match names.packs.places.get(&value).filter(|(pack, _)| *pack < names.vectors.len()) {
             Some(&(pack, lane)) => {
                 let (shape, ty) = (&names.packs.all[pack].shape, statement.body[position].ty);
-                let coordinate = |at: usize| lane as i64 / shape[at + 1..].iter().product::<i64>() % shape[at];
-                let (vector, place) = (&names.vectors[pack], list((0..shape.len()).map(coordinate)));
+                let (vector, place) = (&names.vectors[pack], list((0..shape.len()).map(|it| coordinate(lane, shape, it))));
                 self.out.define(&format!("vector.extract {vector}[{place}] : {ty} from {}", lanes_of(shape, ty)))
             }
             None => {
@@ -78,21 +114,32 @@ impl Raiser<'_> {
     /// A vector with these values as its lanes.
     fn column(&mut self, names: &mut Names, values: &[Value], shape: &[i64]) -> Raised<String> {
         if let Some(&(pack, _)) = names.packs.places.get(&values[0])
+            && pack < names.vectors.len()
             && (&names.packs.all[pack].lanes[..], &names.packs.all[pack].shape[..]) == (values, shape)
         {
             return Ok(names.vectors[pack].clone());
+        }
+        if let Some(ends) = mask_ends(names.statement, values, shape) {
+            let mask = format!("vector.create_mask {} : {}", self.indices(&ends)?, lanes_of(shape, ScalarType::BOOL));
+            return Ok(self.define_once(mask));
         }
         values.iter().try_for_each(|value| self.need(names, *value))?;
         let lanes: Vec<&String> = values.iter().map(|value| &names.scalars[value.0 as usize]).collect();
         let ty = names.statement.body[values[0].0 as usize].ty;
         Ok(match lanes.iter().all(|lane| *lane == lanes[0]) {
-            true => self.broadcast(lanes[0], ty, shape),
+            true => self.define_once(format!("vector.broadcast {} : {ty} to {}", lanes[0], lanes_of(shape, ty))),
             false => self.out.define(&format!("vector.from_elements {} : {}", list(lanes), lanes_of(shape, ty))),
         })
     }
 
-    fn broadcast(&mut self, scalar: &str, ty: ScalarType, shape: &[i64]) -> String {
-        self.out.define(&format!("vector.broadcast {scalar} : {ty} to {}", lanes_of(shape, ty)))
+    /// The result of a pure operation, which is written unless its like is in scope.
+    fn define_once(&mut self, operation: String) -> String {
+        let key = Key::Pure(operation.clone());
+        let known = self.out.recall(&key).unwrap_or_else(|| {
+            let name = self.out.define(&operation);
+            self.out.remember(self.out.level(), key, Typed { name, ty: Type::Unknown })
+        });
+        known.name
     }
 
     fn pack(&mut self, names: &mut Names, pack: usize) -> Raised<String> {
@@ -126,13 +173,13 @@ impl Raiser<'_> {
                 None => (format!("vector.{verb}"), self.subscript_values(&positions)?),
             };
             let hint = self.temporal_hint(access).filter(|_| name.starts_with("vector"));
-            let said = crate::lineage::dictionary(hint.into_iter().chain(said));
+            let said = dictionary(hint.into_iter().chain(said));
             format!("{name} {stored}{}[{subscripts}]{said} : {}, {vector}", memory.name, memory.ty)
         } else {
             let place = format!("{}[{}]", memory.name, self.subscript_values(&positions)?);
             let mask = operands.last().filter(|_| access.when.is_some()).map(|it| format!(", {it}")).unwrap_or_default();
             let bounds = format!("in_bounds = [{}]", list(shape.iter().map(|_| true)));
-            let said = crate::lineage::dictionary([bounds].into_iter().chain(said));
+            let said = dictionary([bounds].into_iter().chain(said));
             match access.is_write() {
                 true => format!("vector.transfer_write {stored}{place}{mask}{said} : {vector}, {}", memory.ty),
                 false => format!("vector.transfer_read {place}, {}{mask}{said} : {}, {vector}", self.constant(0, element)?, memory.ty),
@@ -143,72 +190,5 @@ impl Raiser<'_> {
         }
         self.out.line(&line);
         Ok(operands[0].clone())
-    }
-
-    /// The number of lanes of a loop over lanes whose every access is a vector, or one scalar for all of them.
-    pub(super) fn lane_count(&self, inner: &Loop) -> Option<i64> {
-        self.survey.lineages.loops.get(&inner.var).filter(|it| it.is_lanes && inner.step == 1)?;
-        let own = allocations(&inner.body);
-        let is_plain = |node: &Node| match node {
-            Node::Statement(statement) => !statement.indices.iter().any(|index| index.uses(inner.var)),
-            Node::Allocate(buffer) => self.survey.is_scalar(*buffer),
-            _ => false,
-        };
-        let is_regular = |access: &&Access| {
-            let mut moving = access.subscripts.iter().rev().map(|it| it.as_affine().filter(|index| index.uses(inner.var)));
-            let element = self.program.buffers[access.buffer].element;
-            let is_regular = match moving.next().flatten() {
-                _ if own.contains(&access.buffer) => true,
-                Some(last) => {
-                    let is_unit = last.is_linear_in(inner.var) && last.coefficient(inner.var) == 1;
-                    is_unit && self.takes_vectors(access.buffer) && element.bits() as usize == 8 * element.bytes()
-                }
-                None => !access.is_write(),
-            };
-            is_regular && access.is_exact() && moving.all(|it| it.is_none())
-        };
-        let is_vector = inner.body.iter().all(is_plain) && accesses(&inner.body).iter().all(is_regular);
-        inner.trip_count().as_constant().filter(|count| is_vector && *count > 1)
-    }
-
-    /// Writes all iterations of a loop that has a [`lane_count`](Self::lane_count) at once.
-    pub(super) fn lanes(&mut self, inner: &Loop, count: i64) -> Raised {
-        let (own, mut vectors) = (allocations(&inner.body), FxHashMap::<BufferId, String>::default());
-        for node in &inner.body {
-            let Node::Statement(statement) = node else { continue };
-            let (mut first, mut names) = (statement.clone(), Vec::<String>::new());
-            first.map_indices(&|index| index.replace(inner.var, &inner.lower));
-            for (value, instruction) in (0..).map(Value).zip(statement.body.iter()) {
-                let operands: Vec<String> = instruction.op.operands().map(|it| names[it.0 as usize].clone()).collect();
-                let moves = |access: &Access| access.subscripts.iter().filter_map(|it| it.as_affine()).any(|it| it.uses(inner.var));
-                names.push(match access_of(statement, value).zip(access_of(&first, value)) {
-                    Some((access, _)) if own.contains(&access.buffer) => {
-                        vectors.extend(operands.first().map(|stored| (access.buffer, stored.clone())));
-                        vectors.get(&access.buffer).cloned().ok_or("a lane is read before it is written")?
-                    }
-                    Some((access, start)) if moves(access) => self.all_lanes(start, count, &operands)?,
-                    None if !operands.is_empty() => self.computation(statement, value, &operands, &[count]),
-                    _ => {
-                        let scalar = self.instruction(&first, &[], value)?;
-                        self.broadcast(&scalar, instruction.ty, &[count])
-                    }
-                });
-            }
-        }
-        Ok(())
-    }
-
-    /// A vector value of the source needs no memory while it is only ever moved whole.
-    fn all_lanes(&mut self, start: &Access, count: i64, operands: &[String]) -> Raised<String> {
-        let buffer = &self.program.buffers[start.buffer];
-        let is_value = matches!(buffer.kind, BufferKind::Register) && buffer.shape == [Index::from(count)];
-        match (operands.first(), self.held_here(start.buffer)) {
-            (Some(stored), Some(_)) if is_value => {
-                self.hold(start.buffer, Typed { name: stored.clone(), ty: lanes_of(&[count], buffer.element) });
-                Ok(stored.clone())
-            }
-            (None, Some(Some(held))) if is_value => Ok(held.name),
-            _ => self.transfer(start, &[count], operands, &self.tree[start.at.op]),
-        }
     }
 }

@@ -18,6 +18,8 @@ pub const TOP: usize = 1;
 pub enum Key {
     Constant(u64, ScalarType),
     Index(Index),
+    /// The text of an operation that has no effect.
+    Pure(String),
     /// A value of the source, and the version of the buffer behind it.
     Value(ValueId, u32),
     /// A buffer's own memory, and how often that has been left behind.

@@ -23,7 +23,7 @@ fn versions(name: &str, text: &str) -> Vec<String> {
 }
 
 /// Returns how many functions the interpreter could run.
-fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64)]) -> usize {
+pub fn assert_same_results(name: &str, text: &str, output: &str, sizes: &[(&str, i64)]) -> usize {
     let params = sizes.iter().map(|(name, size)| ((*name).to_owned(), size.to_string())).collect();
     let comparisons = compare::documents(&read(name, text), &read("the output", output), |_, _| true, &params, 1);
     let is_run = |it: &&compare::FunctionComparison| match &it.outcome {

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use fusescope_analyzer::Options;
 use fusescope_ir::{Node, Program, walk};
 use fusescope_lower::document::Document;
 use fusescope_testing::{run_tool, shared};
@@ -25,6 +26,36 @@ fn files(folder: &Path) -> Vec<(String, String)> {
         _ => Vec::new(),
     };
     paths.into_iter().flat_map(read).collect()
+}
+
+/// A file beside these tests.
+pub fn case(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/reader/{path}.mlir"))).unwrap()
+}
+
+pub fn options(change: impl FnOnce(&mut Options)) -> Options {
+    let mut options = Options::default();
+    change(&mut options);
+    options
+}
+
+/// What `fuse` prints, once `mlir-opt` has accepted it, and what it has to say.
+pub fn fused(text: &str, options: &Options) -> (String, Vec<String>) {
+    let fused = fusescope_analyzer::fuse(text, options);
+    let said: Vec<String> = fused.diagnostics.into_iter().map(|it| it.message).collect();
+    let output = fused.text.unwrap_or_else(|| panic!("{said:?}"));
+    assert!(!said.iter().any(|message| message.contains("unfused")), "{said:?}\n{text}");
+    if let Some(Err(errors)) = mlir_opt(&output, &[]) {
+        panic!("{errors}\n{output}");
+    }
+    (output, said)
+}
+
+/// Fails unless the text, comments aside, has each part so many times.
+#[track_caller]
+pub fn assert_counts(text: &str, parts: &[(&str, usize)]) {
+    let count = |part: &str| text.lines().filter(|line| !line.starts_with("//")).flat_map(|line| line.matches(part)).count();
+    assert_eq!(Vec::from_iter(parts.iter().map(|(part, _)| (*part, count(part)))), parts, "{text}");
 }
 
 /// Programs written to be hard to print back.

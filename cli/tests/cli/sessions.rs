@@ -32,6 +32,41 @@ fn a_session_of_version_1_still_means_the_same() {
         .for_each(|old| assert!(lines.any(|line| line == old), "{old}"));
 }
 
+/// The first release left the two operations of `dialect` opaque, so the others were nests 0, 1 and 2.
+fn after_operations_of(dialect: &str) -> String {
+    format!(
+        "func.func @f(%x: tensor<8x8xf32>) -> tensor<64xf32> {{
+           %twice = \"{dialect}.add\"(%x, %x) : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
+           %flat = \"{dialect}.reshape\"(%twice) : (tensor<8x8xf32>) -> tensor<64xf32>
+           %negated = arith.negf %flat : tensor<64xf32>
+           %squared = arith.mulf %negated, %negated : tensor<64xf32>
+           %root = math.sqrt %squared : tensor<64xf32>
+           return %root : tensor<64xf32>
+         }}"
+    )
+}
+
+#[test]
+fn a_decision_of_version_1_finds_its_nests_among_operations_that_have_become_nests() {
+    let desk = Desk::with(&[]);
+    desk.write("opaque.mlir", after_operations_of("unknown"));
+    let then = desk.function("opaque.mlir");
+    let fingerprint = |id: usize| format!("Fingerprint({})", then["nests"][id]["fingerprint"]);
+    for [source, destination] in [["Id(0)", "Id(1)"].map(str::to_owned), [0, 1].map(fingerprint)] {
+        let decision = format!("(source: {source}, destination: {destination}, choice: Forbid)");
+        let lines = json!(after_operations_of("stablehlo").lines().collect::<Vec<_>>());
+        desk.write("old.ron", format!("(version: 1, options: (decisions: [{decision}]), source: {lines})"));
+        // Saved again, it must not be renumbered a second time.
+        desk.run("analyze old.ron --save new.ron").exits(0);
+        for session in ["old.ron", "new.ron"] {
+            let now = desk.function(session);
+            let found = ["source", "destination", "status"].map(|field| &now["decisions"][0][field]);
+            assert_eq!(json!(found), json!([1, 2, "applied"]), "{session}: {decision}");
+            assert_ne!(now["nests"][1]["fingerprint"], then["nests"][0]["fingerprint"]);
+        }
+    }
+}
+
 #[test]
 fn a_session_of_version_2_keeps_its_measured_machine() {
     let desk = Desk::with(&[]);

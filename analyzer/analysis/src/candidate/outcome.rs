@@ -173,7 +173,7 @@ impl Copy<'_> {
 
 fn is_for_cost(refusal: &Refusal) -> bool {
     use Refusal::*;
-    !matches!(refusal, Forbidden | NotPinned | Between { .. } | Rigid { .. } | Budget | Unconfirmed)
+    !matches!(refusal, Forbidden | NotPinned | NamedOperation | Between { .. } | Rigid { .. } | Budget | Unconfirmed)
 }
 
 /// The planner sees a pair among its other fusions, so where it finds no way, the pair alone may have one.

@@ -3,10 +3,10 @@
 use fusescope_ir::{BinaryOp, BufferKind, Contents, Index, Opaque};
 use fusescope_mlir::{Attribute, Container, Operation, Syntax, Tree, Type, ValueId};
 
-use super::keep_alive;
+use super::{BODILESS, UNKNOWN, is_bounded, keep_alive};
 use crate::build::Checkpoint;
 use crate::operands::{Item, result};
-use crate::{Lowered, Lowering, Refusal, require};
+use crate::{Lowered, Lowering, Refusal, require, unmodelled};
 
 /// What `--assume-pure` calls an operation: `@callee` for a call, and otherwise its name.
 pub fn pure_name(op: &Operation) -> String {
@@ -33,8 +33,18 @@ impl Lowering<'_> {
         let is_scalar = op.regions.is_empty() && are_scalars(self.tree, &op.operands);
         let is_scalar = is_scalar && are_scalars(self.tree, &op.results);
         let fits = !is_used || is_scalar || !self.is_inseparable;
-        if !fits || op.syntax == Syntax::Broken || !is_named(op, &self.reading.assume_pure) {
+        if !fits || op.syntax == Syntax::Broken {
             return Err(refusal);
+        }
+        if !is_named(op, &self.reading.assume_pure) {
+            // An operation without a use is there for its effect.
+            let would_help = is_used && op.regions.is_empty() && (is_scalar || !is_bounded(self.tree, op));
+            return Err(match refusal {
+                Refusal::Unmodelled(reason) if would_help && [UNKNOWN, BODILESS].contains(&&*reason) => {
+                    unmodelled(format!("{reason}; if it touches no memory, pass `--assume-pure {}`", pure_name(op)))
+                }
+                _ => refusal,
+            });
         }
         self.ir.roll_back(start.0);
         self.forget_spelled_out(start.1);

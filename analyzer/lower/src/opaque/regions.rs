@@ -33,7 +33,7 @@ impl Surroundings<'_> {
             return vec![function];
         }
         let context =
-            Context { overlaps: context.overlaps.clone(), shared: context.shared.clone(), is_concurrent: true };
+            Context { may_inline: false, overlaps: context.overlaps.clone(), shared: context.shared.clone(), is_concurrent: true, ..*context };
         let (name, mut all) = (function.program.name.clone(), Vec::new());
         self.collect(function, &context, &mut all);
         for (number, region) in all.iter_mut().enumerate().skip(1) {

@@ -17,6 +17,8 @@ pub struct Wrappers {
     pub boundaries: FxHashSet<OpId>,
     /// IREE's dispatches, whose work stands in the program as if they were not there.
     pub dispatches: FxHashSet<OpId>,
+    /// Operations of Flang's are part of the program.
+    pub is_fortran: bool,
     /// The buffers that stand for pure functions, each with the result that a load from it gives.
     pub tables: FxHashMap<BufferId, ValueId>,
     /// What lowering took for granted, in words.
@@ -39,6 +41,7 @@ impl Wrappers {
     pub fn why_read_only(&self) -> Option<&'static str> {
         (!self.dispatches.is_empty())
             .then_some("IREE has already formed its dispatches; fuse the input of `iree-compile`, with `--form linalg`")
+            .or(self.is_fortran.then_some("Flang's operations are read, but not printed; fuse the loops in the source"))
     }
 }
 
@@ -47,6 +50,7 @@ impl<'a> Lowering<'a> {
     pub fn wrapper(&mut self, op: &'a Operation) -> Option<Lowered> {
         match op.dialect() {
             _ if self.reading.is_first_release => None,
+            "fir" => self.fir(op),
             "flow" | "iree_tensor_ext" => self.iree(op),
             "krnl" if &*op.name == "krnl.global" => Some(self.krnl_global(op)),
             "llvm" if &*op.name == "llvm.mlir.addressof" => self.address(op),

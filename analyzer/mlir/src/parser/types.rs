@@ -12,7 +12,7 @@ const FLOATS: [&str; 18] = [
     "f8E4M3B11FNUZ", "f8E3M4", "f8E8M0FNU", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN",
 ];
 
-fn scalar_type(word: &str) -> Option<Type> {
+pub(super) fn scalar_type(word: &str) -> Option<Type> {
     if word == "index" {
         return Some(Type::Index);
     }
@@ -50,7 +50,8 @@ impl Parser<'_> {
             if self.at("<") {
                 self.skip_brackets()?;
             }
-            return Ok(Type::Other(self.name(self.text_since(name.start))));
+            let spelling = self.text_since(name.start);
+            return Ok(super::dialects::fir::memory_type(spelling).unwrap_or_else(|| Type::Other(self.name(spelling))));
         }
         let ty = scalar_type(self.token.text).ok_or_else(|| self.expected("a type"))?;
         self.advance();

@@ -265,13 +265,18 @@ impl<'a> Merger<'a> {
         (!part.buffers().iter().any(|buffer| is_overwritten(buffer) || is_awaited(buffer))).then_some(host)
     }
 
-    /// A part's statements at one iteration of a host.
-    fn copy(&mut self, part: &Part, host: &Part, binding: &[(VarId, Index)]) -> Vec<Node> {
+    /// A part's statements at one iteration of a host. `None` unless the part is known to have that iteration.
+    fn copy(&mut self, part: &Part, host: &Part, binding: &[(VarId, Index)]) -> Option<Vec<Node>> {
+        let [own, around] = [part, host].map(|it| Condition::all(it.loops.iter().map(Loop::domain)));
+        let own = own.substitute(&|var| binding.iter().find(|(bound, _)| *bound == var).map(|(_, value)| value.clone()));
+        if self.solver.is_satisfiable(&around.clone().and(own.negated())) != Ok(false) {
+            return None;
+        }
         let mut copy = part.body.clone();
         renew(&mut self.program, &mut copy);
         substitute(&mut copy, binding);
-        normalize::simplify(&mut copy, &Condition::all(host.loops.iter().map(Loop::domain)), &self.solver);
-        copy
+        normalize::simplify(&mut copy, &around, &self.solver);
+        Some(copy)
     }
 
     /// The host with more statements first, if it is still a `linalg.generic` that reads as regularly.
@@ -325,7 +330,7 @@ impl<'a> Merger<'a> {
                 accumulator::redirect(&mut producer.body, (buffer, &output.subscripts), scalar);
                 accumulator::redirect(&mut rest, (buffer, element), scalar);
                 front.push(Node::Allocate(scalar));
-                front.extend(self.copy(&producer, &host, &binding(&part.loops, output, element)?));
+                front.extend(self.copy(&producer, &host, &binding(&part.loops, output, element)?)?);
             }
             grown.push((place, self.grown(&host, part, [front, rest].concat(), elements.len() * own.irregular_reads())?));
         }
@@ -352,7 +357,7 @@ impl<'a> Merger<'a> {
                 host.loops.iter().position(|it| it.var == value)
             };
             reduced.iter().map(depth).collect::<Option<Vec<_>>>().filter(|depths| depths.is_sorted())?;
-            let body = [self.copy(part, &host, &binding), host.body.clone()].concat();
+            let body = [self.copy(part, &host, &binding)?, host.body.clone()].concat();
             Some(vec![(place, self.grown(&host, part, body, own.irregular_reads())?)])
         })
     }

@@ -53,8 +53,9 @@ fn only_calls_without_a_body_are_opaque_in_linalg_models_and_kernels() {
     let mut faults = Vec::new();
     for (name, text) in folders.into_iter().filter_map(shared).flat_map(|folder| files(&folder)) {
         for function in read(&text).functions {
-            let others =
-                opaque_nodes(&function.program).into_iter().filter(|node| node.reason != "the callee has no body");
+            let others = opaque_nodes(&function.program)
+                .into_iter()
+                .filter(|node| !node.reason.starts_with("the callee has no body"));
             faults.extend(others.map(|node| format!("{name}:{}: {}: {}", node.at.line, node.name, node.reason)));
         }
     }
@@ -71,6 +72,18 @@ fn every_file_gives_well_formed_programs() {
     for (name, text) in all {
         for function in read(&text).functions {
             assert_eq!(well_formed::check(&function.program), Ok(()), "{name}, @{}", function.program.name);
+        }
+    }
+}
+
+#[test]
+fn no_tosa_operation_is_opaque_in_the_models() {
+    for (name, text) in
+        ["mixed", "affine"].iter().filter_map(|it| shared(&format!("corpus/models/{it}"))).flat_map(|it| files(&it))
+    {
+        for function in read(&text).functions {
+            let tosa = opaque_nodes(&function.program).into_iter().find(|node| node.name.starts_with("tosa."));
+            assert_eq!(tosa.map(|node| &node.reason), None, "{name}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The custom forms of the dialects that the parser knows.
 
 mod affine;
+pub(super) mod fir;
 mod func;
 mod gpu;
 mod iree;
@@ -56,6 +57,7 @@ const TERMINATOR: &[Piece] = &[Piece::Attributes, Piece::Operands, Piece::Attrib
 static FORMS: LazyLock<FxHashMap<Name, &[Piece]>> = LazyLock::new(|| {
     let tables = [
         affine::FORMS,
+        fir::FORMS,
         func::FORMS,
         gpu::FORMS,
         iree::FORMS,
@@ -103,7 +105,7 @@ pub(super) fn read<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, parent: I
 }
 
 /// The dialects whose custom forms differ from one release to the next.
-const CHANGING: [&str; 7] = ["chlo", "iree_linalg_ext", "mhlo", "sdy", "stablehlo", "tm_tensor", "tosa"];
+const CHANGING: [&str; 8] = ["chlo", "fir", "iree_linalg_ext", "mhlo", "sdy", "stablehlo", "tm_tensor", "tosa"];
 
 /// A spelling that is not the known one makes the operation unknown, and is no error.
 fn read_or_skim<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, pieces: &[Piece]) -> Parsed {

@@ -34,6 +34,7 @@ struct Group {
     host: Option<usize>,
     is_leaf: bool,
     has_reduction: bool,
+    must_stay_parallel: bool,
 }
 
 /// A group as it is to be built.
@@ -161,6 +162,13 @@ impl<'a> Grouping<'a> {
         if self.survey.draft.settings.only_pinned && !edge.is_pinned {
             return Some(Refusal::NotPinned);
         }
+        let stays_named = |end: &usize| match self.groups[*end].items[..] {
+            [only] => self.survey.draft.stays_named(&self.survey.items[only].node, self.survey.scope),
+            _ => false,
+        };
+        if !edge.is_pinned && ends.iter().any(stays_named) {
+            return Some(Refusal::NamedOperation);
+        }
         let is_ordered = self.groups[ends[1]].after.contains(&ends[0]);
         let between =
             self.between(ends[0], ends[1]).or_else(|| (!is_ordered).then(|| self.between(ends[1], ends[0]))?)?;
@@ -198,6 +206,7 @@ impl<'a> Grouping<'a> {
         let axes = member.axes(survey.draft, survey.scope);
         group.layouts = axes.iter().map(|axis| Layout::alone(axis, survey)).collect();
         group.is_leaf = member.is_leaf();
+        group.must_stay_parallel = survey.draft.must_stay_parallel(&survey.items[id].node, survey.scope);
         let parallel = axes.iter().filter(|axis| axis.order == Order::Parallel).count();
         group.has_reduction = member.stmts.iter().any(|stmt| stmt.loops.len() > parallel);
     }
@@ -227,13 +236,16 @@ impl<'a> Grouping<'a> {
         let [first, second] = ends.map(|end| &self.groups[end]);
         let are_alone = first.items.len() + second.items.len() == 2;
         let mut refusal = if are_alone { Refusal::Dependence } else { Refusal::OtherFusions };
+        let promised = [first, second].into_iter().filter(|group| group.must_stay_parallel);
+        let promised = promised.filter_map(|group| group.layouts.iter().map(|it| it.summary.order).max()).min();
+        let keeps_order = |one: &Summary, parts| Some(one.order) >= promised && one.keeps_order(parts, draft, scope);
         let mut found = Vec::new();
         for (a, earlier) in first.layouts.iter().enumerate() {
             for (b, later) in second.layouts.iter().enumerate() {
                 let layouts = [earlier, later];
                 let parts = layouts.map(|layout| &layout.summary);
                 match (Joint { survey: self.survey, layouts, crossings }).combine(a + b == 0) {
-                    Ok(one) if may_serialize || one.summary.keeps_order(parts, draft, scope) => {
+                    Ok(one) if may_serialize || keeps_order(&one.summary, parts) => {
                         found.push((layouts, one))
                     }
                     Ok(_) => refusal = Refusal::Parallelism,
@@ -283,6 +295,7 @@ impl<'a> Grouping<'a> {
         group.host = group.host.or(old.host);
         group.is_leaf &= old.is_leaf;
         group.has_reduction |= old.has_reduction;
+        group.must_stay_parallel |= old.must_stay_parallel;
     }
 
     /// The groups in an order in which they may run, and what became of each edge.
