@@ -32,7 +32,7 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Fused { text: None, diagnostics };
     }
-    let changed = functions.iter().filter(|it| it.plan.changed);
+    let changed = functions.iter().filter(|it| it.plan.changed && !is_left_to_callees(&document, it, options));
     let programs: Vec<_> = changed.filter_map(|it| in_form(&document, it, options, &mut diagnostics)).collect();
     let programs: Vec<_> = programs.iter().map(|(position, program, form)| (*position, &**program, *form)).collect();
     let printed = raise::print_as(&document, &programs, options.llvm, options.budget);
@@ -42,6 +42,13 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
     }
     diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
     Fused { text: Some(printed.text), diagnostics }
+}
+
+/// Whether a function only makes calls, and fuses nothing across them. Fusing its callees then does as much.
+fn is_left_to_callees(document: &Document, Planned { position, plan, .. }: &Planned, options: &Options) -> bool {
+    let is_whole_file = options.function.is_none() && options.decisions.is_empty();
+    let calls = document.functions[*position].inlined_from(&document.tree).filter(|_| is_whole_file && plan.removed.is_empty());
+    calls.is_some_and(|calls| plan.groups.iter().all(|group| group.iter().all(|nest| calls.get(nest) == calls.get(&group[0]))))
 }
 
 /// What to print for a function whose plan changes it, with its position. `None` if it keeps its text.

@@ -1,8 +1,10 @@
 //! One input, parsed and lowered.
 
-use fusescope_ir::Program;
+use fusescope_ir::source::OpId;
+use fusescope_ir::{NestId, Node, Program, walk};
 use fusescope_mlir::diagnostic::Diagnostic;
 use fusescope_mlir::{self as mlir, Tree};
+use rustc_hash::FxHashMap;
 
 use crate::Origins;
 
@@ -34,6 +36,23 @@ pub struct Reading {
     pub enters_regions: bool,
     /// Only what the first release modelled is, so nests have the numbers and fingerprints that its sessions stored.
     pub is_first_release: bool,
+}
+
+impl Function {
+    /// The call in the function's own block from which each nest was inlined, if every nest comes from one.
+    pub fn inlined_from(&self, tree: &Tree) -> Option<FxHashMap<NestId, OpId>> {
+        let mut calls = FxHashMap::default();
+        for (node, owner) in self.program.body.iter().zip(&self.origins.top_level) {
+            let is_call = &*tree[*owner].name == "func.call";
+            if !is_call && matches!(node, Node::Loop(_) | Node::If(_)) {
+                return None;
+            }
+            walk(std::slice::from_ref(node), &mut |inner| {
+                calls.extend(inner.as_loop().and_then(|inner| inner.nest).map(|nest| (nest, *owner)));
+            });
+        }
+        Some(calls).filter(|calls| !calls.is_empty())
+    }
 }
 
 impl Document {

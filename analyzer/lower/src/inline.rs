@@ -52,6 +52,7 @@ impl<'a> Lowering<'a> {
                 || &*inner.name == "memref.alloca_scope";
         });
         op.operands.iter().chain(&op.results).any(is_array)
+            && self.context.may_inline
             && !self.reading.is_first_release
             && !op.results.iter().any(|result| self.is(*result, Container::MemRef))
             && [op, callee].iter().all(|op| op.attribute("no_inline").is_none())

@@ -90,7 +90,9 @@ impl CallGraph {
 /// Pairs the operands of a call with its callee's arguments. `None` if the operation is not known to be a call.
 fn passed(tree: &Tree, op: &Operation, operands: &[ValueId], callee: &Operation) -> Option<Vec<(ValueId, ValueId)>> {
     let (operands, arguments): (Vec<ValueId>, Vec<ValueId>) = match &*op.name {
-        "func.call" | "func.call_indirect" => (operands.to_vec(), arguments(callee).to_vec()),
+        "func.call" | "func.call_indirect" | "stablehlo.composite" | "mhlo.composite" => {
+            (operands.to_vec(), arguments(callee).to_vec())
+        }
         // None of its own operands is a memref. A kernel's attributions follow its arguments.
         "gpu.launch_func" => {
             let memrefs = |values: &[ValueId]| {

@@ -3,6 +3,7 @@
 
 mod aliases;
 mod graph;
+mod growth;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +29,8 @@ pub struct Context {
     pub shared: BTreeMap<ValueId, Reach>,
     /// Several threads may run it at once.
     pub is_concurrent: bool,
+    /// It stays small enough with its callees inlined.
+    pub may_inline: bool,
 }
 
 /// Something that two operands of a call overlap through, if both have it.
@@ -54,12 +57,15 @@ pub fn contexts(tree: &Tree, symbols: &Symbols, usage: &Usage, assume_aliasing: 
         }
         contexts.insert(function.id(), context);
     }
+    for function in growth::may_inline(tree, usage, &graph) {
+        contexts.entry(function).or_default().may_inline = true;
+    }
     // Callers come first, so only recursion takes a function up again.
     let mut waiting = graph.bottom_up.clone();
     let mut is_waiting: FxHashSet<OpId> = waiting.iter().copied().collect();
     while let Some(function) = waiting.pop() {
         is_waiting.remove(&function);
-        let Context { overlaps, shared, is_concurrent } = &contexts[&function];
+        let Context { overlaps, shared, is_concurrent, .. } = &contexts[&function];
         overlaps.iter().for_each(|pair| aliases.join(*pair));
         shared.iter().for_each(|(argument, reach)| aliases.widen(*argument, reach));
         let is_concurrent = *is_concurrent;

@@ -134,6 +134,15 @@ fn arithmetic(this: &mut Lowering, name: &str, left: Scalar, right: Scalar, is_u
         _ if ty.is_float() => this.combine(float, left, right),
         division @ (DivSI | DivUI | RemSI | RemUI) => divided(this, division, left, right),
         shift @ (ShiftLeft | ShiftRightUnsigned | ShiftRightSigned) => shifted(this, shift, left, right),
+        IPowI => {
+            // No power traps: as for any base but 1 and -1, a negative power of zero is zero.
+            let [zero, two] = [0, 2].map(|bits| this.ir.constant(bits, ty));
+            let [is_zero, is_negative] = [(IntPredicate::Eq, left), (IntPredicate::Slt, right)]
+                .map(|(test, side)| this.ir.compare(test, side, zero));
+            let traps = this.ir.both(Some(is_zero), is_negative);
+            let base = this.ir.select(traps, two, left);
+            this.combine(IPowI, base, right)
+        }
         other => this.combine(other, left, right),
     }
 }

@@ -153,7 +153,9 @@ pub fn resize(this: &mut Lowering, op: &Operation) -> Lowered {
             let [start, step, divisor, one] =
                 [offsets[axis] + nudge, scales[2 * axis + 1], numerator, 1].map(|amount| this.ir.index(amount));
             let position = this.ir.plus_product(start, at[axis + 1], step);
-            let (before, rest) = this.ir.split(position, divisor);
+            // Before the first input, both neighbours are that one, and only the rounding depends on the rest's sign.
+            let (before, rest) =
+                (this.ir.split(position, divisor).0, this.ir.binary(BinaryOp::RemSI, position, divisor));
             let after = this.ir.plus_product(before, one, one);
             ([before, after].map(|neighbour| this.clamped(neighbour, &last)), rest, numerator, last == 0.into())
         });

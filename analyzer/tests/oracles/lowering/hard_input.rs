@@ -7,7 +7,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::{FIXTURES, SEPARATOR, opaque_nodes, rewritten};
+use super::{SEPARATOR, fixtures, opaque_nodes, rewritten};
 use crate::support::for_each_program;
 
 #[test]
@@ -57,12 +57,16 @@ fn calls_that_double_at_each_level_are_summarised_only_so_far() {
 /// Generic form lets through any operands, types and attributes.
 #[test]
 fn fixtures_with_changed_numbers_and_operands_give_well_formed_programs() {
-    let text = FIXTURES.join(SEPARATOR);
+    let text = fixtures();
     let mut chunks = rewritten(&text, &["--mlir-print-op-generic"]).unwrap_or_default();
     chunks.extend(text.split(SEPARATOR).map(str::to_owned));
+    check_changes_to(&chunks);
+}
+
+pub fn check_changes_to(chunks: &[String]) {
     for_each_program(
         2000,
-        |seed| changed(&chunks, seed),
+        |seed| changed(chunks, seed),
         |text| {
             let document = Document::read(text, false);
             [Kind::Maps, Kind::Contractions].into_iter().for_each(|kind| _ = remarks(kind, &document, 0));

@@ -1,14 +1,20 @@
 //! What lowering makes of each dialect, against LLVM's results and MLIR's maps.
 
+mod calls;
 mod corpus;
+mod exports;
 mod hard_input;
 mod named;
 mod reach;
+mod stablehlo;
 mod structure;
+mod tosa;
 mod well_formed;
 
+use std::collections::BTreeSet;
+
 use fusescope_analysis::compare;
-use fusescope_interp::{self as interp, Argument, Inputs, Params};
+use fusescope_interp::{self as interp, Argument, Inputs, Outputs, Params};
 use fusescope_ir::{Node, Opaque, Program, walk};
 use fusescope_lower::document::Document;
 use fusescope_planner::{Settings, Target};
@@ -17,13 +23,18 @@ use crate::llvm::{self, Call};
 use crate::original::Original;
 use crate::support::{SEPARATOR, params, read, tool};
 
-const FIXTURES: [&str; 5] = [
+const FIXTURES: [&str; 6] = [
+    include_str!("calls.mlir"),
     include_str!("aggregates.mlir"),
     include_str!("control.mlir"),
     include_str!("linalg.mlir"),
     include_str!("tensors.mlir"),
     include_str!("vectors.mlir"),
 ];
+
+fn fixtures() -> String {
+    [FIXTURES.join(SEPARATOR), tosa::every_operation()].join(SEPARATOR)
+}
 
 fn opaque_nodes(program: &Program) -> Vec<&Opaque> {
     let mut nodes = Vec::new();
@@ -33,6 +44,20 @@ fn opaque_nodes(program: &Program) -> Vec<&Opaque> {
         }
     });
     nodes
+}
+
+/// The operations of a dialect that the manual's table of modelled ones lists.
+fn documented(dialect: &str) -> BTreeSet<&'static str> {
+    let manual = include_str!("../../../../docs/dialects.md");
+    let table = manual.split("## What is modelled").nth(1).and_then(|rest| rest.split("\n## ").next()).unwrap();
+    let rows = table.lines().filter_map(|row| row.strip_prefix(&format!("| `{dialect}`"))?.split('|').nth(1));
+    rows.flat_map(|row| row.split('`').skip(1).step_by(2)).collect()
+}
+
+fn seeded_run(program: &Program) -> (Inputs, Outputs) {
+    let inputs = Inputs::choose(program, &Params::new(), Vec::new(), 1).unwrap();
+    let outputs = interp::run(program, &inputs).unwrap();
+    (inputs, outputs)
 }
 
 /// Each chunk after these passes, without the module around it.
@@ -130,15 +155,19 @@ fn control_flow_and_views_compute_what_llvm_does() {
 }
 
 #[test]
+fn calls_counted_loops_and_pools_compute_what_llvm_does() {
+    check_against_llvm(include_str!("calls.mlir"), &[]);
+}
+
+#[test]
 fn fixtures_are_well_formed_and_keep_their_results_when_fused() {
     let mut faults = Vec::new();
-    for chunk in FIXTURES.iter().flat_map(|text| text.split(SEPARATOR)) {
+    let text = fixtures();
+    for chunk in text.split(SEPARATOR) {
         let document = read(chunk);
         let program = &document.functions[0].program;
         well_formed::check(program).unwrap();
-        let inputs = Inputs::choose(program, &Params::new(), Vec::new(), 1).unwrap();
-        let outputs = interp::run(program, &inputs).unwrap();
-        let original = Original { document, runs: vec![(inputs, outputs)] };
+        let original = Original { runs: vec![seeded_run(program)], document };
         for target in [Target::Cpu, Target::Gpu] {
             let fault = original.fuse(&Settings { target, ..Settings::default() }).err();
             faults.extend(fault.map(|fault| format!("@{}: {fault}", original.program().name)));

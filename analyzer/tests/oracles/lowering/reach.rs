@@ -62,7 +62,8 @@ fn a_callee_is_fused_only_if_its_calls_keep_its_arguments_apart() {
         let caller = format!("func.func @f(%a: !m, %b: !m) {{\n%g = memref.get_global @g : !m\n{call}\nreturn\n}}");
         let text = reversal(source) + &caller;
         let output = fuse(&text, &Options::default()).text.unwrap();
-        assert_eq!(output.matches("affine.for").count() == 1, is_fused, "{call}\n{output}");
+        let callee = output.split("@forward").next().unwrap();
+        assert_eq!(callee.matches("affine.for").count() == 1, is_fused, "{call}\n{output}");
         let (before, after) = (read(&text), read(&output));
         let (before, after) = (&before.functions[2].program, &after.functions[2].program);
         if opaque_nodes(before).is_empty() {
@@ -156,7 +157,9 @@ fn what_lowering_does_not_account_for_makes_an_operation_opaque() {
         ("scf.forall (%i) in (4) { gpu.barrier }", Some("its iterations are threads that may wait for each other")),
     ];
     for (line, reason) in cases {
-        let program = read(&format!("func.func @f(%x: f32) {{\n{line}\nreturn\n}}")).functions.swap_remove(0).program;
+        let result = if line.starts_with("%y") { "%y" } else { "%x" };
+        let text = format!("func.func @f(%x: f32) -> f32 {{\n{line}\nreturn {result} : f32\n}}");
+        let program = read(&text).functions.swap_remove(0).program;
         assert_eq!(opaque_nodes(&program).first().map(|node| &node.reason[..]), reason, "{line}");
     }
 }

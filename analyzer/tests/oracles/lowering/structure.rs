@@ -158,8 +158,8 @@ fn a_change_of_signedness_is_a_view() {
 #[test]
 fn the_reason_for_a_model_dialect_names_its_lowering_pass() {
     for (name, pass) in [
-        ("tosa.abs", "tosa-to-linalg"),
-        ("stablehlo.abs", "stablehlo-legalize-to-linalg"),
+        ("tosa.fft2d", "tosa-to-linalg"),
+        ("stablehlo.einsum", "iree-compile"),
         ("torch.aten.abs", "torch-backend-to-linalg"),
     ] {
         let program = program(&format!(

@@ -1,0 +1,34 @@
+//! Which functions inline their calls, so that the work of planning a file stays in step with its size.
+
+use fusescope_ir::source::OpId;
+use fusescope_mlir::Tree;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::CallGraph;
+use crate::usage::Usage;
+
+/// How many operations the functions that nothing calls may gain, and how many the others may, beyond twice the file's.
+/// The others are planned again inside their callers, so they need less.
+const MARGINS: [usize; 2] = [20_000, 1_000];
+
+/// Each function inlines all its calls or none. Those earlier in the text are served first.
+pub fn may_inline(tree: &Tree, usage: &Usage, graph: &CallGraph) -> Vec<OpId> {
+    let (mut gains, mut called) = (FxHashMap::<OpId, usize>::default(), FxHashSet::default());
+    for function in &graph.bottom_up {
+        let callees = graph.calls_in(*function).iter().map(|call| call.callee);
+        called.extend(callees.clone());
+        // A call back up a cycle stays opaque, and adds nothing.
+        let sizes =
+            callees.map(|callee| gains.get(&callee).map_or(0, |gain| gain.saturating_add(usage.size(&tree[callee]))));
+        let gain = sizes.fold(0, usize::saturating_add);
+        gains.insert(*function, gain);
+    }
+    let (mut left, mut functions) =
+        (MARGINS.map(|margin| margin + 2 * tree.operation_count()), graph.bottom_up.clone());
+    functions.sort_unstable();
+    functions.retain(|function| {
+        let left = &mut left[usize::from(called.contains(function))];
+        left.checked_sub(gains[function]).inspect(|rest| *left = *rest).is_some()
+    });
+    functions
+}

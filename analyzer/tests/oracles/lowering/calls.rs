@@ -1,0 +1,73 @@
+//! Which calls are inlined, and what `fuse` prints for them.
+
+use fusescope_analyzer::{Options, fuse};
+use fusescope_ir::{Node, Program, walk};
+
+use crate::support::read;
+
+/// A function of two nests that fuse, which then calls another `count` times.
+fn layer(name: &str, callee: &str, count: usize) -> String {
+    let call = format!("func.call @{callee}(%y, %x) : (memref<8xf32>, memref<8xf32>) -> ()\n");
+    let copy = |from, to| {
+        format!(
+            "affine.for %i = 0 to 8 {{
+               %v = affine.load {from}[%i] : memref<8xf32>
+               affine.store %v, {to}[%i] : memref<8xf32>
+             }}\n"
+        )
+    };
+    let (first, second, calls) = (copy("%x", "%t"), copy("%t", "%y"), call.repeat(count));
+    format!(
+        "func.func @{name}(%x: memref<8xf32>, %y: memref<8xf32>) {{\n%t = memref.alloc() : memref<8xf32>\n{first}{second}{calls}return\n}}\n"
+    )
+}
+
+fn call_count(program: &Program) -> usize {
+    let mut count = 0;
+    walk(&program.body, &mut |node| count += usize::from(matches!(node, Node::Call(_))));
+    count
+}
+
+fn fused(text: &str) -> String {
+    fuse(text, &Options::default()).text.unwrap()
+}
+
+#[test]
+fn nests_fuse_across_a_call() {
+    let output = fused(&(layer("f", "g", 1) + &layer("g", "", 0)));
+    assert_eq!([output.matches("affine.for").count(), output.matches("call").count()], [2, 0], "{output}");
+}
+
+#[test]
+fn a_function_that_fuses_nothing_across_its_calls_keeps_them() {
+    let forward = "func.func @f(%x: memref<8xf32>, %y: memref<8xf32>) {
+      func.call @g(%x, %y) : (memref<8xf32>, memref<8xf32>) -> ()
+      return
+    }\n";
+    let output = fused(&(forward.to_owned() + &layer("g", "", 0)));
+    assert!(output.starts_with(forward) && output.matches("affine.for").count() == 1, "{output}");
+}
+
+#[test]
+fn a_call_stays_if_it_says_so_or_if_its_callee_holds_something_opaque() {
+    let text = layer("f", "g", 1) + &layer("g", "", 0);
+    let marked = text.replace("(%y, %x) :", "(%y, %x) {no_inline} :");
+    let opaque =
+        layer("f", "g", 1) + &layer("g", "", 0).replace("return", "\"some.use\"(%y) : (memref<8xf32>) -> ()\nreturn");
+    assert_eq!([text, marked, opaque].map(|text| call_count(&read(&text).functions[0].program)), [0, 1, 1]);
+}
+
+#[test]
+fn inlining_grows_in_step_with_the_file() {
+    let nests = |length: usize, count: usize| {
+        let function =
+            |at: usize| layer(&format!("f{at}"), &format!("f{}", at + 1), if at < length { count } else { 0 });
+        let document = read(&(0..=length).map(function).collect::<String>());
+        let own = |program: &Program| program.body.iter().filter_map(Node::as_loop).count();
+        (own(&document.functions[0].program), document.functions.iter().map(|it| own(&it.program)).sum::<usize>())
+    };
+    let (first, all) = nests(100, 1);
+    assert!(first == 202 && all < 1500, "{first} {all}");
+    let (first, all) = nests(20, 2);
+    assert!(first == 2 && all < 500, "{first} {all}");
+}
