@@ -5,7 +5,7 @@ use fusescope_planner::{self as fusion, Choice};
 
 use crate::candidate::Assessor;
 use crate::options::{Options, Resolved};
-use crate::report::{Decision, DecisionStatus, Witness};
+use crate::report::{self, Decision, DecisionStatus, Witness};
 
 pub fn statuses(resolved: &[Resolved], options: &Options, assessor: &Assessor) -> Vec<Decision> {
     let status = |it: &Resolved| {
@@ -14,7 +14,11 @@ pub fn statuses(resolved: &[Resolved], options: &Options, assessor: &Assessor) -
             Some(Some((reason, witness))) => (DecisionStatus::Refused, Some(reason), witness),
             None => {
                 let named = &options.decisions[it.index];
-                let missing = if it.nests[0].is_none() { &named.source } else { &named.destination };
+                let end = usize::from(it.nests[0].is_some());
+                let missing = match named.stood {
+                    Some(stood) => format!("{} (line {})", stood[end].0, stood[end].1),
+                    None => [&named.source, &named.destination][end].to_string(),
+                };
                 (DecisionStatus::Stale, Some(format!("nest {missing} has changed or is gone")), None)
             }
         };
@@ -22,6 +26,21 @@ pub fn statuses(resolved: &[Resolved], options: &Options, assessor: &Assessor) -
         Decision { index: it.index, pinned: it.choice != Choice::Forbid, source, destination, status, reason, witness }
     };
     resolved.iter().map(status).collect()
+}
+
+/// The pair that has taken the place of one that has changed since it was decided, if there is such a pair.
+pub fn successors(options: &Options, function: &report::Function, stale: &Decision) -> Option<[usize; 2]> {
+    let [source, destination] = options.decisions[stale.index].stood?.map(|(id, _)| id);
+    // An edit above them has moved both as far as the one that is still known.
+    let (then, now) = match (stale.source, stale.destination) {
+        (Some(_), Some(_)) => return None,
+        (Some(now), None) => (source, now),
+        (None, Some(now)) => (destination, now),
+        (None, None) => (0, 0),
+    };
+    let [source, destination] = [(source + now).checked_sub(then)?, (destination + now).checked_sub(then)?];
+    let pair = [source.min(destination), source.max(destination)];
+    (!function.candidates_of(pair[0], pair[1]).is_empty()).then_some(pair)
 }
 
 /// Why the plan does not follow a decision, if it does not.
