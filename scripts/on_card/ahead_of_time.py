@@ -47,20 +47,20 @@ class Driver:
 def spilled_bytes(assembly: dict[str, Any]) -> int:
     if "amdgcn" in assembly:
         return 4 * sum(map(int, re.findall(r"\.vgpr_spill_count:\s*(\d+)", assembly["amdgcn"])))
-    with tempfile.NamedTemporaryFile(suffix=".ptx") as source:
-        Path(source.name).write_text(assembly["ptx"])
-        (architecture,) = re.findall(r"^\.target (\w+)", assembly["ptx"], re.MULTILINE)
-        command = [triton.knobs.nvidia.ptxas.path, "-v", f"--gpu-name={architecture}", source.name, "-o", "/dev/null"]
-        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    stores = re.findall(r"(\d+) bytes spill stores", log)
-    return max(map(int, stores))
+    # Spills go to the stack, and so do the tables of libdevice's sine and cosine.
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        Path(file.name).write_bytes(assembly["cubin"])
+        usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True)
+    return max(map(int, re.findall(r"STACK:(\d+)", usage)))
 
 
-def placeholder(buffer: dict[str, Any]) -> Any:
+def placeholder(position: int, buffer: dict[str, Any]) -> Any:
+    """It has no memory, but an aligned address of its own."""
     shape, element = buffer["shape"], buffer["element"]
     size = buffer["bytes"] // max(torch.Size(shape).numel(), 1)
     dtype = torch.bool if element == "i1" else FLOATS.get(element) or INTEGERS[size]
-    return torch.empty(shape, dtype=dtype, device="meta")
+    start, count = (position << 40) // dtype.itemsize, torch.Size(shape).numel()
+    return torch.empty(start + count, dtype=dtype, device="meta")[start:].view(shape)
 
 
 def main(target: str, which: str, folders: list[Path]) -> None:
@@ -89,7 +89,7 @@ def main(target: str, which: str, folders: list[Path]) -> None:
     triton.runtime.autotuner.Autotuner.run = compile_only
     for folder in folders:
         module = Module.load(folder)
-        given = {at: placeholder(it) for at, it in module.parameters("buffers").items()}
+        given = {at: placeholder(at, it) for at, it in module.parameters("buffers").items()}
         module.function(*(given.get(at, 2) for at in range(max([*given, *module.parameters("scalars")]) + 1)))
 
 

@@ -62,7 +62,7 @@ pub fn steps(mapper: &mut Mapper, mut band: Band) -> Vec<HostStep> {
 /// Leaves few statements, and a private scalar for each reduction.
 pub fn with_private_sums(mapper: &mut Mapper, band: &mut Band) {
     mapper.tidy(band);
-    gather::from_sources(&mapper.rewriter, &mut band.body);
+    gather::from_sources(&mapper.rewriter, &mut band.body, online::lengths(mapper.target)[0]);
     accumulate::in_scalars(&mut mapper.rewriter, &mut band.body);
     widen::sums(&mut mapper.rewriter, &mut band.body);
     mapper.tidy(band);

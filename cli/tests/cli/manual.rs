@@ -19,6 +19,17 @@ fn the_examples_of_commands_work() {
 }
 
 #[test]
+fn the_example_of_triton_works_in_its_interpreter() {
+    let page = include_str!("../../../docs/triton.md");
+    let example = page.split("```python\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let script = example.replace("\"cuda\"", "\"cpu\"") + "torch.testing.assert_close(out, (a @ b + bias).relu())";
+    let desk = follow(page);
+    let mut python = desk.command(concat!(env!("CARGO_MANIFEST_DIR"), "/../.torch/bin/python"));
+    let output = fusescope_testing::run_tool(python.env("TRITON_INTERPRET", "1").args(["-c", &script]));
+    output.into_iter().for_each(|output| _ = crate::Outcome::from(output).exits(0));
+}
+
+#[test]
 fn the_examples_of_sessions_work() {
     assert_eq!(follow(include_str!("../../../docs/sessions.md")).groups("work.ron"), "[[0,1,2]]");
 }

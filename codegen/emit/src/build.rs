@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use fusescope_cost::estimate::Sizes;
 use fusescope_cost::tile_forms;
 use fusescope_ir::{
-    BufferId, BufferKind, Index, ParameterKind, Program, StatementId, Terms, VariableKind, outer_buffers,
+    Access, BufferId, BufferKind, Index, Node, ParameterKind, Program, VariableKind, accesses, for_each_statement,
+    outer_buffers,
 };
 use fusescope_kernel as kernel;
 use fusescope_kernel::{Error, Global, Lowered, Space, lower, lower_variant, refused};
@@ -29,10 +30,16 @@ pub struct Built {
     pub namer: Namer,
 }
 
-pub fn build(mapping: &Mapping, target: &Target, stem: &str, tuning: TunedFor) -> Result<Built, Error> {
+/// `fused` is the program that was mapped.
+pub fn build(
+    fused: &Program,
+    mapping: &Mapping,
+    target: &Target,
+    stem: &str,
+    tuning: TunedFor,
+) -> Result<Built, Error> {
     let (Mapping { rewriter, steps }, program) = (mapping, &mapping.rewriter.program);
-    let terms = program.titles();
-    let titles = |statements: &[StatementId]| terms(statements).map(Terms::to_string);
+    let titles = titles(fused);
     let mut builder = Builder {
         rewriter,
         target,
@@ -80,12 +87,25 @@ pub fn build(mapping: &Mapping, target: &Target, stem: &str, tuning: TunedFor) -
     Ok(Built { manifest, kernels, tile_kernels, constants, elided, namer: symbols.namer })
 }
 
+/// Names the code of a kernel as the report does. The mapper numbers statements afresh, so they are found by place.
+fn titles(fused: &Program) -> impl Fn(&[Node]) -> Option<String> {
+    let (terms, mut ids) = (fused.titles(), BTreeMap::<_, Vec<_>>::new());
+    let place = |access: &Access| (access.at.line, access.at.column);
+    for_each_statement(&fused.body, &mut |statement| {
+        statement.accesses.iter().for_each(|access| ids.entry(place(access)).or_default().push(statement.id));
+    });
+    move |block| {
+        let own: Vec<_> = accesses(block).into_iter().filter_map(|it| ids.get(&place(it))).flatten().copied().collect();
+        terms(&own).map(|terms| format!(" Mostly {}.", comment(&terms.to_string().replace('×', "x"))))
+    }
+}
+
 struct Builder<'a> {
     rewriter: &'a Rewriter,
     target: &'a Target,
     stem: &'a str,
     tuning: TunedFor<'a>,
-    titles: &'a dyn Fn(&[StatementId]) -> Option<String>,
+    titles: &'a dyn Fn(&[Node]) -> Option<String>,
     symbols: Symbols,
     buffers: Buffers,
     kernels: Vec<(Kernel, kernel::Kernel)>,
@@ -152,7 +172,7 @@ impl<'a> Builder<'a> {
         let step = match step {
             HostStep::Allocate(buffer) if self.has_fixed_size(*buffer) => return Ok(()),
             HostStep::Allocate(buffer) => return self.buffer(*buffer, here).map(drop),
-            HostStep::Launch(task, statements) => return self.launch(task, statements, before, here),
+            HostStep::Launch(task, _) => return self.launch(task, before, here),
             HostStep::Loop(axis, steps) => {
                 let scalar = self.symbols.name(self.program(), Symbol::Variable(axis.var));
                 Step::Loop { scalar, count: self.formula(&axis.count), steps: block(self, steps)? }
@@ -203,17 +223,10 @@ impl<'a> Builder<'a> {
         self.buffer(id, steps)
     }
 
-    fn launch(
-        &mut self,
-        task: &Task,
-        statements: &[StatementId],
-        before: &mut Vec<Step>,
-        here: &mut Vec<Step>,
-    ) -> Result<(), Error> {
+    fn launch(&mut self, task: &Task, before: &mut Vec<Step>, here: &mut Vec<Step>) -> Result<(), Error> {
         let name =
             self.symbols.namer.fresh(&format!("{}_kernel{}", self.stem, self.kernels.len() + self.tile_kernels.len()));
-        let title = (self.titles)(statements)
-            .map(|terms| format!(" Mostly {}.", comment(&terms.replace('×', "x"))));
+        let title = (self.titles)(&task.band.body);
         if task.form.is_some() {
             return self.launch_tiles(task, [name, title.unwrap_or_default()], before, here);
         }

@@ -80,7 +80,7 @@ pub fn emit_for(
     let stem = if target.has_tile_form() { Namer::for_python().fresh(label) } else { identifier(label) };
     let mapping = fusescope_mapping::kernels(program, target, solver).map_err(|it| refused(it.at, it.to_string()))?;
     let Built { manifest, kernels, tile_kernels, constants, elided, mut namer } =
-        build(&mapping, target, &stem, tuning)?;
+        build(program, &mapping, target, &stem, tuning)?;
     let mut source = if target.has_tile_form() {
         fusescope_triton::module(&manifest, &tile_kernels, &stem, &mut namer)
     } else {

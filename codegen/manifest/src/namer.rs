@@ -80,7 +80,7 @@ pub fn identifier(label: &str) -> String {
 
 /// A user's text in a form that cannot end a comment, or continue it on the next line.
 pub fn comment(text: &str) -> String {
-    let safe = |letter: char| letter.is_ascii_alphanumeric() || "_.%@#$-:<> ".contains(letter);
+    let safe = |letter: char| letter.is_ascii_alphanumeric() || "_.,%@#$+-:<>() ".contains(letter);
     text.chars().take(200).map(|letter| if safe(letter) { letter } else { '_' }).collect()
 }
 

@@ -107,6 +107,13 @@ pub fn integers(bits: u8) -> Case {
     table(ScalarType::Int(bits), &values, &recipes.concat())
 }
 
+/// There and back, with ties, overflows and subnormal numbers.
+pub fn through_8_bits(ty: ScalarType) -> Case {
+    let values = [0.0, -0.0, 1.0625, -1.1875, 0.003, -2e-5, 448.0, 465.0, -6e4, 62e3, f64::INFINITY, f64::NAN];
+    let recipe = "%t0 = arith.truncf %a : T to OP\n%r = arith.extf %t0 : OP to T";
+    table(ty, &floats(ty, &values), &recipes(recipe, "f8E4M3FN f8E5M2"))
+}
+
 #[test]
 fn floats_keep_their_special_values() {
     for ty in [ScalarType::F32, ScalarType::F16, ScalarType::BF16, ScalarType::F64] {

@@ -70,6 +70,19 @@ fn a_softmax_whose_rows_outgrow_the_registers_needs_no_scratch() {
 }
 
 #[test]
+fn a_long_row_that_only_widens_its_input_is_not_stored() {
+    let mut graph = Graph::new("ij", [3, 9000]);
+    graph.element = "f16";
+    let x = graph.argument("x", "ij");
+    graph.element = "f32";
+    let wide = graph.map(&[&x], "ij", "%r = arith.extf %a : f16 to T");
+    let result = graph.softmax(&wide);
+    let case = graph.case(&[&result]).joined();
+    assert_eq!(case.temporary_bytes(), 0);
+    case.passes_on(Backend::OpenCl, Tuning::CARD);
+}
+
+#[test]
 fn the_maximum_of_other_values_is_no_shift() {
     let mut graph = Graph::new("ij", [4096, 32768]);
     let [x, y] = ["x", "y"].map(|name| graph.argument(name, "ij"));

@@ -22,7 +22,7 @@ impl Type {
             ScalarType::F16 | ScalarType::BF16 | ScalarType::F32 | ScalarType::F64 => Self::Float(ty),
             ScalarType::Int(_) | ScalarType::Index => Self::Signed(8 * ty.bytes() as u32),
             // Not every card has its 8-bit floats, nor rounds to them as MLIR does. They are held as their bits.
-            _ => Self::Unsigned(8),
+            ScalarType::F8(_) => Self::Unsigned(8),
         }
     }
 

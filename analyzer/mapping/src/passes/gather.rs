@@ -1,5 +1,4 @@
-//! Computes an element that data picks from a row, as a loss picks its label's, in place of reading it back.
-//! Often nothing else reads the row, which then need not be stored.
+//! Computes elements of a row again, in place of reading them back. Often the row then need not be stored.
 
 use fusescope_ir::{Access, Instruction, Loop, LoopMode, Node, Op, Statement, Subscript, Value};
 use fusescope_transform::Rewriter;
@@ -7,20 +6,41 @@ use fusescope_transform::Rewriter;
 use super::prune::computing;
 use crate::Footprint;
 
-/// Does so for the statements of `body` that stand outside its loops.
-pub fn from_sources(rewriter: &Rewriter, body: &mut [Node]) {
+/// Does so for an element that data picks, as a loss picks its label's, outside the loops of `body`; and in loops of
+/// more than `longest` iterations, for a row that only widens another.
+pub fn from_sources(rewriter: &Rewriter, body: &mut [Node], longest: i64) {
     for position in 0..body.len() {
-        while let (earlier, [Node::Statement(reader), ..]) = body.split_at_mut(position)
-            && let Some(changed) = (0..reader.accesses.len()).find_map(|it| recomputed(rewriter, earlier, reader, it))
-        {
-            *reader = changed;
+        let (earlier, [node, ..]) = body.split_at_mut(position) else { continue };
+        let (readers, around) = match node {
+            Node::Statement(_) => (std::slice::from_mut(node), None),
+            Node::Loop(inner) if rewriter.most(&inner.upper).is_none_or(|count| count > longest) => {
+                let around = Footprint::with_private(rewriter, &inner.body);
+                (&mut inner.body[..], Some(around))
+            }
+            _ => continue,
+        };
+        for node in readers {
+            while let Node::Statement(reader) = node
+                && let Some(changed) =
+                    (0..reader.accesses.len()).find_map(|it| recomputed(rewriter, earlier, reader, it, around.as_ref()))
+            {
+                *reader = changed;
+            }
         }
     }
 }
 
-/// The reader, with what the last of the `earlier` nodes to write it has stored in place of one load.
-fn recomputed(rewriter: &Rewriter, earlier: &[Node], reader: &Statement, position: usize) -> Option<Statement> {
-    let load = Some(&reader.accesses[position]).filter(|it| !it.is_write() && it.when.is_none() && !it.is_exact())?;
+/// The reader, with what the last of the `earlier` nodes to write it has stored in place of one load. `around` is what
+/// the reader's loop touches, if it has one.
+fn recomputed(
+    rewriter: &Rewriter,
+    earlier: &[Node],
+    reader: &Statement,
+    position: usize,
+    around: Option<&Footprint>,
+) -> Option<Statement> {
+    let is_wanted = |it: &&Access| !it.is_write() && it.when.is_none() && it.is_exact() == around.is_some();
+    let load = Some(&reader.accesses[position]).filter(is_wanted)?;
     let read = Footprint::of_access(rewriter, load);
     let source =
         earlier.iter().rposition(|it| Footprint::with_private(rewriter, std::slice::from_ref(it)).conflicts(&read))?;
@@ -36,9 +56,15 @@ fn recomputed(rewriter: &Rewriter, earlier: &[Node], reader: &Statement, positio
     let pick = picked(rewriter, row, store, load)?;
 
     let value = computing(writer, value);
+    let widens = |narrow: &Instruction, wide: &Instruction| {
+        matches!((narrow.op, wide.op), (Op::Load(_), Op::Cast(..))) && narrow.ty.bits() < wide.ty.bits()
+    };
+    if around.is_some() && !matches!(&value.body[..], [narrow, wide] if widens(narrow, wide)) {
+        return None;
+    }
     let inputs = Footprint::of(rewriter, &[Node::Statement(value.clone())]);
     let mut since = Footprint::with_private(rewriter, &earlier[source..]);
-    let mut own = Footprint::default();
+    let mut own = around.cloned().unwrap_or_default();
     reader.accesses[..position].iter().for_each(|it| own.extend(&Footprint::of_access(rewriter, it)));
     since.extend(&own);
     let is_bare = |it: &Subscript| it.as_affine().is_some_and(|it| !it.uses(row.var) || it.as_var() == Some(row.var));
@@ -48,18 +74,18 @@ fn recomputed(rewriter: &Rewriter, earlier: &[Node], reader: &Statement, positio
         return None;
     }
     Some(spliced(reader, position, &value, |subscript| match subscript.as_affine() {
-        Some(index) if index.uses(row.var) => Subscript::Computed(pick),
+        Some(index) if index.uses(row.var) => pick.clone(),
         _ => subscript.clone(),
     }))
 }
 
 /// The value of the loop's variable at which `store` writes what `load` reads, if the loop writes all of that row.
-fn picked(rewriter: &Rewriter, row: &Loop, store: &Access, load: &Access) -> Option<Value> {
+fn picked<'a>(rewriter: &Rewriter, row: &Loop, store: &Access, load: &'a Access) -> Option<&'a Subscript> {
     let dimensions = store.subscripts.iter().zip(&load.subscripts).zip(&rewriter.buffer(store.buffer).shape);
     let mut others = dimensions.filter(|((written, read), _)| written != read);
     match (others.next()?, others.next()) {
-        (((Subscript::Affine(written), Subscript::Computed(pick)), extent), None) => {
-            (store.is_exact() && written.as_var() == Some(row.var) && *extent == row.upper).then_some(*pick)
+        (((Subscript::Affine(written), pick), extent), None) => {
+            (store.is_exact() && written.as_var() == Some(row.var) && *extent == row.upper).then_some(pick)
         }
         _ => None,
     }

@@ -26,7 +26,7 @@ const LONG_ROW: i64 = 1 << 16;
 const CHUNK: i64 = 1 << 12;
 
 /// The longest row that is better left whole, and the longest chunk.
-fn lengths(target: &Target) -> [i64; 2] {
+pub fn lengths(target: &Target) -> [i64; 2] {
     if target.is_serial() { [LONG_ROW, CHUNK] } else { [target.row_registers(); 2] }
 }
 

@@ -1,7 +1,7 @@
 //! The blocks of contractions and of attention, and the type in which tensor cores can take their factors.
 
 use fusescope_interp::decode_float;
-use fusescope_ir::{BinaryOp, CastOp, Op, ScalarType, Statement, Value};
+use fusescope_ir::{BinaryOp, CastOp, Instruction, Node, Op, ScalarType, Statement, UnaryOp, Value, any_node};
 use fusescope_transform::Rewriter;
 
 use super::{Configuration, TileForm};
@@ -61,12 +61,18 @@ pub fn contraction(rewriter: &Rewriter, matrices: &Matrices) -> Option<Task> {
     let (bytes, is_narrow) = (operand.bytes() as i64, operand.bits() <= 16);
     // The sums that a warp has registers for, and a slab's bytes in each row.
     let (each_warp, slab) = if is_narrow { (4096, 128) } else { (8192 / bytes, 64) };
+    // A function such as `erf` needs registers of its own for the sums that it is applied to.
+    let is_function =
+        |it: &Instruction| matches!(it.op, Op::Unary(op, _) if !matches!(op, UnaryOp::NegF | UnaryOp::AbsF));
+    let has_function = |node: &Node| matches!(node, Node::Statement(it) if it.body.iter().any(is_function));
+    let each_warp = if any_node(&matrices.band.body, &has_function) { each_warp.min(2048) } else { each_warp };
     let slab = power_of_two(depth, (slab / bytes).max(SMALLEST)).max(SMALLEST).max(32 / bytes);
     for height in sizes(rows, if is_narrow { WARP_GROUP_ROWS } else { 32 }, 128) {
         for width in sizes(columns, 32, if is_narrow { 256 } else { 128 }) {
             let warps = (height * width / each_warp).max(if height * width > 1024 { 4 } else { 2 });
             let each_stage = (height + width) * slab * bytes;
-            let stages = (SHARED_BYTES / each_stage).min(if is_narrow { 4 } else { 3 });
+            // With three, two groups of few registers share a unit, and one multiplies while the other stores.
+            let stages = (SHARED_BYTES / each_stage).min(if each_warp == 4096 && is_narrow { 4 } else { 3 });
             let sizes = vec![height, slab, width];
             let configuration = Configuration { sizes, warps, stages, shared_bytes: stages * each_stage };
             form.configurations.extend((warps <= 8).then_some(configuration));

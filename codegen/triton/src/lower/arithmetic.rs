@@ -1,10 +1,10 @@
 //! The program's scalar operations in terms of Triton's.
 
-use fusescope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
+use fusescope_ir::{BinaryOp, CastOp, Float8, FloatPredicate, IntPredicate, ScalarType, UnaryOp};
 use fusescope_transform::write;
 
 use super::Lowering;
-use crate::code::{Type, Value};
+use crate::code::{Op, Type, Value};
 
 impl Lowering<'_> {
     /// An integer in a signed type. A true `i1` is -1.
@@ -129,6 +129,8 @@ impl Lowering<'_> {
             }
         }
         match op {
+            // A product's sums start from 0 already.
+            AddF if self.as_float(a) == Some(0.0) && matches!(self.op(b), Op::Dot(_, _, None)) => b,
             AddF => self.operate("+", a, b),
             SubF => self.operate("-", a, b),
             MulF => self.operate("*", a, b),
@@ -226,6 +228,14 @@ impl Lowering<'_> {
     /// As in Python, only `!=` holds for a NaN.
     pub(super) fn compare_floats(&mut self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
         use FloatPredicate::*;
+        // PyTorch widens a float to compare it with a constant, and cards are slow in `f64`.
+        if let (&Op::Convert(narrow), Some(constant)) = (self.op(a), self.as_float(b))
+            && (self.ty(narrow), self.ty(a)) == (Type::F32, Type::Float(ScalarType::F64))
+            && f64::from(constant as f32) == constant
+        {
+            let constant = self.convert(b, Type::F32);
+            return self.compare_floats(predicate, narrow, constant);
+        }
         let opposite = match predicate {
             False | True => return self.number(Type::Bool, (predicate == True).into()),
             Oeq => return self.operate("==", a, b),
@@ -259,10 +269,7 @@ impl Lowering<'_> {
     pub(super) fn cast(&mut self, op: CastOp, [from, to]: [ScalarType; 2], value: Value) -> Value {
         let whole = to.bits().next_power_of_two().max(32);
         let value = match op {
-            CastOp::Float if from.bits() == 8 || to.bits() == 8 => {
-                self.refuse("has no conversion of 8-bit floats that every card rounds as MLIR does");
-                value
-            }
+            CastOp::Float if from.bits() == 8 || to.bits() == 8 => self.through_f32([from, to], value),
             CastOp::Float if from.bits() == 16 && to.bits() == 16 => self.convert(value, Type::F32),
             CastOp::Float => value,
             CastOp::Signed | CastOp::SignedToFloat => self.signed(value),
@@ -273,5 +280,22 @@ impl Lowering<'_> {
             CastOp::Bits => return self.bitcast(value, Type::of(to)),
         };
         self.wrap(to, value)
+    }
+
+    /// A conversion to or from an 8-bit float.
+    fn through_f32(&mut self, [from, to]: [ScalarType; 2], value: Value) -> Value {
+        if from == ScalarType::F64 {
+            self.refuse("would round an f64 twice on its way to an 8-bit float");
+        }
+        let apply = |this: &mut Self, function, format: Float8, value, ty| {
+            let numbers = [format.mantissa_bits().into(), format.overflow().into()];
+            let [width, overflow] = numbers.map(|it| this.number(Type::Signed(32), it));
+            this.add(Op::Call(function, vec![value, width, overflow]), ty)
+        };
+        let wide = match from {
+            ScalarType::F8(format) => apply(self, "_from_fp8", format, value, Type::F32),
+            _ => self.convert(value, Type::F32),
+        };
+        if let ScalarType::F8(format) = to { apply(self, "_to_fp8", format, wide, Type::of(to)) } else { wide }
     }
 }

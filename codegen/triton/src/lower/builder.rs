@@ -106,8 +106,21 @@ impl Lowering<'_> {
             ("&", _, Some(1)) | ("|", Some(1), _) if ty == Type::Bool => left,
             ("&", Some(1), _) | ("|", _, Some(1)) if ty == Type::Bool => right,
             ("^", _, Some(1)) if ty == Type::Bool => self.not(left),
-            _ => self.add(Op::Operator(operator, left, right), if is_comparison { Type::Bool } else { ty }),
+            _ => {
+                let all = self.dimensions(left) | self.dimensions(right);
+                let [left, right] = [left, right].map(|it| self.spreadable(it, all));
+                self.add(Op::Operator(operator, left, right), if is_comparison { Type::Bool } else { ty })
+            }
         }
+    }
+
+    /// Triton's interpreter spreads a scalar comparison over a tensor in the type of its operands, unless it is chosen.
+    pub(super) fn spreadable(&mut self, value: Value, over: Dimensions) -> Value {
+        if self.ty(value) != Type::Bool || self.dimensions(value) != 0 || over == 0 {
+            return value;
+        }
+        let [no, yes] = [0, 1].map(|truth| self.number(Type::Bool, truth));
+        self.select(value, yes, no)
     }
 
     pub(super) fn operate_with(&mut self, operator: &'static str, left: Value, number: i64) -> Value {
@@ -137,7 +150,11 @@ impl Lowering<'_> {
         match self.as_literal(test) {
             _ if yes == no => yes,
             Some(truth) => [no, yes][truth as usize],
-            None => self.add(Op::Select(test, yes, no), self.ty(yes)),
+            None => {
+                let all = self.dimensions(test) | self.dimensions(yes) | self.dimensions(no);
+                let [yes, no] = [yes, no].map(|it| self.spreadable(it, all));
+                self.add(Op::Select(test, yes, no), self.ty(yes))
+            }
         }
     }
 
@@ -182,6 +199,7 @@ impl Lowering<'_> {
     /// With these dimensions too.
     pub(super) fn broadcast(&mut self, value: Value, dimensions: Dimensions) -> Value {
         let all = self.dimensions(value) | dimensions;
+        let value = self.spreadable(value, all);
         if all == self.dimensions(value) { value } else { self.shaped(Op::Broadcast(value), self.ty(value), all) }
     }
 }

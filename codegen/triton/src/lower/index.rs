@@ -89,7 +89,8 @@ impl Lowering<'_> {
         let symbol = Symbol::of(&self.rewriter.program, var);
         let is_step = matches!(self.rewriter.program.variables[var].kind, VariableKind::Loop | VariableKind::Defined);
         let argument = self.argument(symbol, Type::Signed(32), is_step);
-        self.convert(argument, self.index)
+        let wide = self.convert(argument, self.index);
+        self.label(wide, &format!("{}_wide", symbol.label(&self.rewriter.program)))
     }
 
     /// The value of a scalar parameter of the function.

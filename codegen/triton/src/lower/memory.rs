@@ -97,7 +97,7 @@ impl Lowering<'_> {
                 None => tests.push(value),
             }
         }
-        let mask = self.all(tests.into_iter().chain(element.when));
+        let mask = self.all(tests.into_iter().chain(element.when)).map(|mask| self.spreadable(mask, dimensions));
         let array = self.globals.iter().position(|it| it.buffer == access.buffer).expect("it is not private");
         Cells { array, offset: self.broadcast(offset, dimensions), mask }
     }

@@ -54,14 +54,15 @@ fn number(ty: Type, bits: u64) -> Option<String> {
         _ if value == 0.0 && value.is_sign_negative() => None,
         _ if value.is_nan() => Some("float(\"nan\")".to_owned()),
         _ if value.is_infinite() => Some(format!("float(\"{value}\")")),
-        _ if float == ScalarType::F64 || !is_usual(value) => Some(format!("{value:?}")),
+        // Near the ends of its range, an `f32`'s shortest spelling may lie outside, and Triton would take it as `f64`.
+        _ if float == ScalarType::F64 || !(1e-37..1e38).contains(&value.abs()) => Some(format!("{value:?}")),
         _ => Some(format!("{:?}", value as f32)),
     }
 }
 
 /// Whether Triton takes a Python float as an `f32`, and loses nothing.
 fn is_usual(value: f64) -> bool {
-    !value.is_finite() || value == 0.0 || (f64::from(value as f32) == value && (1e-37..1e38).contains(&value.abs()))
+    !value.is_finite() || value == 0.0 || (f64::from(value as f32) == value && (value as f32).is_normal())
 }
 
 impl Printer<'_> {
@@ -84,7 +85,12 @@ impl Printer<'_> {
         let (array, dimensions) = (&self.arrays[cells.array], self.kernel.values[cells.offset].dimensions);
         let pointers = match self.kernel.values[cells.offset].op {
             Op::Literal(0) => array.clone(),
-            _ => format!("{array} + {}", self.text(cells.offset, dimensions).within(Binding::Sum)),
+            _ => {
+                // The terms of a difference may wrap, and a pointer would widen each by itself.
+                let offset = self.text(cells.offset, dimensions);
+                let least = if offset.0.contains('-') { Binding::Product } else { Binding::Sum };
+                format!("{array} + {}", offset.within(least))
+            }
         };
         let mask = cells.mask.map(|mask| format!("mask={}", self.tensor(mask, dimensions)));
         let other = (mask.is_some() && stored.is_none()).then(|| "other=0".to_owned());
@@ -103,10 +109,7 @@ impl Printer<'_> {
             Op::Literal(0) if dimensions != 0 => format!("tl.zeros([{shape}], {})", type_name(ty)),
             Op::Literal(bits) => match number(ty, bits) {
                 Some(number) => format!("tl.full([{shape}], {number}, {})", type_name(ty)),
-                None => {
-                    let whole = type_name(Type::Unsigned(ty.bits()));
-                    format!("tl.full([{shape}], {bits:#x}, {whole}).to({}, bitcast=True)", type_name(ty))
-                }
+                None => format!("(tl.full([{shape}], 0.0, {}) * -1.0)", type_name(ty)),
             },
             _ => format!("tl.full([{shape}], {}, {})", self.expr(scalar), type_name(ty)),
         }
@@ -122,7 +125,7 @@ impl Printer<'_> {
 
     /// Of a function, which takes a number of Python's as 32 bits.
     fn argument(&self, value: Value, within: Dimensions) -> String {
-        let is_default = matches!(self.kernel.values[value].ty, Type::F32 | Type::Signed(32));
+        let is_default = matches!(self.kernel.values[value].ty, Type::F32 | Type::Signed(32) | Type::Bool);
         if is_default { self.text(value, within).0 } else { self.tensor(value, within) }
     }
 
@@ -143,6 +146,7 @@ impl Printer<'_> {
                 let takes_numbers = matches!(*function, "tl.minimum" | "tl.maximum" | "_minimum" | "_maximum");
                 let operands = operands.iter().map(|it| match *function {
                     "tl.cdiv" => self.expr(*it),
+                    "_from_fp8" | "_to_fp8" => self.text(*it, within).0,
                     _ if takes_numbers => self.argument(*it, within),
                     _ => self.tensor(*it, within),
                 });

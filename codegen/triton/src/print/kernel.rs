@@ -76,7 +76,8 @@ pub fn definition(kernel: &Kernel) -> String {
         list(0, "@_autotune(", &configurations, ")"),
         format!("@triton.jit{}\n", steps.unwrap_or_default()),
         list(0, &format!("def {}(", kernel.name), &parameters, "):"),
-        format!("    # {}\n{body}", kernel.summary),
+        textwrap::wrap(&kernel.summary, WIDTH - 6).iter().map(|line| format!("    # {line}\n")).collect(),
+        body,
     ]
     .concat()
 }
@@ -165,6 +166,7 @@ impl Printer<'_> {
         let definition = &self.kernel.values[value];
         match (&definition.op, definition.ty) {
             (_, Type::Bool) => "mask",
+            (Op::Call("tl.cdiv", _), _) => "blocks",
             (Op::Call(function, _), _) => function.rsplit(['.', '_']).next().unwrap_or("value"),
             (Op::Select(..), _) => "chosen",
             (Op::Reduce(..) | Op::Dot(..), _) => "total",
