@@ -233,7 +233,8 @@ impl<'a> Raiser<'a> {
         let declared = self.origin(buffer).and_then(|value| self.tree.type_of(value).as_shaped());
         let element = declared.map_or(entry.element.into(), |declared| declared.element.clone());
         let mut ty = Shaped::new(Container::MemRef, shape.iter().map(Index::as_constant).collect(), element);
-        let original = self.origins.buffers.get(&entry.replaces.unwrap_or(buffer)).filter(|_| self.is_source_memref(buffer));
+        let original =
+            self.origins.buffers.get(&entry.replaces.unwrap_or(buffer)).filter(|_| self.is_source_memref(buffer));
         ty.space = original.and_then(|memref| self.tree.type_of(*memref).as_shaped()?.space.clone());
         if let Some(old) = declared.filter(|_| (outlives || is_shared) && self.is_source_memref(buffer)) {
             // No cast gives a row-major buffer other constant strides.
@@ -243,13 +244,15 @@ impl<'a> Raiser<'a> {
                 ty.layout.clone_from(&old.layout);
             }
         }
-        let allocation = original.and_then(|memref| self.tree.producer(*memref)).filter(|op| op.name.starts_with("memref.alloc"));
+        let allocation =
+            original.and_then(|memref| self.tree.producer(*memref)).filter(|op| op.name.starts_with("memref.alloc"));
         let mut said: BTreeMap<String, String> = allocation.into_iter().flat_map(annotations).collect();
         // No spelling of an alignment suits every version.
         said.extend(self.style.llvm.map(|_| ("alignment".to_owned(), "alignment = 64 : i64".to_owned())));
         // Each iteration of a parallel loop needs scratch of its own, and a memory space may have no stack.
         let private = self.parallel_scopes.iter().copied().rfind(|scope| *scope <= home);
-        let has_stack = private.is_none() && (ty.space.is_none() || allocation.is_some_and(|op| &*op.name == "memref.alloca"));
+        let has_stack =
+            private.is_none() && (ty.space.is_none() || allocation.is_some_and(|op| &*op.name == "memref.alloca"));
         let ty = Type::from(ty);
 
         let bytes =

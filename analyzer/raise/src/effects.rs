@@ -12,7 +12,8 @@ use super::{Meaning, Raised, Raiser};
 
 /// The assertions of the function's own block, last first, each with how many nodes of `body` must run before it.
 pub fn assertions<'a>(source: &Source<'a>, body: &[Node]) -> Vec<(usize, &'a Operation)> {
-    let mut all = source.operations().filter(|op| &*op.name == "cf.assert" && !source.anchors.contains(&op.id())).peekable();
+    let mut all =
+        source.operations().filter(|op| &*op.name == "cf.assert" && !source.anchors.contains(&op.id())).peekable();
     if all.peek().is_none() {
         return Vec::new();
     }

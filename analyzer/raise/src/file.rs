@@ -48,7 +48,11 @@ impl Replacements {
         while let Some((_, (function, body))) = self.0.range(done..span.end.max(done)).next() {
             text += &tree.modern_text(Span { start: done, end: body.replaces.start });
             let moved = |bytes: &Range<usize>| text.len() + bytes.start..text.len() + bytes.end;
-            links.extend(body.loops.iter().map(|(node, bytes)| Link { function: *function, node: *node, bytes: moved(bytes) }));
+            links.extend(body.loops.iter().map(|(node, bytes)| Link {
+                function: *function,
+                node: *node,
+                bytes: moved(bytes),
+            }));
             text += &body.text;
             done = body.replaces.end;
         }

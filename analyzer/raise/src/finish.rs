@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::{
-    Access, BufferId, Condition, Index, Loop, LoopOrigin, Node, Program, Subscript, accesses, allocations, any_node, for_each_statement, for_each_statement_mut, guarded,
-    number_statements,
+    Access, BufferId, Condition, Index, Loop, LoopOrigin, Node, Program, Subscript, accesses, allocations, any_node,
+    for_each_statement, for_each_statement_mut, guarded, number_statements,
 };
 use fusescope_poly::Solver;
 use fusescope_transform::{accumulator, normalize, peel};
@@ -19,7 +19,13 @@ use crate::survey::may_be_value;
 const FEWEST_TRIPS: i64 = 4;
 
 /// The nodes to write for one of the function's body.
-pub fn finished(source: &Source, program: &mut Program, node: Node, (prover, solver): (&Prover, &Solver), lineages: &mut Lineages) -> Vec<Node> {
+pub fn finished(
+    source: &Source,
+    program: &mut Program,
+    node: Node,
+    (prover, solver): (&Prover, &Solver),
+    lineages: &mut Lineages,
+) -> Vec<Node> {
     let mut nodes = unguarded(source, program, node, prover, solver);
     lineages.trace(source, program, &nodes, prover);
     promote_accumulators(program, &mut nodes, &mut Vec::new());

@@ -161,7 +161,13 @@ impl<'a> Raiser<'a> {
                     let map = self.map(choices)?;
                     let name = self.apply(operation, &map, atom.map_operands(Index::clone));
                     let var = self.new_variable();
-                    self.variables.insert(var, Operand { is_symbol: map.dims.is_empty() && self.source.region.is_none(), ..Operand::plain(name, map.level()) });
+                    self.variables.insert(
+                        var,
+                        Operand {
+                            is_symbol: map.dims.is_empty() && self.source.region.is_none(),
+                            ..Operand::plain(name, map.level())
+                        },
+                    );
                     var.into()
                 }
                 Atom::Overflow => return Err("an index overflows 64 bits".to_owned()),

@@ -72,7 +72,8 @@ pub fn choose<'a>(source: &Source<'a>, fused: &Program, body: &[Node], form: For
         let Some(between) = body.get(range.end..done) else { continue };
         for_each_buffer(between, &mut |buffer, is_write| rewritten.extend(is_write.then_some(buffer)));
         done = range.end;
-        let is_final = |buffer: &BufferId| form == Form::Linalg || is_register(fused, *buffer) || !rewritten.contains(buffer);
+        let is_final =
+            |buffer: &BufferId| form == Form::Linalg || is_register(fused, *buffer) || !rewritten.contains(buffer);
         if let Some(keeps) = chooser.kept(made, &range).filter(|it| it.exported.iter().all(is_final)) {
             done = range.start;
             kept.push((range, keeps));

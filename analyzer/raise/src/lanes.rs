@@ -3,10 +3,12 @@
 //! A run of statements and such loops becomes one statement, in which each instruction is done for all lanes before
 //! the next. Guards become masks, and the temporaries that only the run touches become values.
 
+use std::collections::VecDeque;
+
 use fusescope_ir::source::OpId;
 use fusescope_ir::{
-    Access, BinaryOp, BufferId, Condition, Index, Instruction, IntPredicate, Node, Op, Program, ScalarType, Statement,
-    Subscript, Value, VarId, allocations, for_each_statement, outer_buffers,
+    Access, BinaryOp, BufferId, BufferKind, Condition, Index, Instruction, IntPredicate, Node, Op, Program, ScalarType,
+    Statement, Subscript, Value, VarId, allocations, for_each_statement, outer_buffers,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,7 +22,8 @@ const MOST_INSTRUCTIONS: usize = 1 << 16;
 const MOST_STRAGGLERS: usize = 64;
 
 pub fn straighten(source: &Source, program: &Program, block: &mut Vec<Node>, lineages: &mut Lineages) {
-    let mut rest = std::collections::VecDeque::from(std::mem::take(block));
+    sink_vectors(program, block);
+    let mut rest = VecDeque::from(std::mem::take(block));
     while !rest.is_empty() {
         let length = rest.iter().take_while(|node| is_straight(node, lineages, false)).count();
         let mut run: Vec<Node> = rest.drain(..length.max(1)).collect();
@@ -30,6 +33,26 @@ pub fn straighten(source: &Source, program: &Program, block: &mut Vec<Node>, lin
             run[0].blocks_mut().for_each(|inner| straighten(source, program, inner, lineages));
         }
         block.append(&mut run);
+    }
+}
+
+/// Allocates each vector that only one guard of the block uses under that guard, where its run is.
+fn sink_vectors(program: &Program, block: &mut Vec<Node>) {
+    let is_vector = |node: &Node| match node {
+        Node::Allocate(own) => Some(*own).filter(|it| {
+            let buffer = &program.buffers[*it];
+            matches!(buffer.kind, BufferKind::Register) && !buffer.shape.is_empty() && buffer.is_temporary()
+        }),
+        _ => None,
+    };
+    for vector in block.iter().filter_map(is_vector).collect::<Vec<_>>() {
+        let mut users = block.iter_mut().filter(|node| outer_buffers(std::slice::from_ref(node)).contains(&vector));
+        if let (Some(Node::If(branch)), None) = (users.next(), users.next())
+            && branch.otherwise.is_empty()
+        {
+            branch.then.insert(0, Node::Allocate(vector));
+            block.retain(|node| *node != Node::Allocate(vector));
+        }
     }
 }
 
@@ -44,7 +67,13 @@ fn is_straight(node: &Node, lineages: &Lineages, is_in_lanes: bool) -> bool {
 }
 
 /// The run as one statement, after the allocations that it still needs. `later` is the rest of its block.
-fn unrolled(source: &Source, program: &Program, run: &[Node], later: &[Node], lineages: &mut Lineages) -> Option<Vec<Node>> {
+fn unrolled(
+    source: &Source,
+    program: &Program,
+    run: &[Node],
+    later: &[Node],
+    lineages: &mut Lineages,
+) -> Option<Vec<Node>> {
     let (mut has_vectors, mut size) = (false, 0);
     for_each_statement(run, &mut |statement| {
         has_vectors |= source.origins_of(statement).iter().flatten().any(|op| vector_type(source.tree, *op).is_some());
@@ -57,7 +86,13 @@ fn unrolled(source: &Source, program: &Program, run: &[Node], later: &[Node], li
     let mut values: FxHashSet<BufferId> =
         own.iter().copied().filter(|it| program.buffers[*it].is_temporary() && !needed.contains(it)).collect();
     let (statement, origins) = loop {
-        let mut unroller = Unroller { source, values: &values, code: Code::default(), held: FxHashMap::default(), depths: FxHashMap::default() };
+        let mut unroller = Unroller {
+            source,
+            values: &values,
+            code: Code::default(),
+            held: FxHashMap::default(),
+            depths: FxHashMap::default(),
+        };
         match unroller.block(run, &[Lane::default()]) {
             Ok(()) => break unroller.code.finish(run),
             Err(Failure::NeedsMemory(buffer)) => _ = values.remove(&buffer),
@@ -66,7 +101,9 @@ fn unrolled(source: &Source, program: &Program, run: &[Node], later: &[Node], li
     };
     let packs = Packs::find(source.tree, &statement, &origins, |buffer| !may_be_value(program, buffer));
     let scalars = (0..).map(Value).zip(statement.body.iter());
-    if scalars.filter(|(value, it)| !packs.places.contains_key(value) && !is_positional(it.op)).count() > size + MOST_STRAGGLERS {
+    if scalars.filter(|(value, it)| !packs.places.contains_key(value) && !is_positional(it.op)).count()
+        > size + MOST_STRAGGLERS
+    {
         return None;
     }
     lineages.note_origins(&statement, origins);
@@ -107,22 +144,18 @@ impl Code {
         if let Op::Constant(bits) = self.body[value.0 as usize].0.op { Some(bits) } else { None }
     }
 
-    /// Folds the choices by which a loop over lanes picks one of them.
+    /// Folds the comparisons that lanes make of their own numbers.
     fn push(&mut self, mut op: Op, ty: ScalarType, origin: Option<OpId>) -> Value {
         let type_of = |value: Value| self.body[value.0 as usize].0.ty;
-        match op {
-            Op::Select(choice, yes, no) if let Some(bits) = self.constant(choice) => return [no, yes][bits as usize],
-            Op::CompareInt(predicate, left, right)
-                if type_of(left) == ScalarType::Index
-                    && let Some((left, right)) = self.constant(left).zip(self.constant(right)) =>
-            {
-                op = match predicate {
-                    IntPredicate::Eq => Op::Constant((left == right).into()),
-                    IntPredicate::Sge => Op::Constant((left as i64 >= right as i64).into()),
-                    _ => op,
-                }
+        if let Op::CompareInt(predicate, left, right) = op
+            && type_of(left) == ScalarType::Index
+            && let Some((left, right)) = self.constant(left).zip(self.constant(right))
+        {
+            op = match predicate {
+                IntPredicate::Eq => Op::Constant((left == right).into()),
+                IntPredicate::Sge => Op::Constant((left as i64 >= right as i64).into()),
+                _ => op,
             }
-            _ => {}
         }
         self.body.push((Instruction { op, ty }, origin));
         Value(self.body.len() as u32 - 1)
@@ -137,7 +170,8 @@ impl Code {
     fn truth(&mut self, condition: &Condition, lane: &Lane, origin: OpId) -> Value {
         let (parts, join) = match condition {
             Condition::AtLeastZero(index) | Condition::Zero(index) => {
-                let predicate = if matches!(condition, Condition::Zero(_)) { IntPredicate::Eq } else { IntPredicate::Sge };
+                let predicate =
+                    if matches!(condition, Condition::Zero(_)) { IntPredicate::Eq } else { IntPredicate::Sge };
                 let (left, zero) = (self.index(lane.at(index)), self.index(0.into()));
                 return self.push(Op::CompareInt(predicate, left, zero), ScalarType::BOOL, None);
             }
@@ -211,20 +245,35 @@ impl Unroller<'_> {
                     self.depths.insert(*buffer, lanes[0].counters.len());
                 }
                 Node::Loop(inner) => {
-                    let is_short = |(first, end): &(i64, i64)| end.saturating_sub(*first).saturating_mul(lanes.len() as i64) <= MOST_INSTRUCTIONS as i64;
-                    let (first, end) = inner.lower.as_constant().zip(inner.upper.as_constant()).filter(is_short).ok_or(Failure::Irregular)?;
-                    let further = |lane: &Lane, counter| Lane { counters: [&lane.counters[..], &[(inner.var, counter)]].concat(), ..*lane };
-                    let all = lanes.iter().flat_map(|lane| (first..end).step_by(inner.step as usize).map(move |it| further(lane, it)));
+                    let is_short = |(first, end): &(i64, i64)| {
+                        end.saturating_sub(*first).saturating_mul(lanes.len() as i64) <= MOST_INSTRUCTIONS as i64
+                    };
+                    let (first, end) = inner
+                        .lower
+                        .as_constant()
+                        .zip(inner.upper.as_constant())
+                        .filter(is_short)
+                        .ok_or(Failure::Irregular)?;
+                    let further = |lane: &Lane, counter| Lane {
+                        counters: [&lane.counters[..], &[(inner.var, counter)]].concat(),
+                        ..*lane
+                    };
+                    let all = lanes
+                        .iter()
+                        .flat_map(|lane| (first..end).step_by(inner.step as usize).map(move |it| further(lane, it)));
                     self.block(&inner.body, &all.collect::<Vec<_>>())?;
                 }
                 Node::If(branch) => {
-                    let truths: Vec<Value> = lanes.iter().map(|lane| self.code.truth(&branch.condition, lane, branch.at.op)).collect();
+                    let varies = lanes[0].counters.iter().any(|(var, _)| branch.condition.uses(*var));
+                    let tested = if varies { lanes } else { &lanes[..1] };
+                    let truths: Vec<Value> =
+                        tested.iter().map(|lane| self.code.truth(&branch.condition, lane, branch.at.op)).collect();
                     for (side, wanted) in [(&branch.then, true), (&branch.otherwise, false)] {
                         let guarded = |(lane, truth): (&Lane, &Value)| Lane {
                             guard: self.code.both([lane.guard, Some((*truth, wanted))], branch.at.op),
                             counters: lane.counters.clone(),
                         };
-                        let lanes: Vec<Lane> = lanes.iter().zip(&truths).map(guarded).collect();
+                        let lanes: Vec<Lane> = lanes.iter().zip(truths.iter().cycle()).map(guarded).collect();
                         self.block(side, &lanes)?;
                     }
                 }
@@ -248,14 +297,21 @@ impl Unroller<'_> {
         let mut values: Vec<Vec<Value>> = Vec::new();
         for (position, Instruction { op, ty }) in statement.body.iter().copied().enumerate() {
             let (origin, mut column) = (origins.get(position).copied().flatten(), Vec::new());
+            // That is how a loop picks a lane of a short vector. Other choices stay, so that their vector is whole.
+            let picks = matches!(op, Op::Select(choice, ..) if matches!(statement.op(choice), Op::CompareInt(IntPredicate::Eq, ..)));
             let is_uniform = self.is_uniform(statement, op, lanes, &values);
             for (number, lane) in lanes.iter().enumerate().take(if is_uniform { 1 } else { usize::MAX }) {
                 let own = |value: Value| values[value.0 as usize][number];
                 column.push(match op.map_operands(own) {
                     Op::Index(index) => self.code.index(lane.at(&statement.indices[index])),
-                    Op::Load(access) => self.access(statement.accesses[access].map_operands(own), None, ty, lane, origin)?,
+                    Op::Load(access) => {
+                        self.access(statement.accesses[access].map_operands(own), None, ty, lane, origin)?
+                    }
                     Op::Store(access, stored) => {
                         self.access(statement.accesses[access].map_operands(own), Some(stored), ty, lane, origin)?
+                    }
+                    Op::Select(choice, yes, no) if picks && let Some(bits) = self.code.constant(choice) => {
+                        [no, yes][bits as usize]
                     }
                     op => self.code.push(op, ty, origin),
                 });
@@ -279,10 +335,18 @@ impl Unroller<'_> {
             }
             _ => true,
         };
-        is_steady && statement.operands(op).map(|it| &values[it.0 as usize]).all(|all| all.iter().all(|it| *it == all[0]))
+        is_steady
+            && statement.operands(op).map(|it| &values[it.0 as usize]).all(|all| all.iter().all(|it| *it == all[0]))
     }
 
-    fn access(&mut self, mut access: Access, stored: Option<Value>, ty: ScalarType, lane: &Lane, origin: Option<OpId>) -> Result<Value, Failure> {
+    fn access(
+        &mut self,
+        mut access: Access,
+        stored: Option<Value>,
+        ty: ScalarType,
+        lane: &Lane,
+        origin: Option<OpId>,
+    ) -> Result<Value, Failure> {
         for subscript in &mut access.subscripts {
             if let Subscript::Affine(index) = subscript {
                 *index = lane.at(index);
@@ -290,13 +354,16 @@ impl Unroller<'_> {
         }
         let (buffer, op, when) = (access.buffer, access.at.op, access.when.map(|truth| (truth, true)));
         if !self.values.contains(&buffer) {
-            access.when = self.code.both([lane.guard, when], op).map(|guard| self.code.holds(guard, op));
+            // A scalar can be read at any time.
+            let guard = lane.guard.filter(|_| stored.is_some() || !access.subscripts.is_empty());
+            access.when = self.code.both([guard, when], op).map(|guard| self.code.holds(guard, op));
             let position = self.code.accesses.len();
             self.code.accesses.push(access);
             return Ok(self.code.push(stored.map_or(Op::Load(position), |it| Op::Store(position, it)), ty, origin));
         }
         let outer = lane.counters.iter().take(self.depths.get(&buffer).copied().unwrap_or(0)).map(|(_, it)| Some(*it));
-        let element = outer.chain(access.subscripts.iter().map(|it| it.as_affine()?.as_constant())).collect::<Option<_>>();
+        let element =
+            outer.chain(access.subscripts.iter().map(|it| it.as_affine()?.as_constant())).collect::<Option<_>>();
         let key = (buffer, element.ok_or(Failure::NeedsMemory(buffer))?);
         let old = self.held.get(&key).copied();
         let Some(new) = stored else {

@@ -32,12 +32,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use fusescope_lower::{Meaning, Origins};
 
+use file::Replacements;
 use fusescope_ir::source::{OpId, Span};
 use fusescope_ir::{BufferId, Index, Program, VarId};
 use fusescope_lower::document::Function;
 use fusescope_mlir::diagnostic::Diagnostic;
 use fusescope_mlir::{Syntax, Tree};
-use file::Replacements;
 use source::Source;
 use survey::{Survey, Work};
 use writer::{TOP, Writer};

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use fusescope_check::{Prover, verify_replacement};
 use fusescope_ir::source::OpId;
-use fusescope_ir::{Condition, Instruction, Loop, LoopMode, LoopOrigin, Node, Program, Reduction, Statement, VarId, number_statements, walk, walk_mut};
+use fusescope_ir::{
+    Condition, Instruction, Loop, LoopMode, LoopOrigin, Node, Program, Reduction, Statement, VarId, number_statements,
+    walk, walk_mut,
+};
 use fusescope_mlir::printer::{identifier, list};
 use fusescope_mlir::{Attribute, Operation};
 use rustc_hash::FxHashMap;
@@ -94,7 +97,12 @@ fn find_ancestors<'a>(
 }
 
 /// Those of the claims about loops that the checker confirms.
-fn confirmed(program: &Program, nodes: &[Node], mut claims: BTreeMap<VarId, LoopMode>, prover: &Prover) -> BTreeMap<VarId, LoopMode> {
+fn confirmed(
+    program: &Program,
+    nodes: &[Node],
+    mut claims: BTreeMap<VarId, LoopMode>,
+    prover: &Prover,
+) -> BTreeMap<VarId, LoopMode> {
     if claims.is_empty() {
         return claims;
     }
@@ -160,7 +168,9 @@ impl Lineages {
             for ancestor in all.values().rev() {
                 let op = ancestor.of.at.op;
                 match ancestor.of.origin {
-                    LoopOrigin::WrittenParallel if is_unordered => _ = lineage.parallel.get_or_insert((op, ancestor.of.var)),
+                    LoopOrigin::WrittenParallel if is_unordered => {
+                        _ = lineage.parallel.get_or_insert((op, ancestor.of.var))
+                    }
                     LoopOrigin::WrittenParallel => _ = self.serialised.insert(op),
                     _ => {}
                 }

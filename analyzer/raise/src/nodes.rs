@@ -127,7 +127,8 @@ impl Raiser<'_> {
             let pairs = self.renew(&carried).into_iter().zip(initial).map(|(name, first)| format!("{name} = {first}"));
             head += &format!(" iter_args({})", list(pairs));
         }
-        let said = self.survey.lineages.loops.get(&inner.var).into_iter().flat_map(|it| it.attributes.values().cloned());
+        let said =
+            self.survey.lineages.loops.get(&inner.var).into_iter().flat_map(|it| it.attributes.values().cloned());
         let body = self.region(&inner.body, dialect, &carried)? + &dictionary(said) + self.location(inner.at);
         self.variables.remove(&inner.var);
         self.conclude(&carried, &head, &body);

@@ -59,7 +59,12 @@ pub fn columns(statement: &Statement, lanes: &[Value]) -> Vec<Vec<Value>> {
 
 impl Packs {
     /// `origins` has the operation of each instruction. Only a buffer that `is_memory` takes vector accesses.
-    pub fn find(tree: &Tree, statement: &Statement, origins: &[Option<OpId>], is_memory: impl Fn(BufferId) -> bool) -> Self {
+    pub fn find(
+        tree: &Tree,
+        statement: &Statement,
+        origins: &[Option<OpId>],
+        is_memory: impl Fn(BufferId) -> bool,
+    ) -> Self {
         let mut alike = FxHashMap::<_, (&Type, Vec<Value>)>::default();
         for ((lane, instruction), origin) in (0..).map(Value).zip(statement.body.iter()).zip(origins) {
             let Some((op, ty)) = origin.and_then(|op| Some((op, vector_type(tree, op)?))) else { continue };
@@ -85,7 +90,11 @@ impl Packs {
                 && packs.may_pack(statement, (ty, &lanes), &ready, &is_memory)
             {
                 packs.places.extend(lanes.iter().enumerate().map(|(lane, value)| (*value, (packs.all.len(), lane))));
-                packs.all.push(Pack { op, shape: ty.shape().unwrap_or_default().iter().flatten().copied().collect(), lanes });
+                packs.all.push(Pack {
+                    op,
+                    shape: ty.shape().unwrap_or_default().iter().flatten().copied().collect(),
+                    lanes,
+                });
             }
             ready.push(packs.ready(statement, value, &ready, 0).unwrap_or(value.0 + 1));
         }
@@ -99,11 +108,20 @@ impl Packs {
             (Some(known), _) => Some(*known),
             (_, Some((pack, _))) => Some(self.all[*pack].lanes[0].0 + 1),
             _ if access_of(statement, value).is_some() || depth > DEEPEST => None,
-            _ => statement.op(value).operands().try_fold(0, |last, it| Some(self.ready(statement, it, known, depth + 1)?.max(last))),
+            _ => statement
+                .op(value)
+                .operands()
+                .try_fold(0, |last, it| Some(self.ready(statement, it, known, depth + 1)?.max(last))),
         }
     }
 
-    fn may_pack(&self, statement: &Statement, (ty, lanes): (&Type, &[Value]), ready: &[u32], is_memory: &impl Fn(BufferId) -> bool) -> bool {
+    fn may_pack(
+        &self,
+        statement: &Statement,
+        (ty, lanes): (&Type, &[Value]),
+        ready: &[u32],
+        is_memory: &impl Fn(BufferId) -> bool,
+    ) -> bool {
         let Ok(places) = coordinates(ty) else { return false };
         let is_ready = |value: &Value| self.ready(statement, *value, ready, 0).is_some_and(|from| from <= lanes[0].0);
         let type_of = |value: &Value| statement.body[value.0 as usize].ty;
@@ -111,7 +129,11 @@ impl Packs {
             column.len() == lanes.len() && column.iter().all(|it| is_ready(it) && type_of(it) == type_of(&column[0]))
         };
         let is_movable = match access_of(statement, lanes[0]) {
-            Some(first) => is_memory(first.buffer) && is_block(statement, lanes, &places) && is_undisturbed(statement, lanes, is_memory),
+            Some(first) => {
+                is_memory(first.buffer)
+                    && is_block(statement, lanes, &places)
+                    && is_undisturbed(statement, lanes, is_memory)
+            }
             None => statement.op(lanes[0]).operands().next().is_some(),
         };
         is_movable && columns(statement, lanes).iter().all(fits)
@@ -124,8 +146,13 @@ fn is_block(statement: &Statement, lanes: &[Value], places: &[Vec<i64>]) -> bool
     let (first, element) = (accesses[0], statement.body[lanes[0].0 as usize].ty);
     let Some(outer) = first.subscripts.len().checked_sub(places[0].len()) else { return false };
     let is_at = |(access, place): (&&Access, &Vec<i64>)| {
-        let distances = access.subscripts.iter().zip(&first.subscripts).map(|(to, from)| (to.as_affine()? - from.as_affine()?).as_constant());
-        access.when.is_some() == first.when.is_some() && distances.eq(std::iter::repeat_n(0, outer).chain(place.iter().copied()).map(Some))
+        let distances = access
+            .subscripts
+            .iter()
+            .zip(&first.subscripts)
+            .map(|(to, from)| (to.as_affine()? - from.as_affine()?).as_constant());
+        access.when.is_some() == first.when.is_some()
+            && distances.eq(std::iter::repeat_n(0, outer).chain(place.iter().copied()).map(Some))
     };
     // A vector packs lanes of odd widths, and memory does not.
     element.bits() as usize == 8 * element.bytes() && accesses.iter().zip(places).all(is_at)
@@ -135,5 +162,7 @@ fn is_block(statement: &Statement, lanes: &[Value], places: &[Vec<i64>]) -> bool
 fn is_undisturbed(statement: &Statement, lanes: &[Value], is_memory: &impl Fn(BufferId) -> bool) -> bool {
     let is_store = matches!(statement.op(lanes[0]), Op::Store(..));
     let mut between = (lanes[0].0..lanes[lanes.len() - 1].0).map(Value).filter(|it| lanes.binary_search(it).is_err());
-    !between.any(|it| access_of(statement, it).is_some_and(|other| is_memory(other.buffer) && (is_store || other.is_write())))
+    !between.any(|it| {
+        access_of(statement, it).is_some_and(|other| is_memory(other.buffer) && (is_store || other.is_write()))
+    })
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use fusescope_ir::source::OpId;
-use fusescope_ir::{BinaryOp, BufferId, Index, Loop, Node, Op, Reduction, Statement, Program, Value, VarId, accesses, allocations};
+use fusescope_ir::{
+    BinaryOp, BufferId, Index, Loop, Node, Op, Program, Reduction, Statement, Value, VarId, accesses, allocations,
+};
 use fusescope_mlir::printer::list;
 
 use crate::indices::Operand;
@@ -22,7 +24,8 @@ pub struct Update {
 
 impl Update {
     pub fn of(statement: &Statement, total: BufferId) -> Option<Self> {
-        let is_total = |access: usize| statement.accesses[access].buffer == total && statement.accesses[access].is_exact();
+        let is_total =
+            |access: usize| statement.accesses[access].buffer == total && statement.accesses[access].is_exact();
         let is_old = |value| matches!(statement.op(value), Op::Load(access) if is_total(access));
         let is_used_once = |value| statement.uses().filter(|it| *it == value).count() == 1;
         statement.body.iter().find_map(|instruction| {
@@ -84,7 +87,8 @@ impl Raiser<'_> {
 
     /// Writes a loop, and those directly inside it that stand for the same operation, as one.
     pub(super) fn parallel_loop(&mut self, outer: &Loop, origin: OpId, totals: &[BufferId]) -> Raised {
-        let belongs = |inner: &Loop| !totals.is_empty() || self.parallel_origin(inner).is_some_and(|(op, _)| op == origin);
+        let belongs =
+            |inner: &Loop| !totals.is_empty() || self.parallel_origin(inner).is_some_and(|(op, _)| op == origin);
         let (band, body) = band(outer, belongs);
         let initial = list(self.scalars_in(totals)?);
         let (name, range) = match (&*self.tree[origin].name, self.affine_range(&band)?) {
@@ -120,7 +124,8 @@ impl Raiser<'_> {
         let (terms, mut regions) = (list(self.scalars_in(totals)?), Vec::new());
         for total in totals {
             let reduction = self.reductions_of(outer).iter().find(|it| it.buffer == *total);
-            let (name, ty) = (binary_name(reduction.ok_or("a total has no reduction")?.op), self.program.buffers[*total].element);
+            let (name, ty) =
+                (binary_name(reduction.ok_or("a total has no reduction")?.op), self.program.buffers[*total].element);
             self.out.open();
             let [left, right] = ["%left", "%right"].map(|stem| self.out.fresh(self.out.level(), stem));
             self.out.label(&format!("^bb0({left}: {ty}, {right}: {ty}):"));
@@ -144,10 +149,15 @@ impl Raiser<'_> {
                 if !map.is_bound() {
                     return Ok(None);
                 }
-                ends.push(if choices.len() == 1 { map.subscripts() } else { format!("{extreme}({})", map.subscripts()) });
+                ends.push(if choices.len() == 1 {
+                    map.subscripts()
+                } else {
+                    format!("{extreme}({})", map.subscripts())
+                });
             }
         }
-        let steps = band.iter().any(|it| it.step != 1).then(|| format!(" step ({})", list(band.iter().map(|it| it.step))));
+        let steps =
+            band.iter().any(|it| it.step != 1).then(|| format!(" step ({})", list(band.iter().map(|it| it.step))));
         Ok(Some(format!("({}) to ({}){}", list(lower), list(upper), steps.unwrap_or_default())))
     }
 
@@ -167,7 +177,8 @@ impl Raiser<'_> {
     fn band_attributes(&self, band: &[&Loop], origin: OpId) -> String {
         let lineages = band.iter().filter_map(|it| self.survey.lineages.loops.get(&it.var));
         let mut entries: BTreeMap<String, String> = lineages.flat_map(|it| it.attributes.clone()).collect();
-        let dimensions: Vec<VarId> = band.iter().filter_map(|it| self.parallel_origin(it)).map(|(_, var)| var).collect();
+        let dimensions: Vec<VarId> =
+            band.iter().filter_map(|it| self.parallel_origin(it)).map(|(_, var)| var).collect();
         if let Some(mapping) = self.tree[origin].attribute("mapping")
             && mapping.as_array().is_some_and(|all| all.len() == band.len())
             && dimensions.is_sorted_by(|a, b| a < b)

@@ -78,7 +78,10 @@ impl Raiser<'_> {
         written.sort_unstable();
         written.dedup();
         if let Some(region) = self.source.region.filter(|region| region.op == at.op) {
-            let named = |value: &ValueId| Typed { name: self.tree[*value].name.to_string(), ty: self.tree.type_of(*value).clone() };
+            let named = |value: &ValueId| Typed {
+                name: self.tree[*value].name.to_string(),
+                ty: self.tree.type_of(*value).clone(),
+            };
             // Tensors and vectors are held already.
             written.retain(|buffer| self.survey.is_scalar(*buffer));
             return self.note_results(&region.unknown, &region.unknown.iter().map(named).collect::<Vec<_>>(), &written);

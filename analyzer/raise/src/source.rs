@@ -55,7 +55,11 @@ pub fn base_of(tree: &Tree, mut memref: ValueId) -> ValueId {
 }
 
 /// Adds each statement of a block, with the loops around it.
-pub fn list_statements<'a>(block: &'a [Node], around: &mut Vec<&'a Loop>, all: &mut Vec<(&'a Statement, Vec<&'a Loop>)>) {
+pub fn list_statements<'a>(
+    block: &'a [Node],
+    around: &mut Vec<&'a Loop>,
+    all: &mut Vec<(&'a Statement, Vec<&'a Loop>)>,
+) {
     for node in block {
         let depth = around.len();
         match node {
@@ -76,7 +80,20 @@ impl<'a> Source<'a> {
         let (ambient, freed, has_strided_cast, anchors, symbolic_counters, chains, mut statements) = Default::default();
         list_statements(&original.body, &mut Vec::new(), &mut statements);
         let mut source = Self {
-            tree, origins, original, owner, block, region, replacements, statements, ambient, freed, has_strided_cast, anchors, symbolic_counters, chains,
+            tree,
+            origins,
+            original,
+            owner,
+            block,
+            region,
+            replacements,
+            statements,
+            ambient,
+            freed,
+            has_strided_cast,
+            anchors,
+            symbolic_counters,
+            chains,
         };
         walk(&original.body, &mut |node| source.anchors.extend(anchor_of(node)));
         let mut around_symbols = FxHashSet::default();
@@ -167,7 +184,9 @@ impl<'a> Source<'a> {
     pub fn is_ambient(&self, op: &Operation) -> bool {
         let is_constant = |op: &Operation| {
             let name = op.name.rsplit('.').next().unwrap_or_default();
-            matches!(name, "constant" | "const" | "get_global" | "global") && op.operands.is_empty() && op.dialect() != "llvm"
+            matches!(name, "constant" | "const" | "get_global" | "global")
+                && op.operands.is_empty()
+                && op.dialect() != "llvm"
         };
         let is_given = |value: &ValueId| match self.tree[*value].definition {
             Definition::Argument(owner, _) => owner == self.original.at.op,

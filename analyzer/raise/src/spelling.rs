@@ -85,7 +85,8 @@ fn header<'a>(text: &'a str, name: Token<'a>) -> Vec<(Token<'a>, Vec<Token<'a>>)
     for token in following(text, name) {
         let is_end = match name.text {
             "memref.global" => {
-                let starts_operation = token.kind == Kind::Value || token.kind == Kind::Word && token.text.contains('.');
+                let starts_operation =
+                    token.kind == Kind::Value || token.kind == Kind::Word && token.text.contains('.');
                 starts_operation || token.text == "loc" || text[end..token.start].contains(['\n', '\r'])
             }
             _ => token.text == ":",
@@ -126,7 +127,9 @@ fn properties(text: &str, name: Token) -> Option<Difference> {
                     let key = before.next(text);
                     match is_property(key.text) {
                         true => found.push((key.text, key.next(text).next(text).text)),
-                        false => others.extend(Some(text[before.end()..after.start].trim().to_owned()).filter(|it| !it.is_empty())),
+                        false => others.extend(
+                            Some(text[before.end()..after.start].trim().to_owned()).filter(|it| !it.is_empty()),
+                        ),
                     }
                 }
                 break;
@@ -139,7 +142,9 @@ fn properties(text: &str, name: Token) -> Option<Difference> {
     let mut words = Vec::new();
     for (key, value) in &found {
         match (version, name.text) {
-            (Llvm::V24, _) => others.push(format!("{key} = {value}{}", if *key == "alignment" { " : i64" } else { "" })),
+            (Llvm::V24, _) => {
+                others.push(format!("{key} = {value}{}", if *key == "alignment" { " : i64" } else { "" }))
+            }
             (_, "memref.load" | "memref.store") => words.push(format!("{key}({value})")),
             _ => words.push(format!("{key} = {value}")),
         }

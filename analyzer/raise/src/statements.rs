@@ -45,25 +45,45 @@ impl Raiser<'_> {
                 Ok(self.retyped(self.out.level(), argument, &ty.into()))
             }
             Op::Index(position) => self.index(&statement.indices[position]),
-            Op::Load(access) | Op::Store(access, _) => self.access(&statement.accesses[access], names, operands.into_iter().next()),
+            Op::Load(access) | Op::Store(access, _) => {
+                self.access(&statement.accesses[access], names, operands.into_iter().next())
+            }
             _ => Ok(self.computation(statement, value, &operands, &[])),
         }
     }
 
     /// An instruction that only computes with its operands, on vectors of a shape or, without one, on scalars.
-    pub(super) fn computation(&mut self, statement: &Statement, value: Value, operands: &[String], shape: &[i64]) -> String {
+    pub(super) fn computation(
+        &mut self,
+        statement: &Statement,
+        value: Value,
+        operands: &[String],
+        shape: &[i64],
+    ) -> String {
         let element_of = |value: Value| statement.body[value.0 as usize].ty;
         let (type_of, ty) = (|value| lanes_of(shape, element_of(value)), lanes_of(shape, element_of(value)));
         let (name, lead, types) = match statement.op(value) {
             Op::Cast(op, from) => {
-                return self.cast_lanes(self.out.level(), op, operands[0].clone(), [from, value].map(element_of), shape);
+                return self.cast_lanes(
+                    self.out.level(),
+                    op,
+                    operands[0].clone(),
+                    [from, value].map(element_of),
+                    shape,
+                );
             }
             Op::Unary(op, _) => (unary_name(op), None, vec![ty]),
             Op::Binary(BinaryOp::FPowI, _, power) => ("math.fpowi".to_owned(), None, vec![ty, type_of(power)]),
             Op::Binary(op, ..) => (binary_name(op), None, vec![ty]),
-            Op::CompareInt(case, left, _) => ("arith.cmpi".to_owned(), Some(INTEGER_PREDICATES[case as usize]), vec![type_of(left)]),
-            Op::CompareFloat(case, left, _) => ("arith.cmpf".to_owned(), Some(FLOAT_PREDICATES[case as usize]), vec![type_of(left)]),
-            Op::Select(condition, ..) if !shape.is_empty() => ("arith.select".to_owned(), None, vec![type_of(condition), ty]),
+            Op::CompareInt(case, left, _) => {
+                ("arith.cmpi".to_owned(), Some(INTEGER_PREDICATES[case as usize]), vec![type_of(left)])
+            }
+            Op::CompareFloat(case, left, _) => {
+                ("arith.cmpf".to_owned(), Some(FLOAT_PREDICATES[case as usize]), vec![type_of(left)])
+            }
+            Op::Select(condition, ..) if !shape.is_empty() => {
+                ("arith.select".to_owned(), None, vec![type_of(condition), ty])
+            }
             Op::Select(..) => ("arith.select".to_owned(), None, vec![ty]),
             _ if self.origins.has_vector_fma != Some(true) => ("math.fma".to_owned(), None, vec![ty]),
             _ if !shape.is_empty() => ("vector.fma".to_owned(), None, vec![ty]),
@@ -82,7 +102,12 @@ impl Raiser<'_> {
     fn fastmath(&self, statement: &Statement, value: Value, name: &str) -> String {
         let origin = self.origins_of(statement).get(value.0 as usize).copied().flatten();
         match origin.map(|op| &self.tree[op]).filter(|op| *op.name == *name).and_then(|op| op.attribute("fastmath")) {
-            Some(Attribute::Other(flags)) if let Some(flags) = flags.strip_prefix("#arith.") && flags != "fastmath<none>" => format!(" {flags}"),
+            Some(Attribute::Other(flags))
+                if let Some(flags) = flags.strip_prefix("#arith.")
+                    && flags != "fastmath<none>" =>
+            {
+                format!(" {flags}")
+            }
             _ => String::new(),
         }
     }
@@ -177,7 +202,12 @@ impl Raiser<'_> {
     }
 
     /// The dialect that can reach an element, and the rest of its load or store.
-    fn element(&mut self, access: Option<&Access>, memory: &Typed, positions: &[Position]) -> Raised<(&'static str, String)> {
+    fn element(
+        &mut self,
+        access: Option<&Access>,
+        memory: &Typed,
+        positions: &[Position],
+    ) -> Raised<(&'static str, String)> {
         let hint = access.and_then(|access| self.temporal_hint(access));
         let (dialect, subscripts) = match self.affine_subscripts(positions)?.filter(|_| hint.is_none()) {
             Some(subscripts) => ("affine", subscripts),
@@ -247,7 +277,14 @@ impl Raiser<'_> {
         self.cast_lanes(level, op, value, [from, to], &[])
     }
 
-    fn cast_lanes(&mut self, level: usize, op: CastOp, value: String, [from, to]: [ScalarType; 2], shape: &[i64]) -> String {
+    fn cast_lanes(
+        &mut self,
+        level: usize,
+        op: CastOp,
+        value: String,
+        [from, to]: [ScalarType; 2],
+        shape: &[i64],
+    ) -> String {
         let (has_index, widens) = (from == ScalarType::Index || to == ScalarType::Index, from.bits() < to.bits());
         let name = match op {
             _ if from == to => return value,
@@ -275,7 +312,11 @@ impl Raiser<'_> {
             CastOp::FloatToUnsigned => "fptoui",
             CastOp::Bits => "bitcast",
         };
-        self.out.define_at(level, "%v", &format!("arith.{name} {value} : {} to {}", lanes_of(shape, from), lanes_of(shape, to)))
+        self.out.define_at(
+            level,
+            "%v",
+            &format!("arith.{name} {value} : {} to {}", lanes_of(shape, from), lanes_of(shape, to)),
+        )
     }
 
     /// The same value under a type that differs only in signedness, or in what it says of extents and layout.
@@ -294,6 +335,7 @@ impl Raiser<'_> {
 fn float(bits: u64, ty: ScalarType) -> String {
     let single = |value: f32| value.to_string().parse().unwrap_or(f64::NAN);
     let value = match ty {
+        ScalarType::F8(format) => format.decode(bits as u8),
         ScalarType::F16 => single(half::f16::from_bits(bits as u16).into()),
         ScalarType::BF16 => single(half::bf16::from_bits(bits as u16).into()),
         ScalarType::F32 => single(f32::from_bits(bits as u32)),

@@ -46,7 +46,10 @@ fn mask_ends(statement: &Statement, lanes: &[Value], shape: &[i64]) -> Option<Ve
     };
     let rooms = lanes.iter().map(room).collect::<Option<Vec<_>>>()?;
     let falls_along = |dimension: &usize| {
-        rooms.iter().enumerate().all(|(lane, room)| (rooms[0] - *room).as_constant() == Some(coordinate(lane, shape, *dimension)))
+        rooms
+            .iter()
+            .enumerate()
+            .all(|(lane, room)| (rooms[0] - *room).as_constant() == Some(coordinate(lane, shape, *dimension)))
     };
     let along = (0..shape.len()).find(falls_along)?;
     Some((0..shape.len()).map(|it| if it == along { rooms[0] + 1 } else { shape[it].into() }).collect())
@@ -100,7 +103,8 @@ impl<'a> Raiser<'a> {
         names.scalars[position] = match names.packs.places.get(&value).filter(|(pack, _)| *pack < names.vectors.len()) {
             Some(&(pack, lane)) => {
                 let (shape, ty) = (&names.packs.all[pack].shape, statement.body[position].ty);
-                let (vector, place) = (&names.vectors[pack], list((0..shape.len()).map(|it| coordinate(lane, shape, it))));
+                let (vector, place) =
+                    (&names.vectors[pack], list((0..shape.len()).map(|it| coordinate(lane, shape, it))));
                 self.out.define(&format!("vector.extract {vector}[{place}] : {ty} from {}", lanes_of(shape, ty)))
             }
             None => {
@@ -128,7 +132,7 @@ impl<'a> Raiser<'a> {
         let ty = names.statement.body[values[0].0 as usize].ty;
         Ok(match lanes.iter().all(|lane| *lane == lanes[0]) {
             true => self.define_once(format!("vector.broadcast {} : {ty} to {}", lanes[0], lanes_of(shape, ty))),
-            false => self.out.define(&format!("vector.from_elements {} : {}", list(lanes), lanes_of(shape, ty))),
+            false => self.define_once(format!("vector.from_elements {} : {}", list(lanes), lanes_of(shape, ty))),
         })
     }
 
@@ -158,7 +162,8 @@ impl<'a> Raiser<'a> {
             self.will_write(access.buffer)?;
         }
         let (memory, element) = (self.memory(access.buffer)?, self.program.buffers[access.buffer].element);
-        let positions: Vec<Position> = access.subscripts.iter().filter_map(|it| it.as_affine()).map(Position::Affine).collect();
+        let positions: Vec<Position> =
+            access.subscripts.iter().filter_map(|it| it.as_affine()).map(Position::Affine).collect();
         let is_dense = memory.ty.as_shaped().is_some_and(|shaped| match &shaped.layout {
             Layout::Strided { strides, .. } => strides.last() == Some(&Some(1)),
             layout => *layout == Layout::Identity,
@@ -168,7 +173,8 @@ impl<'a> Raiser<'a> {
         let stored = if access.is_write() { format!("{}, ", operands[0]) } else { String::new() };
         let line = if is_plain {
             let verb = if access.is_write() { "store" } else { "load" };
-            let (name, subscripts) = match self.affine_subscripts(&positions)?.filter(|_| source.dialect() == "affine") {
+            let (name, subscripts) = match self.affine_subscripts(&positions)?.filter(|_| source.dialect() == "affine")
+            {
                 Some(subscripts) => (format!("affine.vector_{verb}"), subscripts),
                 None => (format!("vector.{verb}"), self.subscript_values(&positions)?),
             };
@@ -177,12 +183,17 @@ impl<'a> Raiser<'a> {
             format!("{name} {stored}{}[{subscripts}]{said} : {}, {vector}", memory.name, memory.ty)
         } else {
             let place = format!("{}[{}]", memory.name, self.subscript_values(&positions)?);
-            let mask = operands.last().filter(|_| access.when.is_some()).map(|it| format!(", {it}")).unwrap_or_default();
+            let mask =
+                operands.last().filter(|_| access.when.is_some()).map(|it| format!(", {it}")).unwrap_or_default();
             let bounds = format!("in_bounds = [{}]", list(shape.iter().map(|_| true)));
             let said = dictionary([bounds].into_iter().chain(said));
             match access.is_write() {
                 true => format!("vector.transfer_write {stored}{place}{mask}{said} : {vector}, {}", memory.ty),
-                false => format!("vector.transfer_read {place}, {}{mask}{said} : {}, {vector}", self.constant(0, element)?, memory.ty),
+                false => format!(
+                    "vector.transfer_read {place}, {}{mask}{said} : {}, {vector}",
+                    self.constant(0, element)?,
+                    memory.ty
+                ),
             }
         };
         if !access.is_write() {

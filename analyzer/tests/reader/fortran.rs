@@ -62,7 +62,10 @@ func.func @_QPbackwards(%arg0: memref<?x?xf32>, %b: memref<3x4xf32>) {
   }
   return
 }";
-    assert_eq!(assert_same_results("Fortran", by_hand, &case("wrappers/flang_do_loops"), &[("arg0.0", 4), ("arg0.1", 5)]), 2);
+    assert_eq!(
+        assert_same_results("Fortran", by_hand, &case("wrappers/flang_do_loops"), &[("arg0.0", 4), ("arg0.1", 5)]),
+        2
+    );
 }
 
 #[test]
@@ -72,12 +75,17 @@ fn a_do_variable_that_is_read_after_its_loop_stays_in_memory() {
     let variable = declared.split_whitespace().next().unwrap();
     let text = text.replacen("  return", &format!("  %last = fir.load {variable} : !fir.ref<i32>\n  return"), 1);
     let smooth = &analyze("case", &text, &Options::default()).functions[0];
-    assert!(smooth.opaque.is_empty() && smooth.dependences.iter().any(|it| it.buffer == "%i"), "{:?}", smooth.dependences);
+    assert!(
+        smooth.opaque.is_empty() && smooth.dependences.iter().any(|it| it.buffer == "%i"),
+        "{:?}",
+        smooth.dependences
+    );
 }
 
 #[test]
 fn what_may_be_reached_by_other_ways_is_opaque() {
-    let text = case("wrappers/flang_do_loops").replace("{uniq_name = \"_QFsmoothEy", "{fortran_attrs = #fir.var_attrs<target>, uniq_name = \"_QFsmoothEy");
+    let text = case("wrappers/flang_do_loops")
+        .replace("{uniq_name = \"_QFsmoothEy", "{fortran_attrs = #fir.var_attrs<target>, uniq_name = \"_QFsmoothEy");
     let smooth = &analyze("case", &text, &Options::default()).functions[0];
     assert!(matches!(&smooth.opaque[..], [it] if it.reason.contains("`target`")), "{:?}", smooth.opaque);
 }

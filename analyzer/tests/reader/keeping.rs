@@ -46,6 +46,8 @@ fn vectors_stay_vectors() {
     check(&case("kept/parallel_vectors"), &Options::default(), &parts);
     let parts = with(&[(".for", 1), ("create_mask", 1), ("fastmath<nnan,contract> : vector<8xf32>", 1)]);
     check(&case("kept/masked_tail"), &Options::default(), &parts);
+    let past_the_end = case("kept/long_vectors").replace("0 to 256 step", "0 to 20 step").replace("64x256", "64x20");
+    check(&past_the_end, &Options::default(), &[("scf.if", 0), ("vector.extract", 0), ("arith.addf", 1)]);
     let parts = with(&[(".for", 2), ("mask", 0), ("arith.mulf", 1), ("vector.transfer_", 2)]);
     check(&case("kept/long_vectors"), &Options::default(), &parts);
 }
@@ -72,7 +74,8 @@ fn attributes_survive_while_they_are_true() {
 }
 
 fn product(depth: usize, result: &str) -> String {
-    let (left, right, square) = (format!("tensor<40x{depth}xf32>"), format!("tensor<{depth}x40xf32>"), "tensor<40x40xf32>");
+    let (left, right, square) =
+        (format!("tensor<40x{depth}xf32>"), format!("tensor<{depth}x40xf32>"), "tensor<40x40xf32>");
     format!(
         "func.func @f(%a: {left}, %b: {right}) -> {square} {{
            %zero = arith.constant 0.0 : f32
@@ -95,7 +98,8 @@ fn a_contraction_that_would_gain_next_to_nothing_stays_named() {
     assert!(refusals.any(|it| it.contains("named operation")));
     check(&deep, &pinned(), &[("linalg.matmul", 0)]);
     check(&product(2, "%squared"), &Options::default(), &[("linalg.matmul", 0)]);
-    let alone: Vec<_> = product(2, "%product").lines().filter(|line| !line.contains("%negated")).map(str::to_owned).collect();
+    let alone: Vec<_> =
+        product(2, "%product").lines().filter(|line| !line.contains("%negated")).map(str::to_owned).collect();
     check(&alone.join("\n"), &Options::default(), &[("linalg.matmul", 1), ("linalg.fill", 1)]);
 }
 
@@ -106,7 +110,10 @@ fn the_spelling_is_the_inputs_unless_another_is_asked_for() {
     assert_counts(&spelled(&text, None), &[("{alignment", 0), ("dense<2.000000e+00> alignment = 64", 1)]);
     let (old, _) = fused(&text, &options(|it| it.llvm = Some(Llvm::V22)));
     assert_eq!(assert_same_results("for LLVM 22", &text, &old, &[]), 1);
-    assert_eq!(analyze("old", &old, &Options::default()).functions[0].nests.iter().filter(|it| it.parent.is_none()).count(), 1);
+    assert_eq!(
+        analyze("old", &old, &Options::default()).functions[0].nests.iter().filter(|it| it.parent.is_none()).count(),
+        1
+    );
 
     let untold = case("kept/parallel_rows");
     assert_counts(&spelled(&untold, None), &[("alignment", 0)]);
@@ -126,7 +133,10 @@ func.func @f(%x: memref<8xf32>, %i: index) {
 ";
     let spelled = |text: &str, llvm| fuse(text, &options(|it| it.llvm = Some(llvm))).text.unwrap();
     let new = spelled(old, Llvm::V24);
-    assert_counts(&new, &[("alloc() alignment = 32 {note} :", 1), ("] nontemporal(true) :", 1), ("elementwise <exp> ins", 1)]);
+    assert_counts(
+        &new,
+        &[("alloc() alignment = 32 {note} :", 1), ("] nontemporal(true) :", 1), ("elementwise <exp> ins", 1)],
+    );
     assert_eq!(spelled(&new, Llvm::V22), old);
     assert_eq!(spelled(&old.replace("elementwise kind=#linalg.elementwise_kind<exp>", "exp"), Llvm::V24), new);
 }

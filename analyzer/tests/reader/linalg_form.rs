@@ -31,7 +31,10 @@ fn a_producer_with_two_users_is_one_operation_with_two_results() {
 fn a_note_says_which_fusions_the_form_cannot_express() {
     let said = check(include_str!("../../../samples/attention.mlir"), &[("linalg.matmul", 2)]);
     for why in ["stays the operation that it is", "a reduction must end before its result is used"] {
-        assert!(said.iter().any(|note| note.contains("cannot express the fusion of nests") && note.contains(why)), "{said:?}");
+        assert!(
+            said.iter().any(|note| note.contains("cannot express the fusion of nests") && note.contains(why)),
+            "{said:?}"
+        );
     }
 }
 
@@ -90,7 +93,11 @@ fn generated_programs_stay_on_tensors_and_keep_their_results() {
         let text = generate::tensor_program(seed);
         let fused = fuse(&text, &linalg());
         let output = fused.text.unwrap();
-        assert!(!fused.diagnostics.iter().any(|it| it.message.contains("unfused")), "seed {seed}: {:?}", fused.diagnostics);
+        assert!(
+            !fused.diagnostics.iter().any(|it| it.message.contains("unfused")),
+            "seed {seed}: {:?}",
+            fused.diagnostics
+        );
         assert!(text.contains("memref") || !output.contains("memref"), "seed {seed}:\n{output}");
         assert!(assert_same_results(&format!("seed {seed}"), &text, &output, &[("n", 5), ("m", 7)]) > 0);
         changed += usize::from(output != text);

@@ -54,7 +54,8 @@ pub fn fused(text: &str, options: &Options) -> (String, Vec<String>) {
 /// Fails unless the text, comments aside, has each part so many times.
 #[track_caller]
 pub fn assert_counts(text: &str, parts: &[(&str, usize)]) {
-    let count = |part: &str| text.lines().filter(|line| !line.starts_with("//")).flat_map(|line| line.matches(part)).count();
+    let count =
+        |part: &str| text.lines().filter(|line| !line.starts_with("//")).flat_map(|line| line.matches(part)).count();
     assert_eq!(Vec::from_iter(parts.iter().map(|(part, _)| (*part, count(part)))), parts, "{text}");
 }
 

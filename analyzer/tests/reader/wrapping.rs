@@ -16,8 +16,12 @@ fn reported(text: &str, options: &Options) -> Function {
 fn nests_fuse_inside_an_unknown_region() {
     let text = case("wrappers/loops_in_unknown_region");
     let (output, _) = fused(&text, &Options::default());
-    assert_counts(&output, &[("\"hls.dataflow.task\"() ({", 1), ("hls.dataflow.yield", 1), ("affine.for %i", 1), ("alloc", 0)]);
-    let unwrapped = |text: &str| text.replace("\"hls.dataflow.task", "\"scf.execute_region").replace("hls.dataflow", "scf");
+    assert_counts(
+        &output,
+        &[("\"hls.dataflow.task\"() ({", 1), ("hls.dataflow.yield", 1), ("affine.for %i", 1), ("alloc", 0)],
+    );
+    let unwrapped =
+        |text: &str| text.replace("\"hls.dataflow.task", "\"scf.execute_region").replace("hls.dataflow", "scf");
     assert_eq!(assert_same_results("region", &unwrapped(&text), &unwrapped(&output), &[]), 1);
 }
 
@@ -45,15 +49,24 @@ fn the_report_says_whether_iree_had_to_split() {
     let function = reported(&text, &Options::default());
     let nests: Vec<_> = function.dispatches.iter().map(|it| (it.line, &it.nests[..])).collect();
     assert_eq!((&nests[..], function.opaque.len()), (&[(7, &[0][..]), (24, &[1, 2][..])][..], 0));
-    assert!(matches!(&function.dispatches[1].boundaries[..], [it] if it.from == 0 && it.finding.contains("did not have to")));
+    assert!(
+        matches!(&function.dispatches[1].boundaries[..], [it] if it.from == 0 && it.finding.contains("did not have to"))
+    );
 
     // The first dispatch now reduces, and every row of the second needs its result.
     let reducing = text
-        .replace("affine_map<(d0) -> (d0)>], iterator_types = [\"parallel\"]", "affine_map<(d0) -> (0)>], iterator_types = [\"reduction\"]")
+        .replace(
+            "affine_map<(d0) -> (d0)>], iterator_types = [\"parallel\"]",
+            "affine_map<(d0) -> (0)>], iterator_types = [\"reduction\"]",
+        )
         .replace("arith.mulf %in, %cst", "arith.addf %in, %out")
         .replace("[affine_map<(d0, d1) -> (d0, d1)>,", "[affine_map<(d0, d1) -> (0, d1)>,");
     let function = reported(&reducing, &Options::default());
-    assert!(function.dispatches[1].boundaries[0].finding.starts_with("IREE had to split here"), "{:?}", function.dispatches);
+    assert!(
+        function.dispatches[1].boundaries[0].finding.starts_with("IREE had to split here"),
+        "{:?}",
+        function.dispatches
+    );
 
     let output = fuse(&text, &Options::default());
     assert!(output.text == Some(text) && output.diagnostics[0].message.contains("--form linalg"));
@@ -61,7 +74,11 @@ fn the_report_says_whether_iree_had_to_split() {
 
 #[test]
 fn distinct_bindings_do_not_overlap() {
-    let binding = |number| format!("%b{number} = hal.interface.binding.subspan layout(#layout) binding({number}) alignment(64) : memref<64xf32>");
+    let binding = |number| {
+        format!(
+            "%b{number} = hal.interface.binding.subspan layout(#layout) binding({number}) alignment(64) : memref<64xf32>"
+        )
+    };
     let text = |last| {
         format!(
             "#layout = #hal.pipeline.layout<bindings = []>
@@ -91,11 +108,16 @@ fn an_opaque_kind_is_told_once_with_a_remedy_that_works() {
     let text = case("wrappers/scalar_helper");
     let report = analyze("case", &text, &Options::default());
     let notes: Vec<_> = report.diagnostics.iter().filter(|it| it.kind == DiagnosticKind::Opaque).collect();
-    assert!(matches!(&notes[..], [it] if it.message.contains("2 times") && it.message.ends_with("`--assume-pure @scale`")), "{notes:?}");
+    assert!(
+        matches!(&notes[..], [it] if it.message.contains("2 times") && it.message.ends_with("`--assume-pure @scale`")),
+        "{notes:?}"
+    );
 
     let assuming = options(|it| it.assume_pure.push("@scale".to_owned()));
     let function = reported(&text, &assuming);
-    assert!(function.opaque.is_empty() && function.assumptions.iter().any(|it| it.starts_with("@scale touches no memory")));
+    assert!(
+        function.opaque.is_empty() && function.assumptions.iter().any(|it| it.starts_with("@scale touches no memory"))
+    );
     let (output, _) = fused(&text, &assuming);
     assert_counts(&output, &[("affine.for", 1), ("call @scale", 2), ("alloc", 0)]);
     let body = "@scale(%x: f32) -> f32 {\n %y = math.exp %x : f32\n return %y : f32\n}";

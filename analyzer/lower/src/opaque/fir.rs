@@ -179,8 +179,11 @@ impl<'a> Lowering<'a> {
     /// The address of an element as that of a row which starts there. It must not run on into the next column.
     fn row_from(&mut self, element: &Operation, row: ValueId) -> Lowered<View> {
         let (view, mut axes) = self.coordinates(element)?;
-        let is_dense = self.tree.type_of(element.operands[0]).as_shaped().is_some_and(|it| it.layout == Layout::Identity);
-        let Some(((fastest, extent), &[length])) = axes.last_mut().zip(view.shape.last()).zip(self.tree.type_of(row).shape()).filter(|_| is_dense) else {
+        let is_dense =
+            self.tree.type_of(element.operands[0]).as_shaped().is_some_and(|it| it.layout == Layout::Identity);
+        let Some(((fastest, extent), &[length])) =
+            axes.last_mut().zip(view.shape.last()).zip(self.tree.type_of(row).shape()).filter(|_| is_dense)
+        else {
             return Err(unmodelled("it gives an array another shape"));
         };
         let room = extent - &self.ir.bound(fastest.offset);
@@ -304,14 +307,16 @@ impl<'a> Lowering<'a> {
         let Ok(initial) = self.scalar(initial) else { return false };
         let ty = self.ir[initial].ty;
         let integer = |value: ValueId| {
-            let constant = tree.producer(widened(value).copied().unwrap_or(value)).filter(|op| op.name.ends_with(".constant"));
+            let constant =
+                tree.producer(widened(value).copied().unwrap_or(value)).filter(|op| op.name.ends_with(".constant"));
             constant?.attribute("value")?.as_integer()
         };
         let fits = |bound: ValueId| {
             integer(bound).is_some_and(|it| matches!(it >> (ty.bits() - 1), 0 | -1))
                 || widened(bound).is_some_and(|narrow| tree.type_of(*narrow).scalar() == Some(ty))
         };
-        let counts = block.arguments.last() == Some(&old) && integer(added).is_some_and(|it| Some(it) == self.ir.as_integer(step));
+        let counts = block.arguments.last() == Some(&old)
+            && integer(added).is_some_and(|it| Some(it) == self.ir.as_integer(step));
         let starts = self.ir.as_affine(first).is_some_and(|it| Some(it) == self.ir.as_affine(initial))
             || widened(op.operands[3]) == Some(&lower);
         counts && starts && !ty.is_float() && fits(lower) && fits(upper)

@@ -32,8 +32,13 @@ impl Surroundings<'_> {
         if !self.reading.enters_regions {
             return vec![function];
         }
-        let context =
-            Context { may_inline: false, overlaps: context.overlaps.clone(), shared: context.shared.clone(), is_concurrent: true, ..*context };
+        let context = Context {
+            may_inline: false,
+            overlaps: context.overlaps.clone(),
+            shared: context.shared.clone(),
+            is_concurrent: true,
+            ..*context
+        };
         let (name, mut all) = (function.program.name.clone(), Vec::new());
         self.collect(function, &context, &mut all);
         for (number, region) in all.iter_mut().enumerate().skip(1) {

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_check::Verified;
 use fusescope_ir::{
-    BinaryOp, BufferId, Condition, Index, Loop, LoopOrigin, NestId, Node, Op, Program, UnaryOp, VarId,
-    accesses, contraction, for_each_buffer, for_each_statement, outer_buffers, substitute,
+    BinaryOp, BufferId, Condition, Index, Loop, LoopOrigin, NestId, Node, Op, Program, UnaryOp, VarId, accesses,
+    contraction, for_each_buffer, for_each_statement, outer_buffers, substitute,
 };
 use fusescope_lower::document::Function;
 use fusescope_mlir::Tree;
@@ -162,7 +162,13 @@ impl Part {
             body = innermost;
         }
         Generic::new(program, loops.clone(), body)?;
-        Some(Self { loops: loops.into_iter().map(header).collect(), body: body.to_vec(), starts, groups, is_changed: false })
+        Some(Self {
+            loops: loops.into_iter().map(header).collect(),
+            body: body.to_vec(),
+            starts,
+            groups,
+            is_changed: false,
+        })
     }
 
     fn generic(&self, program: &Program) -> Option<Generic<'_>> {
@@ -204,10 +210,13 @@ impl<'a> Merger<'a> {
         for (position, node) in self.original.body.iter().enumerate() {
             let Node::Loop(outer) = node else { continue };
             let (op, groups) = (&tree[outer.at.op], self.groups_at(position));
-            let is_named = op.regions.is_empty() || op.dialect() == "linalg" && !matches!(&*op.name, "linalg.generic" | "linalg.reduce");
+            let is_named = op.regions.is_empty()
+                || op.dialect() == "linalg" && !matches!(&*op.name, "linalg.generic" | "linalg.reduce");
             let is_product = contraction::sums_of_products(outer).iter().any(|it| !it.reduced.is_empty());
             match Part::of(&mut self.program, outer, groups) {
-                _ if is_named && (is_product || op.name.contains("pool")) || contraction::recognize(outer).is_some() => {
+                _ if is_named && (is_product || op.name.contains("pool"))
+                    || contraction::recognize(outer).is_some() =>
+                {
                     self.fixed.insert(position, Obstacle::Contraction);
                 }
                 Some(part) => _ = self.parts.insert(position, part),
@@ -224,11 +233,17 @@ impl<'a> Merger<'a> {
     /// Moves the nest at a position into later parts, or notes why it stays.
     fn advance(&mut self, position: usize) {
         let mut written = BTreeSet::new();
-        for_each_buffer(&self.original.body[position..=position], &mut |buffer, is_write| written.extend(is_write.then_some(buffer)));
-        let users: BTreeSet<usize> = written.iter().flat_map(|buffer| self.users[buffer].range(position + 1..)).copied().collect();
-        let Some(part) = self.parts.get(&position).cloned() else { return self.note_apart(position, &users, Obstacle::NotGeneric) };
+        for_each_buffer(&self.original.body[position..=position], &mut |buffer, is_write| {
+            written.extend(is_write.then_some(buffer))
+        });
+        let users: BTreeSet<usize> =
+            written.iter().flat_map(|buffer| self.users[buffer].range(position + 1..)).copied().collect();
+        let Some(part) = self.parts.get(&position).cloned() else {
+            return self.note_apart(position, &users, Obstacle::NotGeneric);
+        };
         let Some(generic) = part.generic(&self.program) else { return };
-        let grown = self.inlined(position, &part, &generic, &users).or_else(|| self.joined(position, &part, &generic, &users));
+        let grown =
+            self.inlined(position, &part, &generic, &users).or_else(|| self.joined(position, &part, &generic, &users));
         let Some(grown) = grown else {
             // What only starts a later operation's result is that operation's `outs`.
             if !generic.inputs.is_empty() {
@@ -242,15 +257,20 @@ impl<'a> Merger<'a> {
         part.buffers().iter().for_each(|buffer| _ = self.users.entry(*buffer).or_default().remove(&position));
         for (place, host) in grown {
             let touched = host.buffers();
-            part.buffers().intersection(&touched).for_each(|buffer| _ = self.users.entry(*buffer).or_default().insert(place));
+            part.buffers()
+                .intersection(&touched)
+                .for_each(|buffer| _ = self.users.entry(*buffer).or_default().insert(place));
             self.parts.insert(place, host);
         }
     }
 
     fn note_apart(&mut self, position: usize, users: &BTreeSet<usize>, otherwise: Obstacle) {
         let groups = self.groups_at(position);
-        for user in users.iter().filter(|user| !self.groups_at(**user).is_disjoint(&groups)).copied().collect::<Vec<_>>() {
-            let obstacle = [position, user].iter().filter_map(|it| self.fixed.get(it)).min().copied().unwrap_or(otherwise);
+        for user in
+            users.iter().filter(|user| !self.groups_at(**user).is_disjoint(&groups)).copied().collect::<Vec<_>>()
+        {
+            let obstacle =
+                [position, user].iter().filter_map(|it| self.fixed.get(it)).min().copied().unwrap_or(otherwise);
             let pair = self.nest(position).zip(self.nest(user));
             self.apart.entry(obstacle).or_default().extend(pair.map(<[_; 2]>::from));
         }
@@ -268,7 +288,8 @@ impl<'a> Merger<'a> {
     /// A part's statements at one iteration of a host. `None` unless the part is known to have that iteration.
     fn copy(&mut self, part: &Part, host: &Part, binding: &[(VarId, Index)]) -> Option<Vec<Node>> {
         let [own, around] = [part, host].map(|it| Condition::all(it.loops.iter().map(Loop::domain)));
-        let own = own.substitute(&|var| binding.iter().find(|(bound, _)| *bound == var).map(|(_, value)| value.clone()));
+        let own =
+            own.substitute(&|var| binding.iter().find(|(bound, _)| *bound == var).map(|(_, value)| value.clone()));
         if self.solver.is_satisfiable(&around.clone().and(own.negated())) != Ok(false) {
             return None;
         }
@@ -290,7 +311,13 @@ impl<'a> Merger<'a> {
     }
 
     /// Every reader computes the elements that it needs, and the buffer between them is gone.
-    fn inlined(&mut self, position: usize, part: &Part, own: &Generic, users: &BTreeSet<usize>) -> Option<Vec<(usize, Part)>> {
+    fn inlined(
+        &mut self,
+        position: usize,
+        part: &Part,
+        own: &Generic,
+        users: &BTreeSet<usize>,
+    ) -> Option<Vec<(usize, Part)>> {
         let [output] = &own.outputs[..] else { return None };
         let buffer = output.buffer;
         let is_alone = self.program.buffers[buffer].is_temporary() && self.writers[&buffer].len() == 1;
@@ -313,7 +340,8 @@ impl<'a> Merger<'a> {
             hosts.push((*place, host, elements));
         }
         let copies: usize = hosts.iter().map(|(_, _, elements)| elements.len()).sum();
-        let large_inputs = own.inputs.iter().filter(|input| own.unused_by(input).is_empty()).count() + own.extracted.len();
+        let large_inputs =
+            own.inputs.iter().filter(|input| own.unused_by(input).is_empty()).count() + own.extracted.len();
         let may_repeat = is_cheap(&part.body)
             && (copies == 1 || large_inputs <= 1)
             && hosts.iter().all(|(_, _, elements)| elements.len() <= MOST_COPIES);
@@ -332,15 +360,26 @@ impl<'a> Merger<'a> {
                 front.push(Node::Allocate(scalar));
                 front.extend(self.copy(&producer, &host, &binding(&part.loops, output, element)?)?);
             }
-            grown.push((place, self.grown(&host, part, [front, rest].concat(), elements.len() * own.irregular_reads())?));
+            grown.push((
+                place,
+                self.grown(&host, part, [front, rest].concat(), elements.len() * own.irregular_reads())?,
+            ));
         }
         Some(grown)
     }
 
     /// One later part with the same iterations takes the nest, and has its results too.
-    fn joined(&mut self, position: usize, part: &Part, own: &Generic, users: &BTreeSet<usize>) -> Option<Vec<(usize, Part)>> {
+    fn joined(
+        &mut self,
+        position: usize,
+        part: &Part,
+        own: &Generic,
+        users: &BTreeSet<usize>,
+    ) -> Option<Vec<(usize, Part)>> {
         let first_user = users.first().copied();
-        let sharing = own.inputs.iter().flat_map(|input| self.users[&input.buffer].range(position + 1..first_user.unwrap_or(usize::MAX)).take(MOST_SIBLINGS));
+        let sharing = own.inputs.iter().flat_map(|input| {
+            self.users[&input.buffer].range(position + 1..first_user.unwrap_or(usize::MAX)).take(MOST_SIBLINGS)
+        });
         let siblings: BTreeSet<usize> = sharing.copied().collect();
         let reduced = own.reduced();
         let reader = first_user.filter(|_| reduced.is_empty());

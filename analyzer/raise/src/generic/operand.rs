@@ -28,8 +28,9 @@ impl Operand {
         if direct.as_ref().is_some_and(|direct| !direct.has_window()) {
             return direct;
         }
-        let through_reshape = unflattened(shape, subscripts, loops)
-            .and_then(|(shape, subscripts)| sliced(&shape, &subscripts, loops).map(|found| operand(Some(shape), found)));
+        let through_reshape = unflattened(shape, subscripts, loops).and_then(|(shape, subscripts)| {
+            sliced(&shape, &subscripts, loops).map(|found| operand(Some(shape), found))
+        });
         through_reshape.or(direct)
     }
 
@@ -43,7 +44,8 @@ impl Operand {
 
     /// Whether the loops that it uses reach each element of the buffer exactly once.
     pub fn is_whole(&self) -> bool {
-        let is_first_use = |(position, result): (usize, &Index)| result.as_var().is_none() || !self.map[..position].contains(result);
+        let is_first_use =
+            |(position, result): (usize, &Index)| result.as_var().is_none() || !self.map[..position].contains(result);
         self.slice.is_none() && !self.has_window() && self.map.iter().enumerate().all(is_first_use)
     }
 }
@@ -56,17 +58,22 @@ fn sliced(shape: &[Index], subscripts: &[Index], loops: &[&Loop]) -> Option<(Opt
         if !used.iter().all(|it| subscript.is_linear_in(it.var) && subscript.coefficient(it.var) > 0) {
             return None;
         }
-        let moving = used.iter().fold(Index::default(), |sum, it| sum.plus_scaled(&it.var.into(), subscript.coefficient(it.var)));
+        let moving = used
+            .iter()
+            .fold(Index::default(), |sum, it| sum.plus_scaled(&it.var.into(), subscript.coefficient(it.var)));
         let offset = subscript - &moving;
         let (range, result) = match used[..] {
             [] => (Range { offset, size: 1.into(), stride: 1 }, moving),
-            [only] => (Range { offset, size: only.upper.clone(), stride: subscript.coefficient(only.var) }, only.var.into()),
+            [only] => {
+                (Range { offset, size: only.upper.clone(), stride: subscript.coefficient(only.var) }, only.var.into())
+            }
             _ => (Range { size: extent - &offset, offset, stride: 1 }, moving),
         };
         ranges.push(range);
         map.push(result);
     }
-    let is_all = |(range, extent): (&Range, &Index)| *range == Range { offset: 0.into(), size: extent.clone(), stride: 1 };
+    let is_all =
+        |(range, extent): (&Range, &Index)| *range == Range { offset: 0.into(), size: extent.clone(), stride: 1 };
     Some(((!ranges.iter().zip(shape).all(is_all)).then_some(ranges), map))
 }
 

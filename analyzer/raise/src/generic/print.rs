@@ -22,9 +22,10 @@ fn with_types(values: &[Typed]) -> String {
 impl Raiser<'_> {
     pub(crate) fn generic(&mut self, outer: &Loop) -> Raised {
         let (loops, body) = perfect_loops(outer);
-        let mut generic = Generic::new(self.program, loops, body).filter(|_| self.out.level() == TOP).ok_or_else(|| {
-            format!("the nest on line {} can neither keep its text nor be a `linalg.generic`", outer.at.line)
-        })?;
+        let mut generic =
+            Generic::new(self.program, loops, body).filter(|_| self.out.level() == TOP).ok_or_else(|| {
+                format!("the nest on line {} can neither keep its text nor be a `linalg.generic`", outer.at.line)
+            })?;
         generic.inputs.retain(|input| !self.origins.wrappers.tables.contains_key(&input.buffer));
         let results = match self.without_body(&generic)? {
             Some(result) => vec![result],
@@ -56,7 +57,8 @@ impl Raiser<'_> {
 
     fn with_body(&mut self, generic: &Generic) -> Raised<Vec<Typed>> {
         let ins = generic.inputs.iter().map(|input| self.view(input)).collect::<Raised<Vec<_>>>()?;
-        let outs = generic.outputs.iter().map(|output| self.destination(generic, output)).collect::<Raised<Vec<_>>>()?;
+        let outs =
+            generic.outputs.iter().map(|output| self.destination(generic, output)).collect::<Raised<Vec<_>>>()?;
         // A loop that no operand has is of one iteration, and needs no dimension.
         let dims: Vec<VarId> = generic.loops.iter().map(|it| it.var).filter(|var| generic.gives_size(*var)).collect();
         let name = |var| dims.iter().position(|dim| *dim == var).map_or("0".to_owned(), |at| format!("d{at}"));
@@ -84,8 +86,10 @@ impl Raiser<'_> {
         self.out.open();
         let level = self.out.level();
         let stems = generic.inputs.iter().map(|_| "%in").chain(generic.outputs.iter().map(|_| "%out"));
-        let arguments: Vec<Typed> =
-            stems.zip(&types).map(|(stem, ty)| Typed { name: self.out.fresh(level, stem), ty: (*ty).clone() }).collect();
+        let arguments: Vec<Typed> = stems
+            .zip(&types)
+            .map(|(stem, ty)| Typed { name: self.out.fresh(level, stem), ty: (*ty).clone() })
+            .collect();
         self.out.label(&format!("^bb0({}):", list(arguments.iter().map(|it| format!("{}: {}", it.name, it.ty)))));
         for (operand, argument) in generic.operands().zip(arguments) {
             let signless = self.retyped(level, argument, &self.program.buffers[operand.buffer].element.into());
@@ -139,7 +143,8 @@ impl Raiser<'_> {
         }
         let Some(ranges) = &operand.slice else { return Ok(tensor) };
         let mut entries = |entry: fn(&Range) -> &Index| {
-            let spelled = |index: &Index| index.as_constant().map_or_else(|| self.index(index), |it| Ok(it.to_string()));
+            let spelled =
+                |index: &Index| index.as_constant().map_or_else(|| self.index(index), |it| Ok(it.to_string()));
             ranges.iter().map(entry).map(spelled).collect::<Raised<Vec<_>>>().map(list)
         };
         let (offsets, sizes) = (entries(|range| &range.offset)?, entries(|range| &range.size)?);
@@ -155,12 +160,16 @@ impl Raiser<'_> {
         let extents: Vec<i64> = shape.iter().filter_map(Index::as_constant).collect();
         if rank > 1 {
             let ty = tensor_type(&[extents.iter().product::<i64>().into()], &element);
-            let collapse = format!("tensor.collapse_shape {} [[{}]] : {} into {ty}", tensor.name, list(0..rank), tensor.ty);
+            let collapse =
+                format!("tensor.collapse_shape {} [[{}]] : {} into {ty}", tensor.name, list(0..rank), tensor.ty);
             tensor = Typed { name: self.out.define_at(TOP, "%flat", &collapse), ty };
         }
         if shape.len() > 1 {
             let (ty, group, sizes) = (tensor_type(shape, &element), list(0..shape.len()), list(&extents));
-            let expand = format!("tensor.expand_shape {} [[{group}]] output_shape [{sizes}] : {} into {ty}", tensor.name, tensor.ty);
+            let expand = format!(
+                "tensor.expand_shape {} [[{group}]] output_shape [{sizes}] : {} into {ty}",
+                tensor.name, tensor.ty
+            );
             tensor = Typed { name: self.out.define_at(TOP, "%shaped", &expand), ty };
         }
         tensor

@@ -41,7 +41,9 @@ impl<'a> Generic<'a> {
             it.step == 1 && it.lower == Index::default() && !loops.iter().any(|other| it.upper.uses(other.var))
         };
         let is_plain = |node: &Node| match node {
-            Node::Allocate(buffer) => program.buffers[*buffer].shape.is_empty() && program.buffers[*buffer].is_temporary(),
+            Node::Allocate(buffer) => {
+                program.buffers[*buffer].shape.is_empty() && program.buffers[*buffer].is_temporary()
+            }
             _ => matches!(node, Node::Statement(_)),
         };
         if !loops.iter().all(is_side) || !body.iter().all(is_plain) {
@@ -51,7 +53,8 @@ impl<'a> Generic<'a> {
         all.retain(|access| !scalars.contains(&access.buffer));
         let mut generic = Self { loops, body, inputs: Vec::new(), outputs: Vec::new(), extracted: Vec::new() };
         for store in all.iter().filter(|access| access.is_write()) {
-            let output = generic.operand(program, store).filter(|it| it.is_whole() && !is_register(program, it.buffer))?;
+            let output =
+                generic.operand(program, store).filter(|it| it.is_whole() && !is_register(program, it.buffer))?;
             generic.outputs.extend(generic.output(store.buffer).is_none().then_some(output));
         }
         for access in all.into_iter().filter(|access| !is_register(program, access.buffer)) {

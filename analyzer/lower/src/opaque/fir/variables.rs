@@ -31,7 +31,9 @@ impl Variables {
         });
         let mut found = Self::default();
         for op in declarations {
-            let (Some(memory), [variable]) = (op.operands.first().filter(is_integer), &op.results[..]) else { continue };
+            let (Some(memory), [variable]) = (op.operands.first().filter(is_integer), &op.results[..]) else {
+                continue;
+            };
             let all = users.get(variable).into_iter().flatten();
             let (loads, stores): (Vec<&Operation>, Vec<_>) = all.partition(|op| &*op.name == "fir.load");
             let is_store = |op: &&Operation| &*op.name == "fir.store" && op.operands.first() != Some(variable);
@@ -43,7 +45,9 @@ impl Variables {
                 let mut around = std::iter::successors(load.parent, |op| tree[*op].parent).map(|op| &tree[op]);
                 let counted = around.find(|op| stores.iter().any(|store| usage.holds(op, store.id())))?;
                 let block = counted.body(0).filter(|_| &*counted.name == "fir.do_loop")?;
-                let [store] = Vec::from_iter(stores.iter().filter(|it| usage.holds(counted, it.id())))[..] else { return None };
+                let [store] = Vec::from_iter(stores.iter().filter(|it| usage.holds(counted, it.id())))[..] else {
+                    return None;
+                };
                 let stored = store.operands.first().filter(|it| block.arguments.contains(it))?;
                 (block.operations.first() == Some(&store.id())).then_some((load.id(), *stored))
             };
