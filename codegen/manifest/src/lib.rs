@@ -104,9 +104,10 @@ impl ScalarOrigin {
 
 /// The type that a manifest spells so.
 pub fn scalar_type(name: &str) -> ScalarType {
-    let floats = [ScalarType::F16, ScalarType::BF16, ScalarType::F32, ScalarType::F64];
+    let floats = [ScalarType::F16, ScalarType::BF16, ScalarType::F32, ScalarType::F64].into_iter();
+    let mut floats = floats.chain(fusescope_ir::Float8::ALL.map(ScalarType::F8));
     let integer = name.strip_prefix('i').and_then(|bits| bits.parse().ok()).map(ScalarType::Int);
-    floats.into_iter().find(|ty| ty.to_string() == name).or(integer).unwrap_or(ScalarType::Index)
+    floats.find(|ty| ty.to_string() == name).or(integer).unwrap_or(ScalarType::Index)
 }
 
 /// A dense, row-major array in device memory.

@@ -152,3 +152,33 @@ fn integer_powers() {
     let values = [0, 1, 2, 3, 9, u32::MAX.into(), (-2i32 as u32).into()];
     table(ScalarType::Int(32), &values, &recipes("%r = math.OP %a, %b : T", "ipowi")).passes_on_each_backend();
 }
+
+/// Each of the 256 values is widened, and narrowed again at 16 steps towards its double, which include the ties.
+#[test]
+fn eight_bit_floats_convert_as_in_the_interpreter() {
+    let text = "func.func @f() -> (tensor<256x16xf32>, tensor<256x16xT>) {
+      %wide = tensor.empty() : tensor<256x16xf32>
+      %narrow = tensor.empty() : tensor<256x16xT>
+      %sixteenth = arith.constant 0.0625 : f32
+      %r:2 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>],
+                             iterator_types = [\"parallel\", \"parallel\"]}
+          outs(%wide, %narrow : tensor<256x16xf32>, tensor<256x16xT>) {
+      ^bb0(%a: f32, %b: T):
+        %i = linalg.index 0 : index
+        %j = linalg.index 1 : index
+        %bits = arith.index_cast %i : index to i8
+        %byte = arith.bitcast %bits : i8 to T
+        %value = arith.extf %byte : T to f32
+        %count = arith.index_cast %j : index to i32
+        %steps = arith.sitofp %count : i32 to f32
+        %share = arith.mulf %steps, %sixteenth : f32
+        %more = math.fma %value, %share, %value : f32
+        %rounded = arith.truncf %more : f32 to T
+        linalg.yield %value, %rounded : f32, T
+      } -> (tensor<256x16xf32>, tensor<256x16xT>)
+      return %r#0, %r#1 : tensor<256x16xf32>, tensor<256x16xT>
+    }";
+    for format in ["f8E4M3FN", "f8E5M2"] {
+        Case::new(&text.replace('T', format)).passes_on_each_backend();
+    }
+}

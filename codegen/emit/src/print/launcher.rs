@@ -235,12 +235,12 @@ fn indented(lines: Vec<String>) -> Vec<String> {
     lines.into_iter().map(|line| format!("    {line}")).collect()
 }
 
-/// A 16-bit float is passed as its bits.
+/// A narrower float is passed as its bits.
 fn c_type(element: &str) -> String {
     match element {
         "f32" => "float".to_owned(),
         "f64" => "double".to_owned(),
-        "f16" | "bf16" => "uint16_t".to_owned(),
+        _ if scalar_type(element).is_float() => format!("uint{}_t", scalar_type(element).bits()),
         _ => format!("int{}_t", 8 * scalar_type(element).bytes()),
     }
 }
