@@ -24,21 +24,21 @@ pub mod session;
 pub mod space;
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use decisions::successors;
 pub use fusescope_raise::{Form, Llvm};
 pub use options::{Decision, NestName, Options, selects, settings};
 pub use plans::{Planned, Plans};
 
-use crate::candidate::Assessor;
+use crate::candidate::{Assessor, Verdicts};
 use crate::report::{Diagnostic, FORMAT, Report};
 use fusescope_dependence::carried::classify;
 use fusescope_dependence::unit::{PolyStatements, Units};
 use fusescope_ir::Program;
 use fusescope_ir::threads;
 use fusescope_lower::document::Document;
-use fusescope_planner::{self as fusion, Plan};
+use fusescope_planner::{self as fusion, Plan, Trials};
 
 /// Everything that is known of one input.
 #[derive(Debug)]
@@ -58,6 +58,17 @@ pub struct Analyzed {
     pub position: usize,
     pub plan: Plan,
     pub report: report::Function,
+    /// What makes [`Analysis::revised`] quick.
+    verdicts: Option<Arc<Verdicts>>,
+    trials: Trials,
+}
+
+/// Whether an analysis is the only one of its text.
+#[derive(Clone, Copy)]
+enum Turn<'a> {
+    Only,
+    First,
+    After(&'a Analysis),
 }
 
 /// How far an analysis has come, in steps of no fixed size.
@@ -69,7 +80,7 @@ pub struct Progress {
 
 impl Analysis {
     pub fn new(name: &str, text: &str, options: &Options) -> Self {
-        Self::watched(name, text, options, &mut |_| ControlFlow::Continue(())).expect("nothing cancels it")
+        Self::made(name, text, options, Turn::Only, &mut |_| ControlFlow::Continue(())).expect("nothing cancels it")
     }
 
     /// `None` if `watch` calls a halt.
@@ -77,6 +88,23 @@ impl Analysis {
         name: &str,
         text: &str,
         options: &Options,
+        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Option<Self> {
+        Self::made(name, text, options, Turn::First, watch)
+    }
+
+    /// What [`Self::watched`] gives for the same text and other options. What those leave alone is not worked out again.
+    pub fn revised(&self, options: &Options, watch: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Option<Self> {
+        let judging = |it: &Options| (it.may_alias, it.assume_pure.clone(), it.budget, it.solver);
+        let turn = if judging(options) == judging(&self.options) { Turn::After(self) } else { Turn::First };
+        Self::made(&self.name, self.document.text(), options, turn, watch)
+    }
+
+    fn made(
+        name: &str,
+        text: &str,
+        options: &Options,
+        turn: Turn,
         watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Option<Self> {
         let mut document = Document::read_as(text, &options.reading());
@@ -94,21 +122,31 @@ impl Analysis {
             done = steps.start + nests(&document, position);
             let mut step = || watch(Progress { done: steps.next().unwrap_or(done).min(done), total });
             let (settings, planned) = (options.settings(function), OnceLock::new());
-            let plan = || planned.get_or_init(|| fusion::plan(&function.program, &settings));
+            let earlier = match turn {
+                Turn::After(earlier) => earlier.functions.iter().find(|it| it.position == position),
+                Turn::Only | Turn::First => None,
+            };
+            let verdicts = earlier.and_then(|it| it.verdicts.clone());
+            let verdicts = verdicts.or_else(|| (!matches!(turn, Turn::Only)).then(Arc::default));
+            let make = || {
+                let mut trials = earlier.map(|it| it.trials.clone()).unwrap_or_default();
+                (fusion::plan_after(&mut trials, &function.program, &settings), trials)
+            };
+            let plan = || &planned.get_or_init(make).0;
             let report = threads::beside(
                 nests(&document, position),
                 || _ = plan(),
                 || {
                     with_assessor(&document, position, plan, options, |assessor| {
-                        let candidates = assessor.candidates(&mut step).continue_value()?;
+                        let candidates = assessor.candidates(verdicts.as_deref(), &mut step).continue_value()?;
                         Some(describe::function(&document, function, options, plan(), assessor, candidates))
                     })
                 },
             );
-            let (report, plan) = report.1.zip(planned.into_inner())?;
+            let (report, (plan, trials)) = report.1.zip(planned.into_inner())?;
             diagnostics.extend(findings::of_plan(&function.program, &plan, &report.decisions));
             diagnostics.extend(findings::of_function(function, &report, &solver));
-            functions.push(Analyzed { position, plan, report });
+            functions.push(Analyzed { position, plan, report, verdicts, trials });
         }
         diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
         Some(Self { name: name.to_owned(), options: options.clone(), document, functions, diagnostics })

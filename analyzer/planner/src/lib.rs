@@ -28,6 +28,7 @@ use fusescope_check::Verified;
 pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
 use rustc_hash::FxHashSet;
+pub use pricing::Trials;
 pub use settings::{Choice, Decision, Settings, Target};
 pub use split::Split;
 
@@ -81,26 +82,44 @@ impl Plan {
 }
 
 pub fn plan(program: &Program, settings: &Settings) -> Plan {
+    plan_after(&mut Trials::default(), program, settings)
+}
+
+/// The same plan, made sooner where `trials` are those of a like one. They are left for the next.
+pub fn plan_after(trials: &mut Trials, program: &Program, settings: &Settings) -> Plan {
     let given = Sizes::new(&settings.sizes);
     let settings = &Settings { sizes: given.with_long_vectors(program), ..settings.clone() };
     let planner = Planner {
         program,
         settings,
         solver: &settings.new_solver(),
-        pricing: &Pricing::new(settings),
+        pricing: &Pricing::new(settings, trials),
         applies_pins: true,
     };
     let (sizes, hardware) = (Sizes::new(&settings.sizes), &planner.pricing.hardware);
-    let before = planner.unfused_prices();
-    let mut forecast =
-        Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
-    let mut plan = planner.checked(&mut forecast);
-    planner.weigh_pins(&mut plan.outcomes);
+    // With earlier trials to share, a second thread weighs the pins at little cost.
+    let is_early = settings.has_pins() && !planner.pricing.trials.borrow().is_empty();
+    let weigh = || {
+        let (solver, pricing) = (&settings.new_solver(), &Pricing::new(settings, trials));
+        Planner { program, settings, solver, pricing, applies_pins: false }.without_pins()
+    };
+    let (weighed, (mut plan, mut forecast)) = fusescope_ir::threads::beside(
+        if is_early { program.nests.len() } else { 0 },
+        || is_early.then(weigh),
+        || {
+            let before = planner.unfused_prices();
+            let mut forecast =
+                Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
+            (planner.checked(&mut forecast), forecast)
+        },
+    );
+    planner.weigh_pins(&mut plan.outcomes, weighed);
     let unjoined = forecast::seconds(&forecast.after);
     planner.finish(&mut plan, &mut forecast);
     planner.split(&mut plan, &mut forecast, unjoined);
     // Kernels compute a common subexpression once, and nothing that is dead.
     forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
+    *trials = planner.pricing.take_trials(settings);
     plan.missing = given.missing(program).into_iter().collect();
     if plan.missing.is_empty() {
         plan.forecast = Some(forecast);
@@ -187,14 +206,18 @@ impl Planner<'_> {
         }
     }
 
+    /// The outcomes if pins are only wishes, for which the planner finds its own way.
+    fn without_pins(&self) -> Vec<Outcome> {
+        propose(Planner { applies_pins: false, ..*self }, &Retreat::default(), &FxHashSet::default()).outcomes
+    }
+
     /// A pin is applied unweighed. Where the planner would fuse its nests in the same way, it has their figures.
-    fn weigh_pins(&self, outcomes: &mut [Outcome]) {
+    fn weigh_pins(&self, outcomes: &mut [Outcome], weighed: Option<Vec<Outcome>>) {
         let is_unweighed = |it: &Outcome| it.refusal.is_none() && it.figures == Figures::default();
         if !self.settings.has_pins() || !outcomes.iter().any(is_unweighed) {
             return;
         }
-        let weighed =
-            propose(Planner { applies_pins: false, ..*self }, &Retreat::default(), &FxHashSet::default()).outcomes;
+        let weighed = weighed.unwrap_or_else(|| self.without_pins());
         for outcome in outcomes.iter_mut().filter(|it| is_unweighed(it)) {
             let key = |it: &Outcome| (it.source, it.destination);
             let twin = weighed.binary_search_by_key(&key(outcome), key).map(|position| &weighed[position]);

@@ -9,7 +9,7 @@ use fusescope_cost::{Hardware, Price, Residence};
 use fusescope_dependence::carried::classify;
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::{Buffer, Node, Program, statement_ids};
-use fusescope_poly::Solver;
+use fusescope_poly::{Solver, SolverKind};
 use fusescope_transform::peel::peeled;
 use rustc_hash::FxHashMap;
 
@@ -28,14 +28,36 @@ pub(super) struct Pricing {
     pub trials: RefCell<FxHashMap<Key, Cost>>,
 }
 
+/// The trials of an earlier plan. Another decision or size leaves most of them as they were.
+#[derive(Clone, Debug, Default)]
+pub struct Trials {
+    setting: Option<Setting>,
+    costs: FxHashMap<Key, Cost>,
+}
+
+/// What the cost of a trial depends on, beside its key.
+type Setting = (Hardware, Option<fusescope_mapping::Target>, Target, u64, SolverKind);
+
 impl Pricing {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, earlier: &Trials) -> Self {
         let hardware = settings.hardware();
         let runs_kernels = settings.target == Target::Gpu || !hardware.is_cpu;
         let units = i64::try_from(hardware.units.get()).unwrap_or(i64::MAX);
         let kernels =
             runs_kernels.then(|| fusescope_mapping::Target { units, ..settings.kernels.unwrap_or(hardware.target()) });
-        Self { hardware, kernels, trials: RefCell::default() }
+        let pricing = Self { hardware, kernels, trials: RefCell::default() };
+        if earlier.setting == Some(pricing.setting(settings)) {
+            pricing.trials.replace(earlier.costs.clone());
+        }
+        pricing
+    }
+
+    fn setting(&self, settings: &Settings) -> Setting {
+        (self.hardware.clone(), self.kernels, settings.target, settings.budget, settings.solver)
+    }
+
+    pub fn take_trials(&self, settings: &Settings) -> Trials {
+        Trials { setting: Some(self.setting(settings)), costs: self.trials.take() }
     }
 
     pub fn of_kernels(

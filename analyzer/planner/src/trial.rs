@@ -62,7 +62,7 @@ impl Cost {
 }
 
 /// All that a trial's cost depends on.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     structure: u64,
     sizes: Vec<i64>,

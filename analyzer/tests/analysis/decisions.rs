@@ -62,3 +62,30 @@ fn every_dependent_pair_has_the_plans_word_and_its_figures() {
         assert!(outcome.fused && outcome.figures.bytes_saved > Some(0), "{outcome:?}");
     }
 }
+
+#[test]
+fn a_revised_analysis_is_the_one_that_a_fresh_start_gives() {
+    use fusescope_analysis::{Analysis, samples};
+    use fusescope_analyzer::Target;
+
+    let go_on = &mut |_| std::ops::ControlFlow::Continue(());
+    for name in ["attention", "unsharp", "jacobi", "symbolic_sizes"] {
+        let (text, mut options) = (samples::find(name).unwrap().source, Options::default());
+        let mut analysis = Analysis::watched(name, text, &options, go_on).unwrap();
+        let function = analysis.functions[0].report.clone();
+        let [first, last] = [&function.candidates[0], function.candidates.last().unwrap()];
+        let changes: [&dyn Fn(&mut Options); 6] = [
+            &|it| it.decide(&function, last.source, last.destination, Some(Choice::Pin { depth: Some(1) })),
+            &|it| it.target = Target::Gpu,
+            &|it| it.decide(&function, first.source, first.destination, Some(Choice::Forbid)),
+            &|it| it.params.extend(["rows", "columns"].map(|size| (size.to_owned(), "512".to_owned()))),
+            &|it| it.machine = Some("a100".parse().unwrap()),
+            &|it| it.may_alias = true,
+        ];
+        for (step, change) in changes.into_iter().enumerate() {
+            change(&mut options);
+            analysis = analysis.revised(&options, go_on).unwrap();
+            assert!(analysis.report() == Analysis::new(name, text, &options).report(), "{name}, change {step}");
+        }
+    }
+}

@@ -119,6 +119,7 @@ fn a_dead_nest_is_dropped_and_not_fused() {
     let report = report(text, &Options::default());
     assert_eq!(report.functions[0].headline(), "2 nests → 1 loop (1 dropped)");
     assert!(report.text().contains("drop 1") && !report.text().contains("fuse 0"), "{}", report.text());
+    assert!(report.functions[0].candidates.iter().flat_map(|it| &it.plan).all(|outcome| !outcome.fused));
 }
 
 #[test]

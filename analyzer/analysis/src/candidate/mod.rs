@@ -15,6 +15,7 @@ pub(crate) mod wording;
 use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use fusescope_dependence::shape::PairCache;
 use fusescope_dependence::unit::Units;
@@ -31,6 +32,22 @@ use outcome::Outcomes;
 /// How many more partners of one nest are listed because the planner weighed them. Where many nests update one buffer,
 /// it weighs every pair.
 const MOST_FROM_PLAN: usize = 16;
+
+/// The verdicts on a function's pairs, which no decision, size or machine changes.
+#[derive(Debug, Default)]
+pub struct Verdicts(Mutex<BTreeMap<Siblings, verdict::Unplanned>>);
+
+impl Verdicts {
+    fn of(&self, pair: Siblings, judge: impl FnOnce() -> verdict::Unplanned) -> verdict::Unplanned {
+        let all = || self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let known = all().get(&pair).cloned();
+        known.unwrap_or_else(|| {
+            let found = judge();
+            all().insert(pair, found.clone());
+            found
+        })
+    }
+}
 
 /// Answers questions about the nests of one function.
 pub struct Assessor<'p> {
@@ -50,8 +67,13 @@ impl<'p> Assessor<'p> {
         Self { tree, engine: Engine::new(units, solver), outcomes, running_maxima, ties: RefCell::default() }
     }
 
-    /// Those of every related pair, sorted. `watch` hears of each source nest, and may call a halt.
-    pub fn candidates(&self, watch: &mut dyn FnMut() -> ControlFlow<()>) -> ControlFlow<(), Vec<Candidate>> {
+    /// Those of every related pair, sorted. `watch` hears of each source nest, and may call a halt. Verdicts are taken
+    /// from those that are `kept`, and added to them.
+    pub fn candidates(
+        &self,
+        kept: Option<&Verdicts>,
+        watch: &mut dyn FnMut() -> ControlFlow<()>,
+    ) -> ControlFlow<(), Vec<Candidate>> {
         let mut listed = BTreeSet::new();
         let mut readers = BTreeSet::new();
         for (block, graph) in self.engine.graphs().enumerate() {
@@ -63,14 +85,14 @@ impl<'p> Assessor<'p> {
         // All that does not need the plan comes before the wait for it.
         let mut found = BTreeMap::new();
         let pairs: Vec<Siblings> = listed.union(&readers).copied().collect();
-        self.weigh(&pairs, &|pair| listed.contains(&pair), watch, &mut found)?;
+        self.weigh(&pairs, &|pair| listed.contains(&pair), kept, watch, &mut found)?;
         let weighed =
             self.outcomes.weighed().filter_map(|(source, destination)| self.engine.siblings(source, destination));
         let mut rest: Vec<Siblings> = weighed.filter(|pair| !found.contains_key(pair)).collect();
         rest.sort_unstable();
         let by_source = rest.chunk_by(|a, b| (a.block, a.source) == (b.block, b.source));
         let rest: Vec<Siblings> = by_source.flat_map(|pairs| pairs.iter().take(MOST_FROM_PLAN)).copied().collect();
-        self.weigh(&rest, &|_| true, watch, &mut found)?;
+        self.weigh(&rest, &|_| true, kept, watch, &mut found)?;
         let mut all: Vec<Candidate> = found.into_values().flat_map(|pair| verdict::planned(self, pair)).collect();
         all.sort_by_key(|candidate| (candidate.source, candidate.destination));
         ControlFlow::Continue(all)
@@ -81,6 +103,7 @@ impl<'p> Assessor<'p> {
         &self,
         pairs: &[Siblings],
         is_listed: &dyn Fn(Siblings) -> bool,
+        kept: Option<&Verdicts>,
         watch: &mut dyn FnMut() -> ControlFlow<()>,
         found: &mut BTreeMap<Siblings, verdict::Unplanned>,
     ) -> ControlFlow<()> {
@@ -92,7 +115,8 @@ impl<'p> Assessor<'p> {
                 // Nests that only read alike are siblings if nothing else orders them.
                 let is_ordered = || followers.ties_into(pair.destination, false).next().is_some();
                 if is_listed(pair) || (!is_ordered() && !self.engine.judge(pair).buffers.is_empty()) {
-                    found.insert(pair, verdict::unplanned(self, pair, self.engine.between(&followers, pair)));
+                    let judge = || verdict::unplanned(self, pair, self.engine.between(&followers, pair));
+                    found.insert(pair, kept.map_or_else(judge, |kept| kept.of(pair, judge)));
                 }
             }
         }

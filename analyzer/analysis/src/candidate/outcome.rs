@@ -114,18 +114,20 @@ impl<'p> Outcomes<'p> {
             rivals: Vec::new(),
         };
         let dropped = [source, destination].into_iter().find(|nest| self.plan.removed.binary_search(nest).is_ok());
+        if let Some(nest) = dropped {
+            let refusal = format!("nest {} is dropped, since nothing reads what it writes", nest.0);
+            return Some(Outcome { figures: Default::default(), ..apart(Vec::new(), refusal) });
+        }
         match recorded.map(|it| (it, &it.refusal)) {
             Some((it, None)) => Some(fused(level + it.depth, it.strategies.clone())),
-            _ if dropped.is_none() && self.share_a_loop(source, destination) => {
+            _ if self.share_a_loop(source, destination) => {
                 Some(fused(self.shared_loops(source, destination).len(), Vec::new()))
             }
             Some((it, Some(refusal))) => {
                 let rivals = if is_for_cost(refusal) && verdict.is_possible() { self.rivals(it) } else { Vec::new() };
                 Some(Outcome { rivals, ..apart(it.strategies.clone(), refusal_text(refusal, verdict)) })
             }
-            None => {
-                Some(apart(Vec::new(), format!("nest {} is dropped, since nothing reads what it writes", dropped?.0)))
-            }
+            None => None,
         }
     }
 

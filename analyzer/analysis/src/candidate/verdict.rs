@@ -14,6 +14,7 @@ use super::{Assessor, witness};
 use crate::report::{Candidate, Details, Outcome, Repair, Strategy, Verdict};
 
 /// The candidates of a pair, before the plan has had its word.
+#[derive(Clone, Debug)]
 pub struct Unplanned {
     all: Vec<Candidate>,
     pair: Siblings,

@@ -3,7 +3,7 @@
 mod diff;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
 
 use fusescope_lower::document::Document;
@@ -49,8 +49,8 @@ pub struct Step {
 /// A function as the compiler left it, priced with none of our fusions.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    /// The innermost nests, each with its fingerprint.
-    pub nests: Vec<(usize, String)>,
+    /// The outermost nests, those in them, and so on, each with its fingerprint.
+    tiers: Vec<Vec<(usize, String)>>,
     /// `None` while a size is unknown.
     pub seconds: Option<f64>,
     pub machine: Option<String>,
@@ -204,12 +204,15 @@ impl State {
     }
 
     fn of_report(report: &report::Function) -> Self {
-        let mut is_innermost = vec![true; report.nests.len()];
-        report.nests.iter().filter_map(|nest| nest.parent).for_each(|parent| is_innermost[parent] = false);
-        let nests = report.nests.iter().filter(|nest| is_innermost[nest.id]);
+        let mut tiers = Vec::new();
+        for nest in &report.nests {
+            let tier = std::iter::successors(nest.parent, |&parent| report.nests[parent].parent).count();
+            tiers.resize(tiers.len().max(tier + 1), Vec::new());
+            tiers[tier].push((nest.id, nest.fingerprint.clone()));
+        }
         let missed = report.pairs().map(Candidate::foremost).filter(|it| it.plan.as_ref().is_some_and(|it| it.fused));
         Self {
-            nests: nests.map(|nest| (nest.id, nest.fingerprint.clone())).collect(),
+            tiers,
             seconds: report.plan.seconds_before,
             machine: report.plan.machine.clone(),
             missed: missed.map(|it| [it.source, it.destination]).collect(),
@@ -217,19 +220,28 @@ impl State {
         }
     }
 
-    /// Nests are matched by their content, so this tells which changed, and not which went into which.
+    /// `3`, or with inner nests `1 + 4`.
+    pub fn nests(&self) -> String {
+        let counts: Vec<String> = self.tiers.iter().map(|tier| tier.len().to_string()).collect();
+        if counts.is_empty() { "0".to_owned() } else { counts.join(" + ") }
+    }
+
+    /// Nests are matched by their content, so this tells which changed, and not which went into which. It speaks of the
+    /// outermost tier whose count has changed, since two nests that share only their outer loop become inner ones.
     fn fused_into(&self, later: &Self) -> Option<String> {
-        let lacking = |ours: &Self, theirs: &Self| {
-            let prints: std::collections::BTreeSet<_> = theirs.nests.iter().map(|nest| &nest.1).collect();
-            ours.nests.iter().filter(|nest| !prints.contains(&nest.1)).map(|nest| nest.0).collect::<Vec<_>>()
+        let lacking = |ours: &Self, theirs: &Self, tier: usize| {
+            let prints: BTreeSet<_> = theirs.tiers.get(tier).into_iter().flatten().map(|nest| &nest.1).collect();
+            let nests = ours.tiers.get(tier).into_iter().flatten();
+            nests.filter(|nest| !prints.contains(&nest.1)).map(|nest| nest.0).collect::<Vec<_>>()
         };
-        let (gone, new) = (lacking(self, later), lacking(later, self));
-        let named = |ids: &[usize]| format!("nest{} {}", if ids.len() == 1 { "" } else { "s" }, runs(ids));
-        match new.len() {
-            _ if gone.is_empty() => None,
-            count if count == gone.len() => Some(format!("rewrote {}", named(&gone))),
-            0 => Some(format!("removed {}", named(&gone))),
-            count => Some(format!("made {} of {}", counted(count, "nest"), named(&gone))),
-        }
+        let changes = (0..self.tiers.len()).map(|tier| (lacking(self, later, tier), lacking(later, self, tier).len()));
+        let changes: Vec<_> = changes.filter(|(gone, _)| !gone.is_empty()).collect();
+        let (gone, new) = changes.iter().find(|(gone, new)| gone.len() != *new).or(changes.last())?;
+        let gone_ones = format!("nest{} {}", if gone.len() == 1 { "" } else { "s" }, runs(gone));
+        Some(match *new {
+            0 => format!("removed {gone_ones}"),
+            count if count == gone.len() => format!("rewrote {gone_ones}"),
+            count => format!("made {} of {gone_ones}", counted(count, "nest")),
+        })
     }
 }

@@ -76,8 +76,7 @@ impl Pipeline {
             let mut rows = vec![["chunk", "pass", "nests", &time, "verify"].map(str::to_owned).into()];
             for step in steps {
                 let chunk = step.pass.as_ref().map(|_| step.chunk.to_string()).unwrap_or_default();
-                let (nests, time) =
-                    (step.state.nests.len().to_string(), step.state.seconds.map_or("?".into(), duration));
+                let (nests, time) = (step.state.nests(), step.state.seconds.map_or("?".into(), duration));
                 rows.push(vec![chunk, step.name().to_owned(), nests, time, step.judgement()]);
                 let is_news =
                     |_: &String| step.previous.is_none_or(|at| self.steps[at].state.missed != step.state.missed);
