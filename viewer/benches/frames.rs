@@ -1,4 +1,4 @@
-//! Times frames with 2,000 nests loaded, and the way of a model to the screen.
+//! Times frames with 2,000 nests loaded, the way of a model to the screen, and that of a pin to its effect.
 //!
 //! A frame is the UI thread's CPU time for input, widgets and tessellation at 1920×1080: all but the GPU's work.
 
@@ -9,18 +9,22 @@ use cpu_time::{ProcessTime, ThreadTime};
 use eframe::App as _;
 use egui::{Event, Key, Modifiers, Pos2, RawInput, Rect, pos2, vec2};
 use fusescope_analysis::session::Session;
-use fusescope_analyzer::Options;
-use fusescope_viewer::App;
+use fusescope_analyzer::{Options, Target};
+use fusescope_viewer::{App, Before};
 
 const NESTS: usize = 2000;
 const FRAMES: usize = 200;
-const MODEL: &str = "../../shared/corpus/models/linalg/resnet50.mlir";
+const RESNET: &str = "../../shared/corpus/models/linalg/resnet50.mlir";
+const MINILM: &str = "../../shared/workloads/linalg/minilm.mlir";
+const PINS: usize = 5;
 const MIDDLE: Pos2 = pos2(700.0, 400.0);
 
 struct Window {
     ctx: egui::Context,
     app: App,
     frames: u32,
+    /// The widgets of the last frame, while a screen reader listens.
+    widgets: Vec<(String, Pos2)>,
 }
 
 impl Window {
@@ -28,7 +32,7 @@ impl Window {
         let ctx = egui::Context::default();
         let mut app = App::new(&eframe::CreationContext::_new_kittest(ctx.clone()));
         app.open(&ctx, session, None);
-        let mut window = Self { ctx, app, frames: 0 };
+        let mut window = Self { ctx, app, frames: 0, widgets: Vec::new() };
         window.settle(Vec::new());
         window
     }
@@ -42,6 +46,12 @@ impl Window {
         let mut output = self.ctx.run_ui(input, |ui| self.app.ui(ui, &mut eframe::Frame::_new_kittest()));
         std::hint::black_box(self.ctx.tessellate(output.shapes, output.pixels_per_point));
         output.textures_delta.clear();
+        let nodes = output.platform_output.accesskit_update.iter().flat_map(|it| &it.nodes);
+        let widget = |(_, node): &(_, egui::accesskit::Node)| {
+            let (name, bounds) = (node.label().or(node.value())?, node.bounds()?);
+            Some((name.to_owned(), pos2((bounds.x0 + bounds.x1) as f32, (bounds.y0 + bounds.y1) as f32) / 2.0))
+        };
+        self.widgets = nodes.filter_map(widget).collect();
         (start.elapsed(), output.viewport_output.values().any(|it| it.repaint_delay < Duration::MAX))
     }
 
@@ -54,6 +64,26 @@ impl Window {
     fn press(&mut self, modifiers: Modifiers, key: Key) {
         let event = |pressed| Event::Key { key, physical_key: None, pressed, repeat: false, modifiers };
         self.settle(vec![event(true), event(false)]);
+    }
+
+    fn place_of(&self, start: &str) -> Option<Pos2> {
+        self.widgets.iter().rfind(|(name, _)| name.starts_with(start)).map(|it| it.1)
+    }
+
+    /// The events that click the last widget whose name starts so.
+    fn clicking(&mut self, start: &str) -> Vec<Event> {
+        self.ctx.enable_accesskit();
+        self.settle(Vec::new());
+        let pos = self.place_of(start).unwrap_or_else(|| panic!("there is no {start}"));
+        let (button, modifiers) = (egui::PointerButton::Primary, Modifiers::NONE);
+        self.settle(vec![Event::PointerMoved(pos)]);
+        [true, false].map(|pressed| Event::PointerButton { pos, button, pressed, modifiers }).into()
+    }
+
+    fn click(&mut self, start: &str) {
+        let events = self.clicking(start);
+        self.ctx.disable_accesskit();
+        self.settle(events);
     }
 
     /// The pointer moves in every frame, with `extra`.
@@ -110,6 +140,8 @@ fn frames() {
     };
     let zoom = |frame: usize| Some(Event::Zoom(if frame < FRAMES / 2 { 1.03 } else { 1.0 / 1.03 }));
     let mut session = Session::new(None, program(), Options::default());
+    Window::open(session.clone()).measure("graph, layers and groups folded", |_| None);
+    session.view.folds_repeats = Some(false);
     Window::open(session.clone()).measure("graph, groups folded", |_| None);
     session.view.flipped_groups = (0..NESTS).collect();
     let mut window = Window::open(session);
@@ -119,16 +151,27 @@ fn frames() {
         window.press(Modifiers::COMMAND, key);
         window.measure(name, wheel);
     }
+    window.press(Modifiers::COMMAND, Key::Num6);
+    for (page, name) in [("Table", "kernels, scrolling"), ("Buffers", "buffers, scrolling"), ("Roofline", "roofline")] {
+        window.click(page);
+        window.measure(name, wheel);
+    }
     window.press(Modifiers::COMMAND, Key::Num3);
     window.measure("iterations, hovering", |_| None);
+    window.app.compare(Before { name: "before".to_owned(), text: program().replace("%a, %b", "%b, %a").into() });
+    window.settle(Vec::new());
+    window.measure("passes, with a diff of every nest", wheel);
+}
+
+fn load(file: &str) -> Option<Session> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    Session::load(&path).inspect_err(|_| eprintln!("{} is absent, so it is not timed", path.display())).ok()
 }
 
 fn first_sight() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(MODEL);
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
-    let Ok(session) = Session::load(&path) else {
-        return eprintln!("{} is absent, so it is not timed", path.display());
-    };
+    let Some(mut session) = load(RESNET) else { return };
+    session.options.target = Target::Gpu;
     let mut window = Window::open(session);
     let (wall, cpu) = (wall.elapsed().as_secs_f64(), cpu.elapsed().as_secs_f64());
     let repaints = (0..FRAMES).filter(|_| window.frame(Vec::new()).1).count();
@@ -138,7 +181,32 @@ fn first_sight() {
     println!("|---|---:|---:|---:|\n| resnet50 | {wall:.2} | {cpu:.2} | {repaints} |");
 }
 
+/// Pins each of the costliest pairs that stay apart, and waits until the side panel says what that did.
+fn pins() {
+    let Some(mut session) = load(MINILM) else { return };
+    println!("\n| from a pin on MiniLM to its effect | median of {PINS} pairs, s | slowest |\n|---|---:|---:|");
+    for (target, name) in [(Target::Cpu, "loops"), (Target::Gpu, "kernels")] {
+        session.options.target = target;
+        let mut window = Window::open(session.clone());
+        let pin = |_| {
+            window.press(Modifiers::NONE, Key::F8);
+            let (mut events, start) = (window.clicking("Pin"), Instant::now());
+            while window.place_of("After pin").is_none() {
+                window.frame(std::mem::take(&mut events));
+                std::thread::sleep(Duration::from_millis(16));
+            }
+            let seconds = start.elapsed().as_secs_f64();
+            window.press(Modifiers::COMMAND, Key::Z);
+            seconds
+        };
+        let mut times: Vec<f64> = (0..PINS).map(pin).collect();
+        times.sort_by(f64::total_cmp);
+        println!("| {name} | {:.2} | {:.2} |", times[PINS / 2], times[PINS - 1]);
+    }
+}
+
 fn main() {
     frames();
     first_sight();
+    pins();
 }

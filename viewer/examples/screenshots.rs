@@ -19,7 +19,7 @@ fn save(window: &mut Window, folder: &Path, name: &str) -> Outcome {
 }
 
 /// Each picture, its theme, and the clicks that lead to it from the start screen.
-const TOUR: [(&str, Theme, &[&str]); 8] = [
+const TOUR: [(&str, Theme, &[&str]); 10] = [
     ("start", Theme::Dark, &[]),
     ("readme", Theme::Dark, &["Open Attention", "GPU"]),
     ("graph", Theme::Light, &["Open Harris corners"]),
@@ -27,12 +27,17 @@ const TOUR: [(&str, Theme, &[&str]); 8] = [
     ("witness", Theme::Light, &["Open Needs a shift", "GPU", "Nests 0 and 1", "Show witness"]),
     ("repaired", Theme::Light, &["Open Needs a shift", "GPU", "Nests 0 and 1", "Apply repair"]),
     ("candidates", Theme::Dark, &["Open Softmax", "Candidates", "0 → 1 at depth 2"]),
+    ("kernels", Theme::Light, &["Open Attention", "GPU", "Nests 1 and 3", "Forbid", "Kernels", "Run kernels"]),
+    ("passes", Theme::Dark, &[]),
     ("run", Theme::Dark, &["Open Pointwise chain", "GPU", "Run", "Run kernels"]),
 ];
 
 fn tour(folder: &Path) -> Outcome {
     for (name, theme, clicks) in TOUR {
         let mut window = Window::new(vec2(1440.0, 860.0), theme);
+        if name == "passes" {
+            window.open_text(Some(Path::new("dump.mlir")), include_str!("dump.txt"));
+        }
         clicks.iter().for_each(|label| window.click(label));
         save(&mut window, folder, name)?;
     }
@@ -43,7 +48,8 @@ fn every_view(window: &mut Window, folder: &Path, file: &Path, suffix: &str) -> 
     let stem = file.file_stem().ok_or("not a file")?.to_string_lossy();
     let save = |window: &mut Window, view: &str| save(window, folder, &format!("{stem}-{view}-{suffix}"));
     window.open_text(Some(file), &std::fs::read_to_string(file)?);
-    save(window, "graph")?;
+    save(window, "first")?;
+    window.click("Graph");
     window.click("GPU");
     save(window, "graph-gpu")?;
     window.click("Iterations");
@@ -52,7 +58,13 @@ fn every_view(window: &mut Window, folder: &Path, file: &Path, suffix: &str) -> 
         window.click("Repaired");
         save(window, "repaired")?;
     }
-    for (key, view) in [(Key::Num1, "selected"), (Key::Num2, "loops"), (Key::Num4, "candidates"), (Key::Num5, "run")] {
+    for (key, view) in [
+        (Key::Num1, "selected"),
+        (Key::Num2, "loops"),
+        (Key::Num4, "candidates"),
+        (Key::Num6, "kernels"),
+        (Key::Num5, "run"),
+    ] {
         window.press(Modifiers::COMMAND, key);
         // A whole model takes minutes on a processor.
         if view == "run" && std::fs::metadata(file)?.len() < 20_000 {

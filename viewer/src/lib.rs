@@ -14,6 +14,7 @@ use fusescope_analysis::session::Session;
 
 #[doc(hidden)]
 pub use app::App;
+pub use state::workspace::Before;
 
 /// No window could be opened.
 #[derive(Debug)]
@@ -37,7 +38,8 @@ impl std::error::Error for Error {}
 /// Shows the window until it is closed. Call it on the main thread.
 ///
 /// Without a session it shows the start screen. `saved_at` is the `.ron` file that the session came from, if any.
-pub fn run(session: Option<Session>, saved_at: Option<PathBuf>) -> Result<(), Error> {
+/// With `before`, it shows what a compiler did to make the session's text from that.
+pub fn run(session: Option<Session>, saved_at: Option<PathBuf>, before: Option<Before>) -> Result<(), Error> {
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).expect("the icon is a PNG");
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("fusescope")
@@ -47,6 +49,7 @@ pub fn run(session: Option<Session>, saved_at: Option<PathBuf>) -> Result<(), Er
     let create = |context: &eframe::CreationContext| {
         let mut app = App::new(context);
         session.into_iter().for_each(|session| app.open(&context.egui_ctx, session, saved_at.clone()));
+        before.into_iter().for_each(|before| app.compare(before));
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     eframe::run_native("fusescope", eframe::NativeOptions { viewport, ..Default::default() }, Box::new(create))

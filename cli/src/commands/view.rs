@@ -4,12 +4,13 @@ use clap::Args;
 use fusescope_analysis::session::is_session_path;
 
 use crate::failure::{Failure, Result};
-use crate::input::{Flags, Form};
+use crate::input::{Flags, Form, Input};
 
 const EXAMPLES: &str = "\
 Examples:
   fusescope view
   fusescope view blur.mlir --target gpu
+  fusescope view dump.txt --before blur.mlir
   fusescope view blur.ron";
 
 /// Open the desktop viewer
@@ -18,6 +19,9 @@ Examples:
 pub struct View {
     /// MLIR text, a .ron session, or - for standard input [default: the start screen]
     file: Option<PathBuf>,
+    /// What a compiler was given: show what it did to make FILE, which is its output or its dump
+    #[arg(long, value_name = "INPUT", requires = "file")]
+    before: Option<PathBuf>,
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
@@ -28,17 +32,21 @@ pub struct View {
 impl View {
     pub fn execute(self) -> Result {
         let input = self.file.as_deref().map(|path| self.flags.open(path, self.target)).transpose()?;
+        let before = self.before.as_deref().map(|path| self.flags.open(path, None)).transpose()?;
         let saved_at = self.file.filter(|path| is_session_path(path));
-        run(input.map(|input| input.session), saved_at).map_err(|why| Failure::Unavailable(why.to_string()))
+        run(input, saved_at, before).map_err(Failure::Unavailable)
     }
 }
 
 #[cfg(feature = "viewer")]
-use fusescope_viewer::run;
+fn run(input: Option<Input>, saved_at: Option<PathBuf>, before: Option<Input>) -> std::result::Result<(), String> {
+    let before = before.map(|it| fusescope_viewer::Before { name: it.name, text: it.session.source.into() });
+    fusescope_viewer::run(input.map(|input| input.session), saved_at, before).map_err(|why| why.to_string())
+}
 
 #[cfg(not(feature = "viewer"))]
-fn run(_: Option<fusescope_analysis::session::Session>, _: Option<PathBuf>) -> std::result::Result<(), &'static str> {
-    Err("this fusescope was built without the viewer; install it again without --no-default-features")
+fn run(_: Option<Input>, _: Option<PathBuf>, _: Option<Input>) -> std::result::Result<(), String> {
+    Err("this fusescope was built without the viewer; install it again without --no-default-features".to_owned())
 }
 
 /// Whether this build has the viewer, and there is a display for it.

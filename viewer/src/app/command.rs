@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use egui::{Key, KeyboardShortcut, Modifiers};
 use fusescope_analysis::samples::Sample;
 
-use crate::state::view::{TABS, Tab};
+use crate::code::Quest;
+use crate::state::view::{Output, TABS, Tab};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -18,11 +19,15 @@ pub enum Command {
     Save,
     SaveAs,
     SaveSource,
+    SaveCode(Output),
+    /// Asks for what a compiler was given.
+    ChooseBefore,
+    ExportHtml,
     ExportSvg,
     ExportPng,
     Undo,
     Redo,
-    Find,
+    Find(Quest),
     Show(Tab),
     NextRefusal,
     Deselect,
@@ -40,7 +45,7 @@ const fn shifted(key: Key) -> KeyboardShortcut {
 }
 
 /// Those with Shift come first, because a shortcut without it also matches while it is held.
-const SHORTCUTS: [(KeyboardShortcut, Command); 22] = [
+const SHORTCUTS: [(KeyboardShortcut, Command); 25] = [
     (shifted(Key::S), Command::SaveAs),
     (shifted(Key::Z), Command::Redo),
     (shifted(Key::E), Command::ExportPng),
@@ -52,7 +57,8 @@ const SHORTCUTS: [(KeyboardShortcut, Command); 22] = [
     (command(Key::E), Command::ExportSvg),
     (command(Key::Z), Command::Undo),
     (command(Key::Y), Command::Redo),
-    (command(Key::F), Command::Find),
+    (command(Key::F), Command::Find(Quest::Text)),
+    (command(Key::G), Command::Find(Quest::Line)),
     (command(Key::R), Command::Run),
     (command(Key::J), Command::ToggleCode),
     (command(Key::T), Command::ToggleTheme),
@@ -61,6 +67,8 @@ const SHORTCUTS: [(KeyboardShortcut, Command); 22] = [
     (command(Key::Num3), Command::Show(TABS[2].0)),
     (command(Key::Num4), Command::Show(TABS[3].0)),
     (command(Key::Num5), Command::Show(TABS[4].0)),
+    (command(Key::Num6), Command::Show(TABS[5].0)),
+    (command(Key::Num7), Command::Show(TABS[6].0)),
     (KeyboardShortcut::new(Modifiers::NONE, Key::F8), Command::NextRefusal),
     (KeyboardShortcut::new(Modifiers::NONE, Key::Escape), Command::Deselect),
 ];

@@ -13,8 +13,7 @@ use super::desk::Desk;
 use super::files::Purpose;
 use super::status::Notice;
 use crate::paint::theme::Theme;
-use crate::paint::widgets;
-use crate::state::job::{Status, Work};
+use crate::state::job::Status;
 use crate::state::view::{Selection, Tab};
 use crate::state::workspace::Workspace;
 
@@ -47,6 +46,9 @@ impl App {
             Command::SaveSource if let Some(path) = source_path => self.write(ctx, Purpose::Source, &path),
             Command::Save | Command::SaveAs => ask(Purpose::Session),
             Command::SaveSource => ask(Purpose::Source),
+            Command::SaveCode(output) => ask(Purpose::Code(output)),
+            Command::ChooseBefore => ask(Purpose::Before),
+            Command::ExportHtml => ask(Purpose::Html),
             Command::ExportSvg => ask(Purpose::Svg),
             Command::ExportPng => ask(Purpose::Png),
             Command::Open => self.files.ask(ctx, Purpose::Open, Path::new("")),
@@ -72,27 +74,51 @@ impl App {
     pub(super) fn collect_files(&mut self, ctx: &egui::Context) {
         match self.files.asking.take() {
             Some((Purpose::Open, Ok(Some(path)))) => self.execute(ctx, Command::OpenPath(path)),
+            Some((Purpose::Before, Ok(Some(path)))) => self.files.load_before(ctx, path),
             Some((purpose, Ok(Some(path)))) => self.write(ctx, purpose, &path),
             Some((_, Err(text))) => self.notice = Some(Notice { text, is_error: true }),
             Some((_, Ok(None))) | None => {}
         }
         match self.files.loading.take() {
             Some((path, Ok(session))) => self.open(ctx, session, session::is_session_path(&path).then_some(path)),
-            Some((path, Err(why))) => {
-                self.notice = Some(Notice { text: format!("Cannot open {}: {why}", path.display()), is_error: true });
-            }
-            None if self.files.loading.status() == Status::Cancelled => self.files.loading.reset(),
+            Some((path, Err(why))) => self.cannot_open(&path, &why),
             None => {}
         }
-        if let Some((path, outcome)) = self.files.captured() {
+        match self.files.loading_before.take() {
+            Some((_, Ok(before))) => self.compare(before),
+            Some((path, Err(why))) => self.cannot_open(&path, &why),
+            None => {}
+        }
+        if let Some((path, outcome)) = self.files.writing.take() {
             self.tell(&path, outcome);
+        }
+        let cancelled = self.files.work().into_iter().filter(|(_, work)| work.status() == Status::Cancelled);
+        cancelled.for_each(|(_, work)| work.reset());
+        if let Some((path, outcome)) = self.files.captured() {
+            self.tell(&path, outcome.map(|()| String::new()));
         }
     }
 
+    fn cannot_open(&mut self, path: &Path, why: &str) {
+        self.notice = Some(Notice { text: format!("Cannot open {}: {why}", path.display()), is_error: true });
+    }
+
     fn write(&mut self, ctx: &egui::Context, purpose: Purpose, path: &Path) {
-        let Some(Desk { workspace, tabs, view_rect, .. }) = &mut self.desk else { return };
+        let Some(desk) = &mut self.desk else { return };
+        let (title, subject) = (desk.title(), desk.workspace.current().ok_or("the analysis is not up to date"));
+        let Desk { workspace, tabs, view_rect, .. } = desk;
+        let write = |text: String| session::write_atomically(path, text.as_bytes()).map_err(|it| it.to_string());
         let outcome = match purpose {
-            Purpose::Open => return,
+            Purpose::Open | Purpose::Before => return,
+            Purpose::Code(output) => match subject {
+                Ok(subject) => return self.files.write_code(ctx, subject, output, path.to_owned()),
+                Err(why) => Err(why.to_owned()),
+            },
+            Purpose::Html => {
+                let passes = tabs.passes.html().filter(|_| workspace.view.tab == Tab::Passes);
+                let page = subject.map(|subject| passes.unwrap_or_else(|| subject.analysis().report().html()));
+                page.map_err(str::to_owned).and_then(write)
+            }
             Purpose::Png => return self.files.capture(ctx, *view_rect, path.to_owned()),
             Purpose::Session => workspace.save_session(path).map_err(|error| error.to_string()),
             Purpose::Source => workspace.save_source(ctx, path).map_err(|error| error.to_string()),
@@ -100,21 +126,23 @@ impl App {
                 let theme = Theme::of_context(ctx);
                 let picture =
                     tabs.get(workspace.view.tab).picture(workspace, theme).ok_or("this view shows nothing yet");
-                let write = |svg: String| session::write_atomically(path, svg.as_bytes()).map_err(|it| it.to_string());
-                picture.map_err(str::to_owned).and_then(|picture| write(picture.svg(theme.canvas)))
+                picture
+                    .map_err(str::to_owned)
+                    .and_then(|picture| write(picture.titled(&title, theme).svg(theme.canvas)))
             }
         };
         let is_saved = purpose == Purpose::Session && outcome.is_ok();
-        self.tell(path, outcome);
+        self.tell(path, outcome.map(|()| String::new()));
         if is_saved {
             self.files.remember(path);
             self.proceed(ctx);
         }
     }
 
-    fn tell(&mut self, path: &Path, outcome: Result<(), impl Display>) {
+    /// A success comes with what to say after the path.
+    fn tell(&mut self, path: &Path, outcome: Result<String, impl Display>) {
         self.notice = Some(match outcome {
-            Ok(()) => Notice { text: format!("Saved {}", path.display()), is_error: false },
+            Ok(more) => Notice { text: format!("Saved {}{more}", path.display()), is_error: false },
             Err(why) => Notice { text: format!("Cannot save {}: {why}", path.display()), is_error: true },
         });
     }
@@ -128,15 +156,12 @@ fn on_desk(ctx: &egui::Context, desk: &mut Desk, command: &Command) {
         Command::NextRefusal => desk.select_next_refusal(),
         Command::Deselect => desk.workspace.view.select(Selection::Nothing),
         Command::ToggleCode => desk.shows_code = !desk.shows_code,
-        Command::Find if desk.workspace.subject().is_some() => {
-            if desk.workspace.view.tab != Tab::Candidates {
-                desk.show(Tab::Graph);
-            }
-            ctx.memory_mut(|memory| memory.request_focus(widgets::search_id()));
-        }
+        Command::Find(quest) => desk.find(ctx, *quest),
         Command::Run if let Some(subject) = desk.workspace.subject() => {
-            desk.show(Tab::Run);
-            desk.tabs.run.start(&subject);
+            if desk.workspace.view.tab != Tab::Kernels {
+                desk.show(Tab::Run);
+            }
+            desk.workspace.runs.start(ctx, &subject);
         }
         _ => {}
     }

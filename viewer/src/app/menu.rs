@@ -10,10 +10,11 @@ use fusescope_words as words;
 
 use super::command::Command;
 use super::sizes;
+use crate::code::Quest;
 use crate::paint::theme::Theme;
 use crate::paint::{format, widgets};
 use crate::state::model::Subject;
-use crate::state::view::TABS;
+use crate::state::view::{OUTPUTS, Output, TABS, Tab};
 use crate::state::workspace::Workspace;
 
 pub struct Menu<'a> {
@@ -59,11 +60,22 @@ impl Menu<'_> {
         ui.menu_button("Open sample", |ui| {
             samples::ALL.iter().for_each(|sample| self.item(ui, sample.title, Command::OpenSample(sample), true));
         });
+        self.item(ui, "Compare with the compiler's input…", Command::ChooseBefore, is_open);
         ui.separator();
         self.item(ui, "Save session", Command::Save, is_open);
         self.item(ui, "Save session as…", Command::SaveAs, is_open);
         self.item(ui, "Save source", Command::SaveSource, is_open);
         ui.separator();
+        for (output, name) in OUTPUTS {
+            let name = if output == Output::Mlir {
+                "Save fused MLIR…".to_owned()
+            } else {
+                format!("Save {name} kernels…")
+            };
+            self.item(ui, &name, Command::SaveCode(output), is_open);
+        }
+        ui.separator();
+        self.item(ui, "Export report as HTML…", Command::ExportHtml, is_open);
         self.item(ui, "Export view as SVG…", Command::ExportSvg, is_open);
         self.item(ui, "Export view as PNG…", Command::ExportPng, is_open);
         ui.separator();
@@ -86,7 +98,8 @@ impl Menu<'_> {
         }
         ui.separator();
         let is_open = self.workspace.is_some();
-        self.item(ui, "Find", Command::Find, is_open);
+        self.item(ui, "Find", Command::Find(Quest::Text), is_open);
+        self.item(ui, "Go to line", Command::Find(Quest::Line), is_open);
         self.item(ui, "Select the next pair that stays apart", Command::NextRefusal, is_open);
         self.item(ui, "Select nothing", Command::Deselect, is_open);
     }
@@ -110,7 +123,9 @@ impl Menu<'_> {
             ui.label(widgets::weak("unsaved"));
         }
         let subject = workspace.subject();
-        subject.iter().for_each(|subject| function_ui(ui, workspace, subject));
+        if let Some(subject) = subject.as_ref().filter(|_| workspace.view.tab != Tab::Passes) {
+            function_ui(ui, workspace, subject);
+        }
         widgets::right_aligned(ui, |ui| {
             for (name, command, step) in history.into_iter().rev() {
                 if ui.add_enabled(step.is_some(), Button::new(name)).on_hover_text(step.unwrap_or_default()).clicked() {
@@ -119,12 +134,13 @@ impl Menu<'_> {
             }
             ui.add_space(10.0);
             if let Some(subject) = &subject {
-                widgets::form_button(ui, "Sizes", |ui| sizes::ui(ui, &mut workspace.draft, subject));
+                widgets::form_button(ui, "Sizes", |ui| sizes::ui(ui, workspace, subject));
             }
             machine_ui(ui, workspace);
             let targets = [(Target::Cpu, "CPU"), (Target::Gpu, "GPU")];
             if let Some(target) = widgets::choice(ui, workspace.draft.options().target, &targets) {
                 workspace.draft.change_options("target", |options| options.target = target);
+                workspace.view.output.take_if(|output| (*output == Output::Mlir) != (target == Target::Cpu));
             }
             ui.label(widgets::weak("Plan for"));
         });
@@ -156,12 +172,8 @@ fn function_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
     }
     let name = |function: usize| {
         let report = &functions[function].report;
-        format!(
-            "@{}, line {}: {}",
-            format::elide(&report.name, 32),
-            report.line,
-            words::counted(report.nests.len(), "nest")
-        )
+        let nests = words::counted(report.nests.len(), "nest");
+        format!("{}, line {}: {nests}", subject.model.function_name(function), report.line)
     };
     let mut picked = subject.function;
     let picker = ComboBox::from_id_salt("function").width(280.0).height(420.0).truncate();

@@ -18,7 +18,8 @@ use fusescope_analysis::session::Session;
 use crate::paint::theme::{self, Theme};
 use crate::paint::{format, widgets};
 use crate::state::job::{Status, Work};
-use crate::state::workspace::Workspace;
+use crate::state::view::Tab;
+use crate::state::workspace::{Before, Workspace};
 use command::Command;
 use desk::Desk;
 use files::Files;
@@ -66,11 +67,17 @@ impl App {
         self.desk = Some(Desk::new(Workspace::new(ctx, name.into_owned(), session, saved_at)));
     }
 
+    /// Shows what a compiler did to make the open text from this file.
+    pub fn compare(&mut self, before: Before) {
+        if let Some(desk) = &mut self.desk {
+            (desk.workspace.before, desk.workspace.view.tab) = (Some(Arc::new(before)), Tab::Passes);
+        }
+    }
+
     /// Whether another thread is at work on something that the window will show.
     pub fn is_busy(&mut self) -> bool {
-        let files = &self.files;
-        let files = files.asking.is_busy() || files.loading.is_busy() || files.is_capturing();
-        files || self.desk.iter_mut().flat_map(Desk::work).any(|(_, work)| work.is_busy())
+        let is_waiting = self.files.asking.is_busy() || self.files.is_capturing();
+        is_waiting || self.desk.iter_mut().flat_map(Desk::work).chain(self.files.work()).any(|(_, work)| work.is_busy())
     }
 
     fn incoming(&mut self, ctx: &egui::Context) -> Vec<Command> {
@@ -136,11 +143,10 @@ impl eframe::App for App {
         let mut commands = Vec::new();
         let workspace = self.desk.as_mut().map(|desk| &mut desk.workspace);
         Menu { workspace, recent: &self.files.recent, commands: &mut commands }.ui(ui);
-        let loading: (_, &mut dyn Work) = ("Reading the file", &mut self.files.loading);
         let hint = self.desk.as_ref().map_or("", |desk| status::hint(desk.workspace.view.tab));
-        status::ui(ui, self.desk.iter_mut().flat_map(Desk::work).chain([loading]), &mut self.notice, hint);
+        status::ui(ui, self.desk.iter_mut().flat_map(Desk::work).chain(self.files.work()), &mut self.notice, hint);
         match &mut self.desk {
-            Some(desk) => desk.ui(ui, &mut commands),
+            Some(desk) => desk.ui(ui, &mut commands, self.files.is_capturing()),
             None => start::ui(ui, &self.files.recent, &mut commands),
         }
         self.question_ui(ctx);

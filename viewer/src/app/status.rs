@@ -9,7 +9,7 @@ use crate::paint::widgets;
 use crate::state::job::{Status, Work};
 use crate::state::view::Tab;
 
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Notice {
     pub text: String,
@@ -24,7 +24,9 @@ pub fn hint(tab: Tab) -> &'static str {
         Tab::Candidates => {
             "A candidate is a pair of nests at one depth. Click a row to explain it, or a heading to sort."
         }
-        Tab::Run => "Kernels follow the plan for a GPU, with your pins and forbids.",
+        Tab::Run => "Kernels follow the plan for a GPU, with your pins and forbids. Every run is kept.",
+        Tab::Kernels => "Click a row or a circle to select it, or a heading to sort. Pick a machine at the top.",
+        Tab::Passes => "Each row is a function as one pass left it, with no fusion of ours. Click one for its diff.",
     }
 }
 

@@ -9,6 +9,7 @@ pub enum Language {
     Mlir,
     /// CUDA, OpenCL C or WGSL.
     Kernel,
+    Python,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,9 +38,9 @@ impl Token {
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "alias", "break", "const", "continue", "else", "enable", "extern", "false", "fn", "for", "if", "inline", "ins",
-    "iter_args", "let", "loop", "module", "outs", "restrict", "return", "static", "step", "struct", "to", "true",
-    "typedef", "var", "while",
+    "alias", "break", "const", "continue", "def", "else", "enable", "extern", "false", "fn", "for", "if", "import",
+    "inline", "ins", "iter_args", "let", "loop", "module", "outs", "restrict", "return", "static", "step", "struct",
+    "to", "true", "typedef", "var", "while",
 ];
 
 /// Without the digits and widths that may follow.
@@ -64,6 +65,8 @@ fn first_token(text: &str, language: Language) -> Option<(usize, Token)> {
     let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || (c == '.' && language == Language::Mlir);
     let run = |within: &dyn Fn(char) -> bool| text[1..].find(|c| !within(c)).map_or(text.len(), |end| end + 1);
     Some(match first {
+        '#' if language == Language::Python => (text.len(), Token::Comment),
+        '/' if language == Language::Python => (1, Token::Punctuation),
         '/' if text.starts_with("//") => (text.len(), Token::Comment),
         '/' if text.starts_with("/*") => (text.find("*/").map_or(text.len(), |end| end + 2), Token::Comment),
         '"' => (string_length(text), Token::Literal),

@@ -3,6 +3,7 @@
 use egui::{CursorIcon, EventFilter, FontId, Rect, Response, Role, ScrollArea, Sense, Ui, Vec2, WidgetInfo, vec2};
 
 use super::caret::{self, Caret};
+use super::find::{FindBar, Quest};
 use super::rows::{Decorations, Grid, ROW, Rows};
 use super::{Language, keys};
 use crate::paint::theme::{self, Theme};
@@ -48,6 +49,8 @@ pub struct CodePane {
     follow_caret: bool,
     /// The part of the content that was on screen.
     viewport: Option<Rect>,
+    find: FindBar,
+    has_focus: bool,
 }
 
 impl CodePane {
@@ -58,6 +61,21 @@ impl CodePane {
     pub fn place_caret(&mut self, byte: usize) {
         self.caret = Caret::at(byte);
         self.follow_caret = true;
+    }
+
+    /// Whether the keyboard goes to the text or to its search.
+    pub fn has_focus(&self) -> bool {
+        self.has_focus || self.find.has_focus()
+    }
+
+    pub fn find(&mut self, quest: Quest) {
+        self.find.open(quest);
+    }
+
+    pub fn find_button_ui(&mut self, ui: &mut Ui, name: &str) {
+        if ui.button("Find").accessible_name(name).clicked() {
+            self.find(Quest::Text);
+        }
     }
 
     /// Returns the line that was clicked, if any.
@@ -71,12 +89,17 @@ impl CodePane {
     ) -> Option<usize> {
         let id = ui.scope_id().with(name);
         self.caret = self.caret.within(content.text());
-        if ui.memory(|memory| memory.has_focus(id)) && ui.is_enabled() {
+        if let Some(found) = self.find.ui(ui, name, content.text(), self.caret.range(), decorations.numbers) {
+            (self.caret, self.follow_caret) = (Caret::new(found.end, found.start), true);
+        }
+        self.has_focus = ui.memory(|memory| memory.has_focus(id));
+        if self.has_focus && ui.is_enabled() {
             self.read_keys(ui, id, &mut content);
         }
         let text = content.text();
         let advance = ui.fonts_mut(|fonts| fonts.glyph_width(&FontId::monospace(theme::CODE), '0'));
-        let gutter = (text.line_count().max(99).ilog10() + 1) as f32 * advance + 20.0;
+        let last_number = decorations.numbers.map_or(text.line_count(), |all| all.iter().copied().max().unwrap_or(0));
+        let gutter = (last_number.max(99).ilog10() + 1) as f32 * advance + 20.0;
         let inset = vec2(gutter + 4.0, TOP_MARGIN);
         let size =
             inset + vec2((text.longest() + SPARE_COLUMNS) as f32 * advance, (text.line_count() + 1) as f32 * ROW);
@@ -150,7 +173,10 @@ impl CodePane {
         if std::mem::take(&mut self.follow_caret) {
             let (line, column) = caret::place(text, self.caret.head);
             let at = vec2(column as f32 * advance, line as f32 * ROW);
-            let least = at + inset + vec2(4.0 * advance, 2.0 * ROW) - room;
+            // A match is selected backwards, and all of it should be seen.
+            let found = text.as_str().get(self.caret.head..self.caret.anchor).filter(|it| !it.contains('\n'));
+            let columns = 4 + found.map_or(0, caret::columns);
+            let least = at + inset + vec2(columns as f32 * advance, 2.0 * ROW) - room;
             return Some(offset.max(least).min(at).max(Vec2::ZERO));
         }
         let lines = reveal?;

@@ -37,6 +37,8 @@ pub struct Decorations<'a> {
     /// Later ones are painted over earlier ones.
     pub bands: Vec<Band>,
     pub remarks: Vec<Remark<'a>>,
+    /// What the gutter shows for each line, where that is not its position. 0 shows nothing.
+    pub numbers: Option<&'a [usize]>,
 }
 
 /// Where lines and columns are on screen.
@@ -88,7 +90,9 @@ impl Rows<'_> {
         for line in lines.clone() {
             let number_at = pos2(grid.gutter.right() - 10.0, grid.position((line, 0)).y + ROW / 2.0);
             let number_colour = self.theme.faint.lerp_to_gamma(self.theme.weak, 0.4);
-            painter.text(number_at, Align2::RIGHT_CENTER, line + 1, FontId::monospace(11.0), number_colour);
+            if let Some(number @ 1..) = decorations.numbers.map_or(Some(line + 1), |all| all.get(line).copied()) {
+                painter.text(number_at, Align2::RIGHT_CENTER, number, FontId::monospace(11.0), number_colour);
+            }
             if let Some(selected) = self.extent(line, &caret.range()) {
                 body.rect_filled(selected, 2.0, self.theme.accent.gamma_multiply(0.3));
             }

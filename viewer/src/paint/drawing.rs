@@ -118,8 +118,9 @@ impl Drawing {
     }
 
     pub fn text(&mut self, at: Pos2, anchor: Align2, text: impl Into<String>, font: Font, colour: Color32) {
-        if self.is_legible(font) {
-            self.marks.push(Mark::Text { at, anchor, text: text.into(), font, colour });
+        let text = text.into();
+        if self.is_legible(font) && !text.is_empty() {
+            self.marks.push(Mark::Text { at, anchor, text, font, colour });
         }
     }
 

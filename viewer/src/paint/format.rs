@@ -4,16 +4,9 @@ use std::borrow::Cow;
 
 use fusescope_words as words;
 
-/// Three digits and a prefix, such as "18.4M".
-pub fn count(count: u64) -> String {
-    const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
-    let (mut value, mut prefix) = (count as f64, 0);
-    while value >= 999.5 {
-        (value, prefix) = (value / 1000.0, prefix + 1);
-    }
-    let decimals = usize::from(prefix > 0 && value < 99.95);
-    let digits = format!("{value:.decimals$}");
-    format!("{}{}", digits.strip_suffix(".0").unwrap_or(&digits), PREFIXES[prefix])
+/// ` ×28`, or nothing for one.
+pub fn times(count: usize) -> String {
+    if count > 1 { format!(" ×{count}") } else { String::new() }
 }
 
 /// A clause of the report as a sentence. The name of an operation keeps its spelling.
@@ -58,11 +51,6 @@ pub fn wrap(text: &str, room: usize, most: usize) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn figures_keep_three_digits() {
-        assert_eq!([count(999), count(999_999), count(u64::MAX)], ["999", "1M", "18.4E"]);
-    }
 
     #[test]
     fn wrapping_keeps_subscripts_whole_and_elides_the_rest() {

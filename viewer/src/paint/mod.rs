@@ -3,6 +3,8 @@
 pub mod camera;
 pub mod drawing;
 pub mod format;
+pub mod legend;
 mod svg;
+pub mod table;
 pub mod theme;
 pub mod widgets;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use egui::{Color32, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Margin, Stroke, TextStyle, vec2};
-use fusescope_analyzer::report::{DependenceKind, LoopKind, Severity, Verdict};
+use fusescope_analyzer::report::{Bound, DependenceKind, LoopKind, Severity, Verdict};
 
 use super::drawing::Dash;
 
@@ -39,6 +39,8 @@ pub struct Theme {
     pub destination: Color32,
     pub keyword: Color32,
     pub number: Color32,
+    /// What takes the most time. Too strong for text.
+    pub hot: Color32,
 }
 
 const fn hex(rgb: u32) -> Color32 {
@@ -63,6 +65,7 @@ pub static DARK: Theme = Theme {
     destination: hex(0xe592c0),
     keyword: hex(0xb9a2ff),
     number: hex(0xe8b877),
+    hot: hex(0xe0700a),
 };
 
 pub static LIGHT: Theme = Theme {
@@ -83,6 +86,7 @@ pub static LIGHT: Theme = Theme {
     destination: hex(0xac3a7c),
     keyword: hex(0x6740c9),
     number: hex(0x965200),
+    hot: hex(0xff9a2e),
 };
 
 impl Theme {
@@ -115,6 +119,19 @@ impl Theme {
             LoopKind::Reduction => self.keyword,
             _ => self.number,
         }
+    }
+
+    pub fn bound(&self, bound: Bound) -> Color32 {
+        match bound {
+            Bound::Memory => self.accent,
+            Bound::Compute => self.destination,
+            _ => self.caution,
+        }
+    }
+
+    /// The fill of a box that takes this share of the time of the costliest.
+    pub fn heat(&self, share: f32) -> Color32 {
+        self.raised.lerp_to_gamma(self.hot, 0.5 * share)
     }
 
     pub fn severity(&self, severity: Severity) -> (&'static str, Color32) {
@@ -229,6 +246,7 @@ mod tests {
     #[test]
     fn text_has_the_contrast_that_wcag_asks_for() {
         for t in [&DARK, &LIGHT] {
+            assert!(contrast(t.text, t.heat(1.0)) >= 4.5);
             for ink in [t.text, t.weak, t.accent, t.good, t.caution, t.bad, t.destination, t.keyword, t.number] {
                 for ground in [t.panel, t.canvas, t.raised, t.on_hue] {
                     assert!(contrast(ink, ground) >= 4.5, "{ink:?} on {ground:?}");

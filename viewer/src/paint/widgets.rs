@@ -7,7 +7,7 @@ use egui::{
     ScrollArea, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, WidgetInfo,
 };
 
-use super::drawing::{Dash, Drawing};
+use super::drawing::Drawing;
 use super::theme::{self, Theme};
 
 pub fn strong(text: impl Into<String>) -> RichText {
@@ -142,29 +142,30 @@ pub fn picture(ui: &mut Ui, name: &str, size: Vec2, draw: impl FnOnce(&mut Drawi
     });
 }
 
-/// A strip for a legend, along the bottom of what is left of `ui`.
-pub fn footer(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) {
-    let frame = Frame::new().fill(Theme::of(ui).canvas).inner_margin(Margin::symmetric(12, 3));
-    egui::Panel::bottom(name).frame(frame).resizable(false).show_separator_line(false).show(ui, |ui| {
-        ui.spacing_mut().item_spacing = egui::vec2(5.0, 0.0);
-        ui.spacing_mut().interact_size.y = 18.0;
-        ui.horizontal_wrapped(content)
+/// Lines that are clicked as a whole, over a bar that fills `share` of their width.
+pub fn bar_button(ui: &mut Ui, name: &str, (share, hue): (f32, Color32), content: impl FnOnce(&mut Ui)) -> Response {
+    let (theme, ground) = (Theme::of(ui), ui.painter().add(egui::Shape::Noop));
+    let scope = ui.scope_builder(UiBuilder::new().sense(Sense::click()), |ui| {
+        Frame::new().inner_margin(Margin::symmetric(6, 1)).show(ui, |ui| {
+            ui.set_width(ui.available_width());
+            ui.spacing_mut().item_spacing.y = 0.0;
+            ui.spacing_mut().interact_size.y = 0.0;
+            content(ui);
+        });
     });
+    let response = scope.response.on_hover_cursor(egui::CursorIcon::PointingHand);
+    let bar = response.rect.with_max_x(response.rect.left() + share * response.rect.width());
+    ui.painter().set(ground, egui::Shape::rect_filled(bar, 4, theme.panel.lerp_to_gamma(hue, 0.2)));
+    if response.hovered() || response.has_focus() {
+        ui.painter().rect_stroke(response.rect, 4, (1.0, theme.accent), StrokeKind::Inside);
+    }
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name));
+    response
 }
 
-/// An entry of a legend: `draw` gets the place of its sample.
-pub fn key(ui: &mut Ui, name: &str, width: f32, draw: impl FnOnce(&mut Drawing, Rect)) {
-    let galley = ui.painter().layout_no_wrap(name.into(), egui::FontId::proportional(theme::SMALL), Theme::of(ui).weak);
-    let (rect, _) = ui.allocate_exact_size(egui::vec2(width + galley.size().x + 13.0, 18.0), Sense::hover());
-    let mut drawing = Drawing::new(rect, 1.0);
-    draw(&mut drawing, rect.with_max_x(rect.left() + width));
-    drawing.paint(ui.painter(), TSTransform::IDENTITY);
-    let at = rect.left_center() + egui::vec2(width + 5.0, -galley.size().y / 2.0);
-    ui.painter().galley(at, galley, Color32::PLACEHOLDER);
-}
-
-pub fn line_key(ui: &mut Ui, hue: Color32, dash: Dash, name: &str) {
-    key(ui, name, 18.0, |drawing, rect| drawing.line(vec![rect.left_center(), rect.right_center()], (2.0, hue), dash));
+/// A button that reads as text.
+pub fn link(ui: &mut Ui, text: impl Into<String>) -> Response {
+    ui.add(Button::new(RichText::new(text).color(Theme::of(ui).accent)).frame(false).truncate())
 }
 
 /// Only one is on screen at a time, so that one shortcut serves all.

@@ -29,12 +29,21 @@ pub struct Draft {
     typing: bool,
     /// Where undo or redo last changed the text.
     restored: Option<usize>,
+    last: Action,
+}
+
+/// A step, or the undoing or redoing of one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Action {
+    number: u64,
+    /// Such as "undo forbid 0 → 1".
+    pub name: String,
 }
 
 impl Draft {
     pub fn new(text: String, options: Options) -> Self {
-        let text = Text::new(text);
-        Self { text, options, revision: 0, past: Vec::new(), future: Vec::new(), typing: false, restored: None }
+        let (text, (past, future, last)) = (Text::new(text), Default::default());
+        Self { text, options, revision: 0, past, future, typing: false, restored: None, last }
     }
 
     pub fn text(&self) -> &Text {
@@ -47,6 +56,10 @@ impl Draft {
 
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    pub fn last_action(&self) -> &Action {
+        &self.last
     }
 
     /// A run of characters typed in a row is undone as one.
@@ -79,6 +92,14 @@ impl Draft {
         }
     }
 
+    /// The keystrokes of one value are undone as one. `is_first` starts a new value.
+    pub fn type_option(&mut self, name: &str, is_first: bool, change: impl FnOnce(&mut Options)) {
+        match !is_first && self.last.name == name {
+            true => change(&mut self.options),
+            false => self.change_options(name, change),
+        }
+    }
+
     pub fn next_undo(&self) -> Option<&str> {
         self.past.last().map(|step| step.name.as_str())
     }
@@ -88,12 +109,12 @@ impl Draft {
     }
 
     pub fn undo(&mut self) {
-        let reverse = self.past.pop().map(|step| self.replay(step));
+        let reverse = self.past.pop().map(|step| self.replay("undo", step));
         self.future.extend(reverse);
     }
 
     pub fn redo(&mut self) {
-        let reverse = self.future.pop().map(|step| self.replay(step));
+        let reverse = self.future.pop().map(|step| self.replay("redo", step));
         self.past.extend(reverse);
     }
 
@@ -102,8 +123,12 @@ impl Draft {
         self.restored.take()
     }
 
-    fn replay(&mut self, Step { name, change }: Step) -> Step {
-        self.typing = false;
+    fn begin(&mut self, name: String) {
+        (self.typing, self.last) = (false, Action { number: self.last.number + 1, name });
+    }
+
+    fn replay(&mut self, verb: &str, Step { name, change }: Step) -> Step {
+        self.begin(format!("{verb} {name}"));
         let change = self.apply(change);
         if let Change::Text { range, .. } = &change {
             self.restored = (range.len() < self.text.as_str().len()).then_some(range.end);
@@ -112,7 +137,7 @@ impl Draft {
     }
 
     fn record(&mut self, name: &str, change: Change) {
-        self.typing = false;
+        self.begin(name.to_owned());
         self.future.clear();
         self.past.push(Step { name: name.to_owned(), change });
     }

@@ -7,6 +7,7 @@ pub mod job;
 pub mod memo;
 pub mod model;
 pub mod pairs;
+pub mod runs;
 pub mod text;
 pub mod view;
 pub mod workspace;

@@ -1,53 +1,84 @@
 //! An analysis, indexed for the views.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use fusescope_analysis::{Analysis, settings};
+use fusescope_analysis::inspect::{BufferUse, Role};
+use fusescope_analysis::{Analysis, Progress, layers, pipeline, settings};
+use fusescope_analyzer::Options;
 use fusescope_analyzer::report::{self, Candidate, DiagnosticKind};
-use fusescope_analyzer::{Options, Target};
-use fusescope_cost::Hardware;
-use fusescope_ir::{NestId, Program};
-use fusescope_planner::{self as fusion, Plan, Settings};
+use fusescope_ir::{Id, NestId, Program};
+use fusescope_planner::{Plan, Settings};
 
 use super::caption::Caption;
 use super::job::Watch;
 use super::pairs::Pairs;
 use super::view::{Fusion, Selection};
+use crate::paint::format;
 
 pub struct Model {
     /// Of the text that was analysed.
     pub revision: u64,
     pub analysis: Analysis,
+    /// In a dump, when each chunk was printed, such as `after cse`.
+    pub passes: BTreeMap<usize, String>,
     digests: Vec<Digest>,
 }
 
 struct Digest {
     pairs: Pairs,
     captions: Vec<Caption>,
-    /// For each nest, the last of the plan's outer and inner groups that holds it.
+    /// The nests in each loop of the plan.
+    loops: Vec<Vec<usize>>,
+    /// For each nest, the last of those loops that holds it.
     group_of: Vec<Option<usize>>,
+    seconds: Vec<f64>,
+    buffers: Vec<BufferUse>,
+    /// For each nest, the inputs and weights among those buffers that it reads.
+    inputs: Vec<Vec<usize>>,
+}
+
+impl Digest {
+    fn new(analysis: &Analysis, function: usize) -> Self {
+        let report = &analysis.functions[function].report;
+        let (loops, buffers) = (report.plan.loops(), analysis.buffers(function));
+        let (mut group_of, mut inputs) = (vec![None; report.nests.len()], vec![Vec::new(); report.nests.len()]);
+        for (group, nests) in loops.iter().enumerate() {
+            nests.iter().for_each(|&nest| group_of[nest] = Some(group));
+        }
+        for (position, buffer) in buffers.iter().enumerate().filter(|(_, it)| it.role <= Role::Weight) {
+            buffer.nests.iter().for_each(|&nest| inputs[nest].push(position));
+        }
+        let (pairs, captions) = (Pairs::new(report, &group_of), Caption::all(report, analysis.program(function)));
+        Self { pairs, captions, loops, group_of, seconds: report.seconds_by_nest(), buffers, inputs }
+    }
 }
 
 impl Model {
-    pub fn new(name: &str, text: &str, revision: u64, options: &Options, watch: &Watch) -> Result<Self, String> {
-        let analysis =
-            Analysis::watched(name, text, options, &mut |progress| watch.go_on(progress.done, progress.total));
-        let analysis = analysis.ok_or("cancelled")?;
-        let digest = |function: usize| {
-            let report = &analysis.functions[function].report;
-            let mut group_of = vec![None; report.nests.len()];
-            for (group, nests) in report.plan.groups.iter().chain(&report.plan.inner).enumerate() {
-                nests.iter().for_each(|&nest| group_of[nest] = Some(group));
-            }
-            Digest {
-                pairs: Pairs::new(report, &group_of),
-                captions: Caption::all(report, analysis.program(function)),
-                group_of,
-            }
+    pub fn new(
+        name: &str,
+        text: &str,
+        revision: u64,
+        options: &Options,
+        earlier: Option<&Self>,
+        watch: &Watch,
+    ) -> Result<Self, String> {
+        let go_on = &mut |progress: Progress| watch.go_on(progress.done, progress.total);
+        let analysis = match earlier.filter(|earlier| earlier.revision == revision) {
+            Some(earlier) => earlier.analysis.revised(options, go_on),
+            None => Analysis::watched(name, text, options, go_on),
         };
-        let digests = (0..analysis.functions.len()).map(digest).collect();
-        Ok(Self { revision, analysis, digests })
+        let analysis = analysis.ok_or("cancelled")?;
+        let digests = (0..analysis.functions.len()).map(|function| Digest::new(&analysis, function)).collect();
+        Ok(Self { revision, analysis, passes: pipeline::passes(text), digests })
+    }
+
+    /// Such as `@f`, or in a dump `@f after cse`.
+    pub fn function_name(&self, function: usize) -> String {
+        let report = &self.analysis.functions[function].report;
+        let pass = self.passes.get(&report.chunk).map(|when| format!(" {when}")).unwrap_or_default();
+        format!("@{}{pass}", format::elide(&report.name, 40))
     }
 
     pub fn input_errors(&self) -> usize {
@@ -101,32 +132,68 @@ impl Subject {
         self.analysis().functions[self.function].position
     }
 
-    /// Kernels come from a plan for a GPU, whatever the target on screen. This may plan again, so it is slow.
-    pub fn gpu_plan(&self, kernels: fusescope_mapping::Target) -> Plan {
-        let machine = self.analysis().options.machine.clone().filter(|it| !Hardware::of(it).is_cpu);
-        fusion::plan(
-            self.program(),
-            &Settings { target: Target::Gpu, machine, kernels: Some(kernels), ..self.settings() },
-        )
-    }
-
     pub fn settings(&self) -> Settings {
         let analysis = self.analysis();
         settings(&analysis.options, &analysis.document.functions[self.position()])
     }
 
+    fn digest(&self) -> &Digest {
+        &self.model.digests[self.function]
+    }
+
     pub fn pairs(&self) -> &Pairs {
-        &self.model.digests[self.function].pairs
+        &self.digest().pairs
     }
 
     pub fn caption(&self, nest: usize) -> &Caption {
-        &self.model.digests[self.function].captions[nest]
+        &self.digest().captions[nest]
+    }
+
+    pub fn loops(&self) -> &[Vec<usize>] {
+        &self.digest().loops
+    }
+
+    pub fn buffers(&self) -> &[BufferUse] {
+        &self.digest().buffers
+    }
+
+    /// The positions among [`Self::buffers`] of the inputs and weights that some nests read, sorted.
+    pub fn inputs(&self, nests: &[usize]) -> Vec<usize> {
+        let mut inputs: Vec<usize> = nests.iter().flat_map(|&nest| &self.digest().inputs[nest]).copied().collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
     }
 
     /// The nests that share a loop with this one, itself included, and the number of that loop.
     pub fn group(&self, nest: usize) -> Option<(usize, &[usize])> {
-        let (plan, group) = (&self.report().plan, self.model.digests[self.function].group_of[nest]?);
-        Some((group, plan.groups.get(group).unwrap_or_else(|| &plan.inner[group - plan.groups.len()])))
+        self.digest().group_of[nest].map(|group| (group, &self.loops()[group][..]))
+    }
+
+    /// The nest that names some nests.
+    pub fn main_nest(&self, nests: &[usize]) -> usize {
+        layers::main_nest(self.report(), &self.digest().seconds, nests)
+    }
+
+    /// Selects the fused loop that holds a nest, or the nest if it stands alone.
+    pub fn loop_of(&self, nest: usize) -> Selection {
+        match self.group(nest) {
+            Some((_, [_, _, ..])) => Selection::Group(nest),
+            _ => Selection::Nest(nest),
+        }
+    }
+
+    /// Unlike [`Selection::nests`], all of a group.
+    pub fn selected(&self, selection: Selection) -> Vec<usize> {
+        match selection {
+            Selection::Group(nest) if let Some((_, nests)) = self.group(nest) => nests.to_vec(),
+            _ => selection.nests(),
+        }
+    }
+
+    /// A time's share of the plan's.
+    pub fn share(&self, seconds: f64) -> f64 {
+        self.report().plan.seconds_after.filter(|all| *all > 0.0).map_or(0.0, |all| seconds / all)
     }
 
     pub fn candidate(&self, fusion: Fusion) -> Option<&Candidate> {
@@ -140,17 +207,11 @@ impl Subject {
 
     /// For each statement, the innermost nest around it.
     pub fn owners(&self) -> Vec<Option<usize>> {
-        let mut owners = Vec::new();
-        for nest in 0..self.report().nests.len() {
-            let ids = self.statements(nest);
-            owners.resize(owners.len().max(ids.end as usize), None);
-            owners[ids.start as usize..ids.end as usize].fill(Some(nest));
-        }
-        owners
+        self.program().owners().into_iter().map(|nest| nest.map(Id::position)).collect()
     }
 
     pub fn outermost(&self, nest: usize) -> usize {
-        self.report().nests[nest].parent.map_or(nest, |parent| self.outermost(parent))
+        self.report().outermost(nest).id
     }
 
     /// The innermost nest on a line, counted from 1.
@@ -173,6 +234,7 @@ impl Subject {
         let adopted = match selection {
             Selection::Nothing => None,
             Selection::Nest(nest) => find(nest).map(Selection::Nest),
+            Selection::Group(nest) => find(nest).map(|nest| self.loop_of(nest)),
             Selection::Fusion(old) => fusion(old),
         };
         adopted.unwrap_or_default()

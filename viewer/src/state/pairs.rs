@@ -1,8 +1,9 @@
 //! The report's candidates and dependences, gathered by pair of nests.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use fusescope_analysis::layers::likeness;
 use fusescope_analysis::report::foremost;
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
 
@@ -40,6 +41,12 @@ pub struct Pair {
     pub rank: Option<usize>,
     /// Why it stays apart.
     pub reason: Option<String>,
+    /// Equal for the pairs that are the same in each of some repeated layers.
+    kind: Option<[usize; 3]>,
+    /// How many of those share its fate, itself included.
+    pub count: usize,
+    /// An earlier one of them speaks for it.
+    pub is_repeat: bool,
 }
 
 pub struct Pairs {
@@ -54,14 +61,24 @@ impl Pairs {
     /// `group_of` gives each nest's fused loop.
     pub fn new(report: &report::Function, group_of: &[Option<usize>]) -> Self {
         let mut all: Vec<Pair> = report.pairs().map(|depths| Pair::new(report, depths)).collect();
+        let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
+        for (position, pair) in all.iter().enumerate().filter(|(_, pair)| pair.kind.is_some()) {
+            alike.entry((pair.kind, pair.fate as u8)).or_default().push(position);
+        }
+        for pairs in alike.values() {
+            pairs.iter().for_each(|&pair| (all[pair].count, all[pair].is_repeat) = (pairs.len(), pair != pairs[0]));
+        }
         let mut refused: Vec<usize> = (0..all.len()).filter(|&pair| all[pair].fate.is_refused()).collect();
         refused.sort_by_key(|&pair| {
-            let Pair { nanoseconds_saved, bytes, fate, fusion, .. } = &all[pair];
-            (Reverse((*nanoseconds_saved, *bytes, *fate)), fusion.destination - fusion.source)
+            let Pair { nanoseconds_saved, bytes, fate, fusion, count, .. } = &all[pair];
+            let gain =
+                (nanoseconds_saved.saturating_mul(*count as i64), bytes.map(|it| it.saturating_mul(*count as u64)));
+            (Reverse((gain, *fate)), fusion.destination - fusion.source)
         });
         // Many pairs may span the gap between two fused loops. One of them speaks for all.
         let mut gaps = HashSet::new();
         refused.retain(|&pair| gaps.insert(all[pair].fusion.nests().map(|nest| group_of[nest].ok_or(nest))));
+        refused.retain(|&pair| !all[pair].is_repeat);
         refused.iter().enumerate().for_each(|(rank, &pair)| all[pair].rank = Some(rank));
         let mut by_nest = vec![Vec::new(); report.nests.len()];
         for (position, pair) in all.iter().enumerate() {
@@ -78,6 +95,14 @@ impl Pairs {
     /// One pair for each two loops of the plan that are kept apart, the costliest first.
     pub fn refused(&self) -> impl ExactSizeIterator<Item = &Pair> {
         self.refused.iter().map(|&pair| &self.all[pair])
+    }
+
+    /// A pair, and its counterparts in the other layers that repeat it.
+    pub fn like(&self, fusion: Fusion) -> Vec<Fusion> {
+        let kind = self.find(fusion.source, fusion.destination).and_then(|pair| pair.kind);
+        let alike = self.all.iter().filter(|pair| kind.is_some() && pair.kind == kind);
+        let alike: Vec<Fusion> = alike.map(|pair| Fusion { depth: fusion.depth, ..pair.fusion }).collect();
+        if alike.is_empty() { vec![fusion] } else { alike }
     }
 
     pub fn of_nest(&self, nest: usize) -> impl ExactSizeIterator<Item = &Pair> {
@@ -103,8 +128,9 @@ impl Pair {
         };
         let forward = between((first.source, first.destination));
         let flows = || report.dependences[forward.clone()].iter().filter(|it| it.kind == DependenceKind::Flow);
-        let flows = || flows().filter(|it| it.carried_by.is_none());
-        let bytes = flows().try_fold(0_u64, |sum, it| Some(sum.saturating_add(it.bytes?)));
+        let flows = || flows().filter(|it| it.carried_by.is_none() && !it.overwritten);
+        let nests = [first.source, first.destination];
+        let is_in_layers = nests.iter().any(|&nest| report.repeat_of(nest).is_some());
         let outcome = first.plan.as_ref();
         let fate = match first.verdict {
             _ if outcome.is_some_and(|it| it.fused) => Fate::Fused,
@@ -113,16 +139,19 @@ impl Pair {
             Verdict::Illegal => Fate::Illegal,
             _ => Fate::Unknown,
         };
-        let refusal = outcome.and_then(|it| it.refusal.clone());
+        let refusal = outcome.and_then(report::Outcome::why_apart);
         let depth = outcome.filter(|it| it.fused).map_or(first.depth, |it| it.depth.clamp(depths[0].depth, last.depth));
         Self {
             fusion: Fusion { source: first.source, destination: first.destination, depth },
             fate,
-            bytes,
+            bytes: report.handed_on(first.source, first.destination),
             nanoseconds_saved: (outcome.and_then(|it| it.figures.seconds_saved).unwrap_or(0.0) * 1e9) as i64,
             dependences: forward.clone().chain(between((first.destination, first.source))).collect(),
             rank: None,
             reason: if first.verdict.is_possible() { refusal } else { first.reason.clone() },
+            kind: is_in_layers.then(|| likeness(report, nests)),
+            count: 1,
+            is_repeat: false,
         }
     }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use fusescope_analysis::session;
+use fusescope_analyzer::{Options, Target};
 use fusescope_codegen::Backend;
+use fusescope_cost::Hardware;
 
 use crate::paint::camera::Camera;
 
@@ -26,6 +28,8 @@ pub enum Selection {
     #[default]
     Nothing,
     Nest(usize),
+    /// A fused loop, by one of its nests.
+    Group(usize),
     Fusion(Fusion),
 }
 
@@ -33,7 +37,7 @@ impl Selection {
     pub fn nests(self) -> Vec<usize> {
         match self {
             Self::Nothing => Vec::new(),
-            Self::Nest(nest) => vec![nest],
+            Self::Nest(nest) | Self::Group(nest) => vec![nest],
             Self::Fusion(fusion) => fusion.nests().into(),
         }
     }
@@ -54,36 +58,41 @@ pub enum Tab {
     Iterations,
     Candidates,
     Run,
+    Kernels,
+    Passes,
 }
 
-pub const TABS: [(Tab, &str); 5] = [
+pub const TABS: [(Tab, &str); 7] = [
     (Tab::Graph, "Graph"),
     (Tab::Loops, "Loops"),
     (Tab::Iterations, "Iterations"),
     (Tab::Candidates, "Candidates"),
     (Tab::Run, "Run"),
+    (Tab::Kernels, "Kernels"),
+    (Tab::Passes, "Passes"),
 ];
 
 /// A kind of generated code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
     Mlir,
-    #[default]
-    Cuda,
-    OpenCl,
-    Wgsl,
+    Kernels(Backend),
 }
 
-pub const OUTPUTS: [(Output, &str); 4] =
-    [(Output::Mlir, "Fused MLIR"), (Output::Cuda, "CUDA"), (Output::OpenCl, "OpenCL"), (Output::Wgsl, "WGSL")];
+pub const OUTPUTS: [(Output, &str); 5] = [
+    (Output::Mlir, "Fused MLIR"),
+    (Output::Kernels(Backend::Cuda), "CUDA"),
+    (Output::Kernels(Backend::Triton), "Triton"),
+    (Output::Kernels(Backend::OpenCl), "OpenCL"),
+    (Output::Kernels(Backend::Wgsl), "WGSL"),
+];
 
 impl Output {
-    pub fn backend(self) -> Option<Backend> {
-        match self {
-            Self::Mlir => None,
-            Self::Cuda => Some(Backend::Cuda),
-            Self::OpenCl => Some(Backend::OpenCl),
-            Self::Wgsl => Some(Backend::Wgsl),
+    /// The code that the plan for these options stands for.
+    pub fn suiting(options: &Options) -> Self {
+        match options.target {
+            Target::Gpu => Self::Kernels(options.machine.as_ref().map_or(Backend::Cuda, |it| Hardware::of(it).backend)),
+            _ => Self::Mlir,
         }
     }
 }
@@ -92,8 +101,8 @@ pub fn name_of<T: PartialEq>(names: &[(T, &'static str)], value: T) -> &'static 
     names.iter().find(|(named, _)| *named == value).map_or("", |(_, name)| name)
 }
 
-fn named<T: Copy + Default>(names: &[(T, &str)], wanted: &str) -> T {
-    names.iter().find(|(_, name)| name.eq_ignore_ascii_case(wanted)).map(|(value, _)| *value).unwrap_or_default()
+fn named<T: Copy>(names: &[(T, &str)], wanted: &str) -> Option<T> {
+    names.iter().find(|(_, name)| name.eq_ignore_ascii_case(wanted)).map(|(value, _)| *value)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -101,7 +110,8 @@ pub struct ViewState {
     /// Among the analysed functions.
     pub function: usize,
     pub tab: Tab,
-    pub output: Output,
+    /// `None` for the code that goes with the plan.
+    pub output: Option<Output>,
     pub selection: Selection,
     /// Whether the iteration spaces are drawn after the repair; `None` to draw what the plan does.
     pub repaired: Option<bool>,
@@ -109,6 +119,8 @@ pub struct ViewState {
     pub filter: String,
     /// Groups that were folded or unfolded by hand, each by its last nest.
     pub flipped: BTreeSet<usize>,
+    /// Whether each of some repeated layers is shown, where one would stand for all.
+    pub shows_repeats: bool,
     /// `None` while the graph is fitted to its panel.
     pub camera: Option<Camera>,
 }
@@ -119,21 +131,30 @@ impl ViewState {
         self.selection = selection;
     }
 
+    /// Folds or unfolds the group that ends with this nest.
+    pub fn flip(&mut self, last: usize) {
+        if !self.flipped.remove(&last) {
+            self.flipped.insert(last);
+        }
+    }
+
     pub fn show_function(&mut self, function: usize) {
         *self = Self { function, tab: self.tab, output: self.output, ..Self::default() };
     }
 
     pub fn restore(stored: &session::View) -> Self {
         let fusion = stored.candidate.map(|(source, destination, depth)| Fusion { source, destination, depth });
+        let nest = stored.nest.map(Selection::Nest).or(stored.group.map(Selection::Group));
         let camera = stored.camera.filter(|(x, y, zoom)| (x + y + zoom).is_finite());
         Self {
             function: stored.function,
-            tab: named(&TABS, &stored.tab),
+            tab: named(&TABS, &stored.tab).unwrap_or_default(),
             output: named(&OUTPUTS, &stored.code),
-            selection: fusion.map(Selection::Fusion).or(stored.nest.map(Selection::Nest)).unwrap_or_default(),
+            selection: fusion.map(Selection::Fusion).or(nest).unwrap_or_default(),
             repaired: stored.repaired,
             filter: stored.filter.clone(),
             flipped: stored.flipped_groups.iter().copied().collect(),
+            shows_repeats: stored.folds_repeats == Some(false),
             camera: camera.map(|(x, y, zoom)| Camera::new(egui::pos2(x, y), zoom)),
         }
     }
@@ -142,14 +163,15 @@ impl ViewState {
         session::View {
             function: self.function,
             tab: name_of(&TABS, self.tab).to_lowercase(),
-            code: name_of(&OUTPUTS, self.output).to_lowercase(),
+            code: self.output.map_or("", |output| name_of(&OUTPUTS, output)).to_lowercase(),
             nest: if let Selection::Nest(nest) = self.selection { Some(nest) } else { None },
             candidate: self.selection.fusion().map(|it| (it.source, it.destination, it.depth)),
             repaired: self.repaired,
             filter: self.filter.clone(),
             flipped_groups: self.flipped.iter().copied().collect(),
             camera: self.camera.map(|camera| (camera.centre.x, camera.centre.y, camera.zoom)),
-            ..session::View::default()
+            group: if let Selection::Group(nest) = self.selection { Some(nest) } else { None },
+            folds_repeats: self.shows_repeats.then_some(false),
         }
     }
 }
@@ -163,13 +185,15 @@ mod tests {
         let view = ViewState {
             function: 2,
             tab: Tab::Iterations,
-            output: Output::Mlir,
+            output: Some(Output::Kernels(Backend::Triton)),
             selection: Selection::Fusion(Fusion { source: 1, destination: 4, depth: 2 }),
             repaired: Some(true),
             filter: "shift".into(),
             flipped: [3, 9].into(),
+            shows_repeats: true,
             camera: Some(Camera::new(egui::pos2(4.0, -2.5), 0.5)),
         };
-        assert_eq!(ViewState::restore(&view.stored()), view);
+        let group = ViewState { selection: Selection::Group(3), ..ViewState::default() };
+        [view, group].into_iter().for_each(|view| assert_eq!(ViewState::restore(&view.stored()), view));
     }
 }

@@ -1,16 +1,20 @@
 //! One open program: its text, its options, where they are kept, and their analysis.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fusescope_analysis::effect::Effect;
 use fusescope_analysis::session::{self, Session};
 use fusescope_analyzer::{Choice, Options};
 
 use super::disk::Disk;
-use super::draft::Draft;
+use super::draft::{Action, Draft};
 use super::job::{Job, Watch};
 use super::model::{Model, Subject};
-use super::view::{Fusion, Selection, ViewState};
+use super::runs::Runs;
+use super::view::{Fusion, Selection, Tab, ViewState};
+use crate::paint::format;
 
 pub struct Workspace {
     pub name: String,
@@ -25,6 +29,32 @@ pub struct Workspace {
     pub analysis: Job<(u64, Options), Arc<Model>>,
     /// While an edit has broken the text, this is the last analysis from before.
     shown: Option<Arc<Model>>,
+    /// What the last pin, forbid or resize did.
+    pub what_if: Option<WhatIf>,
+    pub runs: Runs,
+    /// The values that a run would give the sizes that have none.
+    pub default_sizes: Job<Subject, BTreeMap<String, i64>>,
+    /// What a compiler was given, if the text is its output or its dump.
+    pub before: Option<Arc<Before>>,
+}
+
+pub struct WhatIf {
+    pub action: Action,
+    pub effect: Effect,
+    before: Subject,
+}
+
+/// A file that the text is compared with.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Before {
+    pub name: String,
+    pub text: Arc<String>,
+}
+
+impl WhatIf {
+    pub fn is_about(&self, subject: &Subject) -> bool {
+        self.before.function == subject.function
+    }
 }
 
 impl Workspace {
@@ -53,6 +83,10 @@ impl Workspace {
             draft,
             analysis: Job::default(),
             shown: None,
+            what_if: None,
+            runs: Runs::default(),
+            default_sizes: Job::default(),
+            before: None,
         }
     }
 
@@ -65,14 +99,15 @@ impl Workspace {
                 self.reload();
             }
         }
-        let (revision, options) = (self.draft.revision(), self.draft.options());
+        let (revision, options, earlier) = (self.draft.revision(), self.draft.options(), self.newest());
         self.analysis.request(ctx, (revision, options.clone()), || {
             let (name, text, options) = (self.name.clone(), self.draft.text().shared(), options.clone());
-            move |watch: &Watch| Model::new(&name, &text, revision, &options, watch).map(Arc::new)
+            move |watch: &Watch| Model::new(&name, &text, revision, &options, earlier.as_deref(), watch).map(Arc::new)
         });
         if let Some(model) = self.newest() {
             self.show(model);
         }
+        self.runs.update(ctx);
     }
 
     fn show(&mut self, model: Arc<Model>) {
@@ -86,9 +121,12 @@ impl Workspace {
             let mut reports = model.analysis.functions.iter().map(|it| &it.report);
             let same = reports.position(|it| (&it.name, it.chunk) == (&earlier.name, earlier.chunk));
             self.view.function = same.unwrap_or(self.view.function);
-        } else if self.view == ViewState::default() {
+        } else if self.session_path.is_none() || self.view == ViewState::default() {
             let sizes = model.analysis.functions.iter().map(|it| it.report.nests.len());
             self.view.function = sizes.enumerate().rev().max_by_key(|&(_, nests)| nests).map_or(0, |(most, _)| most);
+            if self.view.tab == Tab::Graph && model.passes.len() > 1 && self.draft.options().chunk.is_none() {
+                self.view.tab = Tab::Passes;
+            }
         }
         if self.view.function >= count(&model) && count(&model) > 0 {
             self.view.show_function(0);
@@ -96,7 +134,25 @@ impl Workspace {
         self.shown = Some(model);
         if let Some(subject) = self.subject() {
             self.view.selection = subject.adopt(self.view.selection, earlier.as_ref());
+            self.what_if = earlier.and_then(|earlier| self.effect(earlier, &subject));
         }
+    }
+
+    /// The digits of one size count as one change. Plans of two texts or for two machines are not compared.
+    fn effect(&mut self, earlier: Subject, now: &Subject) -> Option<WhatIf> {
+        let action = self.draft.last_action().clone();
+        let before = self.what_if.take().filter(|it| it.action == action).map_or(earlier, |it| it.before);
+        let setting = |it: &Subject| {
+            let options = &it.analysis().options;
+            (it.model.revision, it.function, options.target, options.machine.clone())
+        };
+        let effect = (setting(&before) == setting(now)).then(|| Effect::between(before.report(), now.report()))?;
+        Some(WhatIf { action, effect, before })
+    }
+
+    /// The analysis on screen, unless that of a later change is still to come.
+    pub fn current(&self) -> Option<Subject> {
+        self.subject().filter(|it| self.analysis.current().is_some_and(|model| Arc::ptr_eq(model, &it.model)))
     }
 
     pub fn subject(&self) -> Option<Subject> {
@@ -152,20 +208,23 @@ impl Workspace {
         self.draft.options().choice(subject.report(), fusion.source, fusion.destination)
     }
 
-    pub fn decide(&mut self, subject: &Subject, fusion: Fusion, choice: Option<Choice>) {
+    /// One step, which is named after the first of the pairs.
+    pub fn decide(&mut self, subject: &Subject, fusions: &[Fusion], choice: Option<Choice>) {
         let verb = match choice {
             Some(Choice::Forbid) => "forbid",
             Some(_) => "pin",
             None => "release",
         };
-        let Fusion { source, destination, .. } = fusion;
-        let step = format!("{verb} {source} → {destination}");
-        self.draft.change_options(&step, |options| options.decide(subject.report(), source, destination, choice));
+        let Some(Fusion { source, destination, .. }) = fusions.first() else { return };
+        let step = format!("{verb} {source} → {destination}{}", format::times(fusions.len()));
+        self.draft.change_options(&step, |options| {
+            fusions.iter().for_each(|it| options.decide(subject.report(), it.source, it.destination, choice));
+        });
     }
 
     pub fn pin(&mut self, subject: &Subject, fusion: Fusion) {
         let own_loops = fusion.depth - subject.report().nests[fusion.source].level;
-        self.decide(subject, fusion, Some(Choice::Pin { depth: Some(own_loops) }));
+        self.decide(subject, &[fusion], Some(Choice::Pin { depth: Some(own_loops) }));
     }
 
     /// A pin follows the depth.

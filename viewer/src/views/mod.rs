@@ -3,8 +3,10 @@
 mod depth;
 pub mod graph;
 pub mod inspector;
+pub mod kernels;
 pub mod loops;
 pub mod panes;
+pub mod passes;
 pub mod run;
 pub mod spaces;
 pub mod table;
@@ -23,10 +25,10 @@ use crate::state::workspace::Workspace;
 /// What stands behind one tab.
 pub trait View {
     fn ui(&mut self, ui: &mut egui::Ui, workspace: &mut Workspace, subject: &Subject);
-    /// All of the view, for export; `None` while it has nothing to show.
+    /// All of the view, with its legend, for export; `None` while it has nothing to show.
     fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing>;
-    /// Its work off the UI thread, and a word for that.
-    fn work(&mut self) -> (&'static str, &mut dyn Work);
+    /// Its work off the UI thread, each with a word for it.
+    fn work(&mut self) -> Vec<(&'static str, &mut dyn Work)>;
 }
 
 /// Whether the plan fuses the pair at least this deep.
@@ -57,7 +59,7 @@ impl Theme {
     /// The colour of a nest that is selected.
     fn selected(&self, selection: Selection, nest: usize) -> Option<Color32> {
         match selection {
-            Selection::Nest(selected) if selected == nest => Some(self.accent),
+            Selection::Nest(selected) | Selection::Group(selected) if selected == nest => Some(self.accent),
             Selection::Fusion(fusion) if fusion.source == nest => Some(self.source),
             Selection::Fusion(fusion) if fusion.destination == nest => Some(self.destination),
             _ => None,

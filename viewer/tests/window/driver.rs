@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use egui::{Key, Modifiers, Vec2};
-use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
+use egui_kittest::{Harness, Node};
 use fusescope_analysis::session::Session;
 use fusescope_analyzer::Options;
 use fusescope_viewer::App;
@@ -51,11 +51,20 @@ impl Window {
     /// Of several widgets with one label, the last.
     #[track_caller]
     pub fn click(&mut self, label: &str) {
-        let node = self.harness.query_all_by_label(label).last();
-        node.unwrap_or_else(|| panic!("no {label:?} in:\n{}", self.words())).click();
+        if !self.harness.ctx.content_rect().shrink(24.0).contains(self.node(label).rect().center()) {
+            self.node(label).scroll_to_me();
+            self.settle();
+        }
+        self.node(label).click();
         self.settle();
         self.harness.remove_cursor();
         self.settle();
+    }
+
+    #[track_caller]
+    pub fn node<'a>(&'a self, label: &'a str) -> Node<'a> {
+        let node = self.harness.query_all_by_label(label).last();
+        node.unwrap_or_else(|| panic!("no {label:?} in:\n{}", self.words()))
     }
 
     pub fn press(&mut self, modifiers: Modifiers, key: Key) {

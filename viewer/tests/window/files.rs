@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use egui::{Key, Modifiers};
+use egui::Key;
 
 use crate::{Window, sample};
 
@@ -111,20 +111,14 @@ fn a_file_that_cannot_be_opened_leaves_the_open_one() {
 }
 
 #[test]
-fn views_are_exported_as_svg_and_png() {
-    let folder = tempfile::tempdir().unwrap();
-    let (svg, png) = (folder.path().join("view.svg"), folder.path().join("view.png"));
-    let mut window = Window::with_sample("Blur");
-    window.will_choose(&svg);
-    let views = [("Graph", "writes %across"), ("Loops", "for %y in 0 .. 37"), ("Iterations", "reads %across[")];
-    for (tab, words) in views.into_iter().chain([("Candidates", "repairable")]) {
-        window.click(tab);
-        window.shortcut(Key::E);
-        let written = std::fs::read_to_string(&svg).unwrap();
-        assert!(written.starts_with("<svg") && written.contains(words), "{tab}: {written}");
+fn a_session_of_version_1_opens_whole() {
+    let mut window = Window::usual();
+    window.drop_file(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/cli/released/version1.ron"));
+    for words in ["0 → 1 at depth 1", "Nest 0\n→\n", "doubled", "__global__"] {
+        window.shows(words);
     }
-    window.will_choose(&png);
-    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::E);
-    let (width, height) = image::image_dimensions(&png).unwrap();
-    assert!((1000..1400).contains(&width) && (400..800).contains(&height), "{width}×{height}");
+    window.click("← Whole plan");
+    window.shows("The plan for @three on a GPU");
+    assert_eq!(window.labels("Remove: ").len(), 2);
+    window.lacks("no longer applies");
 }

@@ -43,6 +43,63 @@ fn a_file_without_a_function_or_with_an_error_says_so() {
     window.shows("No candidates");
 }
 
+#[test]
+fn the_code_goes_with_the_plan_unless_other_code_is_asked_for() {
+    let mut window = Window::small(sample("blur"));
+    assert!(window.code("Generated code").contains("func.func @blur"));
+    window.click("GPU");
+    assert!(window.code("Generated code").contains("__global__"));
+    window.click_all(&["WGSL", "CPU"]);
+    assert!(window.code("Generated code").contains("func.func @blur"));
+    window.lacks("the plan for a GPU");
+    window.click("CUDA");
+    window.shows("These kernels follow the plan for a GPU");
+}
+
+#[test]
+fn the_fused_text_opens_at_the_selected_function() {
+    let empty = "// -----\nfunc.func @same() {\n  return\n}\n";
+    let text =
+        [sample("harris"), empty, "// second\n", empty, "// third\n// -----\n", sample("blur"), sample("softmax")]
+            .concat();
+    let mut window = Window::small(&text);
+    let line = |name: &str| text[..text.rfind(name).unwrap()].lines().count() + 1;
+    for (entry, start, below) in [
+        (format!("@same, line {}: 0 nests", line("func.func @same")), "func.func @same", "// third"),
+        (format!("@blur, line {}: 2 nests", line("func.func @blur")), "func.func @blur", "affine.for"),
+    ] {
+        window.click_all(&["Function", &entry]);
+        let code = window.code("Generated code");
+        assert!(code.lines().take(2).any(|line| line.starts_with(start)) && code.contains(below), "{code}");
+    }
+}
+
+#[test]
+fn a_code_pane_finds_text_and_goes_to_a_line() {
+    let mut window = Window::small(sample("harris"));
+    let (count, lines) = (sample("harris").matches("arith.subf").count(), sample("harris").lines().count());
+    window.go_to_line(1);
+    window.shortcut(Key::F);
+    window.type_text("arith.subf");
+    window.shows(&format!("1 of {count}"));
+    window.click("Previous match");
+    window.shows(&format!("{count} of {count}"));
+    assert!(window.code("Source code").contains("arith.subf"));
+
+    window.shortcut(Key::G);
+    window.type_text("1");
+    assert!(window.code("Source code").starts_with(&sample("harris")[..20]));
+    window.type_text(&lines.to_string());
+    window.shows("no such line");
+    window.click("Close the search");
+    window.lacks("unsaved");
+
+    window.click("Find in the generated code");
+    window.type_text("return");
+    window.press(Modifiers::NONE, Key::Enter);
+    assert!(window.code("Generated code").contains("return"));
+}
+
 impl Window {
     /// The watcher tells of a change in its own time.
     fn wait_for(&mut self, words: &str) {

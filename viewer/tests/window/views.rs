@@ -11,10 +11,17 @@ fn every_view_of_every_sample_draws_and_comes_to_rest() {
     for sample in samples::ALL {
         window.open_text(None, sample.source);
         window.shows("Graph of nests");
-        for (key, view) in [(Key::Num3, "Iteration spaces"), (Key::Num2, "Loop nests"), (Key::Num4, "Sort by Why")] {
+        for (key, view) in [
+            (Key::Num3, "Iteration spaces"),
+            (Key::Num2, "Loop nests"),
+            (Key::Num4, "Sort by Why"),
+            (Key::Num7, "not a dump"),
+        ] {
             window.shortcut(key);
             window.shows(view);
         }
+        window.shortcut(Key::Num6);
+        window.click_all(&["Buffers", "Roofline"]);
         window.lacks("fusescope hit a bug");
     }
 }
@@ -23,6 +30,8 @@ fn every_view_of_every_sample_draws_and_comes_to_rest() {
 fn groups_fold_and_a_search_finds_what_is_inside() {
     let mut window = Window::with_sample("Softmax");
     window.click("Group of nests 0-3");
+    window.shows("4 nests fused: ");
+    window.click("Fold");
     window.lacks("Box of nest 2");
     window.shortcut(Key::F);
     window.type_text("EXP");
@@ -118,13 +127,9 @@ fn a_batch_of_one_does_not_hide_an_illegal_pair_and_column_sums_are_a_reduction(
     window.shows("✗ illegal");
     window.lacks("○ left apart");
 
-    let folder = tempfile::tempdir().unwrap();
-    let svg = folder.path().join("loops.svg");
     window.click("Box of nest 0");
     window.click("Loops");
-    window.will_choose(&svg);
-    window.shortcut(Key::E);
-    let picture = std::fs::read_to_string(&svg).unwrap();
+    let picture = window.svg();
     assert!(picture.contains(">reduction<") && !picture.contains(">sequential<"), "{picture}");
 }
 
@@ -134,6 +139,6 @@ fn kernels_run_from_the_window() {
     window.shortcut(Key::R);
     window.shows("✓ matches the interpreter");
     window.shows("the speed of unfused");
-    window.click("GPU");
+    window.click_all(&["Nests 0 and 1", "Forbid"]);
     window.shows("from before your last change");
 }

@@ -1,7 +1,7 @@
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
-use crate::Window;
+use crate::{Window, sample};
 
 #[test]
 fn a_refused_candidate_shows_its_witness_and_its_repair_gives_one_kernel() {
@@ -20,7 +20,9 @@ fn a_refused_candidate_shows_its_witness_and_its_repair_gives_one_kernel() {
     window.shows("After the repair, every arrow here points forward");
     window.shows("✓ fused");
     window.shows("1 kernel");
-    for (language, keyword) in [("CUDA", "__global__"), ("OpenCL", "__kernel"), ("WGSL", "@compute")] {
+    for (language, keyword) in
+        [("CUDA", "__global__"), ("Triton", "@triton.jit"), ("OpenCL", "__kernel"), ("WGSL", "@compute")]
+    {
         window.click(language);
         window.shows(keyword);
     }
@@ -30,7 +32,7 @@ fn a_refused_candidate_shows_its_witness_and_its_repair_gives_one_kernel() {
 fn a_forbid_is_undone_and_redone() {
     let mut window = Window::with_sample("Blur");
     window.shows("2 nests → 1 loop");
-    window.click("Edge from nest 0 to nest 1");
+    window.click("Edge from nest 0 to nest 1: %across");
     window.click("Forbid");
     window.shows("a decision forbids it");
     window.click("← Whole plan");
@@ -78,4 +80,72 @@ fn costs_follow_the_sizes() {
     window.lacks("Unknown until every size has a value");
     // The temporary holds 64 × 64 floats.
     window.shows("hands on 16 KiB");
+}
+
+#[test]
+fn a_size_shows_all_its_digits_and_its_default_and_is_one_change() {
+    let mut window = Window::small(sample("symbolic_sizes"));
+    window.click("Sizes");
+    let defaults = window.labels("default ");
+    window.click("Use the defaults");
+    let rows = |window: &Window| window.harness.get_by_role_and_label(egui::Role::TextInput, "rows").value().unwrap();
+    assert_eq!(rows(&window), defaults[0]);
+    let traffic = window.labels("Traffic: unknown → ").remove(0);
+
+    window.harness.get_by_role_and_label(egui::Role::TextInput, "rows").focus();
+    window.settle();
+    window.shortcut(Key::A);
+    ["4", "0", "9", "6"].into_iter().for_each(|digit| window.type_text(digit));
+    assert_eq!(rows(&window), "4096");
+    assert!(window.harness.get_by_role_and_label(egui::Role::TextInput, "rows").rect().width() > 100.0);
+    window.shows(&format!("default {}", defaults[0]));
+    window.shows(&format!("Traffic: {traffic} → "));
+    window.click_all(&["Undo", "Sizes"]);
+    assert_eq!(rows(&window), defaults[0]);
+}
+
+#[test]
+fn a_forbid_shows_what_it_costs_and_which_other_pairs_moved() {
+    let mut window = Window::small(sample("softmax"));
+    window.click_all(&["Nests 1 and 2", "Forbid"]);
+    for words in ["After forbid 1 → 2", "Loops: 1 → 2", "% more", "Now apart too:"] {
+        window.has_in_sight(words);
+    }
+    window.click("Undo");
+    for words in ["After undo forbid 1 → 2", "Loops: 2 → 1", "% less", "Now fused too:"] {
+        window.has_in_sight(words);
+    }
+    window.click("GPU");
+    window.lacks("After ");
+}
+
+#[test]
+fn a_pin_keeps_its_depth_under_a_batch_of_one() {
+    let nest = |from: &str, to: &str| {
+        format!(
+            "affine.for %b = 0 to 1 {{ affine.for %c = 0 to 64 {{ affine.for %y = 0 to 56 {{ affine.for %x = 0 to 56 {{
+              %v = affine.load {from}[%b, %c, %y, %x] : !image
+              %w = arith.mulf %v, %v : f32
+              affine.store %w, {to}[%b, %c, %y, %x] : !image
+            }} }} }} }}\n"
+        )
+    };
+    let nests = nest("%in", "%t") + &nest("%t", "%out");
+    let mut window = Window::small(&format!(
+        "!image = memref<1x64x56x56xf32>\nfunc.func @f(%in: !image, %out: !image) {{\n%t = memref.alloc() : !image\n{nests}return\n}}"
+    ));
+    window.click_all(&["GPU", "Nests 0 and 1", "Depth 2", "Pin"]);
+    window.shows("fuses them at depth 2");
+}
+
+#[test]
+fn a_forbid_of_a_nest_that_is_edited_names_it_and_can_be_applied_again() {
+    let mut window = Window::with_sample("Needs a shift");
+    window.click_all(&["Nests 0 and 1", "Forbid", "← Whole plan"]);
+    window.go_to_line(11);
+    window.type_text("%first = affine.load %x[0] : memref<33xf32> affine.store %first, %steps[%i] : memref<32xf32>");
+    window.shows("Not followed: nest 1 (line 9) has changed or is gone");
+    window.click("Forbid 0 → 1 again (lines 4 and 9)");
+    window.lacks("Not followed");
+    assert_eq!(window.labels("Remove: "), ["Forbid 0 → 1"]);
 }

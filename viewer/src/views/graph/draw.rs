@@ -4,8 +4,9 @@ use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, pos2, vec2};
 use fusescope_words as words;
 
 use super::labels;
-use super::scene::{Edge, HEADER, Kind, Node, Scene};
+use super::scene::{Edge, HEADER, Kind, Node, STEM, Scene};
 use crate::paint::drawing::{Dash, Drawing, Font};
+use crate::paint::format;
 use crate::paint::theme::{self, Theme};
 use crate::state::model::Subject;
 use crate::state::pairs::Fate;
@@ -27,9 +28,13 @@ pub struct Look<'a> {
     pub subject: &'a Subject,
     pub theme: &'a Theme,
     pub selection: Selection,
+    /// Its nests.
+    pub selected: &'a [usize],
     pub hovered: Option<Hit>,
     /// During a search, the nests that match, sorted.
     pub matches: Option<&'a [usize]>,
+    /// The time that gets the strongest colour; `None` to colour fused groups instead.
+    pub hottest: Option<f64>,
 }
 
 impl Look<'_> {
@@ -48,13 +53,29 @@ impl Look<'_> {
     fn selects(&self, edge: &Edge) -> bool {
         edge.fusions.iter().any(|fusion| match self.selection {
             Selection::Nothing => false,
-            Selection::Nest(nest) => !edge.is_routed && fusion.nests().contains(&nest),
+            Selection::Nest(nest) | Selection::Group(nest) => !edge.is_routed && fusion.nests().contains(&nest),
             Selection::Fusion(selected) => selected.nests() == fusion.nests(),
         })
     }
 
     fn hue(&self, node: &Node) -> Option<Color32> {
-        node.stands_for().iter().find_map(|&nest| self.theme.selected(self.selection, nest))
+        let holds = |nest: usize| match (self.selection, &node.kind) {
+            (Selection::Group(_), Kind::Group { nests, .. }) => nests.contains(&nest) || node.holds(nest),
+            (Selection::Group(_), _) => false,
+            _ => node.holds(nest),
+        };
+        let nests = self.selected.iter().copied();
+        nests.filter(|&nest| holds(nest)).find_map(|nest| self.theme.selected(self.selection, nest))
+    }
+
+    fn heat(&self, node: &Node) -> Option<Color32> {
+        self.hottest.map(|hottest| self.theme.heat((node.seconds / hottest) as f32))
+    }
+
+    /// Such as `37% ×6`. A tiny share is left out, as is that of a function's only loop.
+    fn figures(&self, node: &Node) -> String {
+        let share = Some(self.subject.share(node.seconds)).filter(|share| (0.005..0.999_999).contains(share));
+        (share.map(words::percent).unwrap_or_default() + &format::times(node.count)).trim_start().to_owned()
     }
 
     fn frame(&self, drawing: &mut Drawing, node: &Node, is_hovered: bool) {
@@ -65,21 +86,31 @@ impl Look<'_> {
                 let head = head.map(|it| format!("for {} ({})", it.variable, it.kind)).unwrap_or_default();
                 (format!("Nest {nest}: {head}"), self.hue(node).unwrap_or(theme.weak))
             }
-            Kind::Group { nests, folded: false } => (format!("▾ {} nests fused", nests.len()), theme.good),
+            Kind::Group { nests, folded: false } => {
+                (format!("▾ {} nests fused", nests.len()), self.hue(node).unwrap_or(theme.good))
+            }
             _ => return,
         };
-        let stroke = Stroke::new(1.2, theme.wash(hue, if is_hovered { 1.0 } else { 0.6 }));
-        drawing.rect(node.rect, 11.0, theme.wash(hue, 0.06), stroke);
+        let stroke = Stroke::new(1.2, theme.wash(hue, if is_hovered || self.hue(node).is_some() { 1.0 } else { 0.6 }));
+        let heat = self.hottest.map(|hottest| theme.wash(theme.hot, 0.12 * (node.seconds / hottest) as f32));
+        drawing.rect(node.rect, 11.0, heat.unwrap_or(theme.wash(hue, 0.06)), stroke);
+        if !drawing.is_legible(TITLE) {
+            return;
+        }
+        let title = format!("{title}   {}", self.figures(node));
         let (font, at) = (Font::Bold(11.5), node.rect.min + vec2(12.0, HEADER / 2.0 + 1.0));
-        drawing.text(at, Align2::LEFT_CENTER, font.fit(&title, node.rect.width() - 24.0), font, hue);
+        drawing.text(at, Align2::LEFT_CENTER, font.fit(title.trim_end(), node.rect.width() - 24.0), font, hue);
     }
 
     fn card(&self, drawing: &mut Drawing, node: &Node, is_hovered: bool) {
         let (theme, rect, nests) = (self.theme, node.rect, node.stands_for());
-        if nests.is_empty() || matches!(node.kind, Kind::Around(_)) {
-            return;
+        match &node.kind {
+            Kind::Inputs(_, text) => return self.tag(drawing, rect, text, is_hovered),
+            Kind::Around(_) | Kind::Group { folded: false, .. } => return,
+            _ => {}
         }
-        let is_match = self.matches.map(|all| nests.iter().any(|nest| all.binary_search(nest).is_ok()));
+        let is_found = |all: &[usize]| nests.iter().any(|nest| all.binary_search(nest).is_ok());
+        let is_match = self.matches.map(|all| is_found(all) || node.count > 1 && all.iter().any(|&it| node.holds(it)));
         let fade = |colour| theme.wash(colour, if is_match == Some(false) { 0.3 } else { 1.0 });
         let (fill, stroke) = match self.hue(node).or(is_match.and_then(|found| found.then_some(theme.text))) {
             Some(hue) => (theme.wash(hue, 0.16), Stroke::new(2.0_f32.max(1.5 / drawing.zoom), hue)),
@@ -89,43 +120,77 @@ impl Look<'_> {
             }
             None => (theme.raised, Stroke::new(1.0, fade(theme.faint))),
         };
-        drawing.rect(rect, 7.0, fade(fill), stroke);
-        let caption = |nest: usize| self.subject.caption(nest);
-        let main = nests.iter().copied().max_by_key(|&nest| caption(nest).is_landmark).unwrap_or_default();
-        if drawing.zoom < DETAILED {
-            return self.short_name(drawing, rect, &caption(main).name, fade(theme.text));
+        let fill = fade(self.heat(node).unwrap_or(fill));
+        if node.count > 1 {
+            drawing.rect(rect.translate(Vec2::splat(6.0)), 7.0, fill, (1.0, stroke.color));
         }
-        let writes = &self.subject.report().nests[main].writes;
-        let (title, hue, detail) = match nests {
-            [only] if self.subject.report().plan.removed.contains(only) => {
-                (format!("Nest {only}"), theme.weak, "dropped: never read".to_owned())
-            }
-            [only] if writes.is_empty() => (format!("Nest {only}"), theme.text, String::new()),
-            [only] => (format!("Nest {only}"), theme.text, format!("writes {}", words::joined(writes))),
-            _ if nests.len() > 99 => (format!("▸ {} fused", nests.len()), theme.good, words::runs(nests)),
-            _ => (format!("▸ {} nests fused", nests.len()), theme.good, words::runs(nests)),
+        drawing.rect(rect, 7.0, fill, stroke);
+        match drawing.zoom {
+            DETAILED.. => self.details(drawing, node, fade),
+            _ => self.short_name(drawing, node, fade(theme.text)),
+        }
+    }
+
+    fn details(&self, drawing: &mut Drawing, node: &Node, fade: impl Fn(Color32) -> Color32) {
+        let (theme, rect, nests) = (self.theme, node.rect, node.stands_for());
+        let (report, caption) = (self.subject.report(), self.subject.caption(node.main));
+        let writes = &report.nests[node.main].writes;
+        let detail = match (nests, &caption.place) {
+            ([only], _) if report.plan.removed.contains(only) => "dropped: never read".to_owned(),
+            (_, Some(place)) => place.clone(),
+            ([_, _, ..], _) => format!("nests {}", words::runs(nests)),
+            _ if writes.is_empty() => String::new(),
+            _ => format!("writes {}", words::joined(writes)),
         };
-        let (width, extent) = (rect.width() - 18.0, &caption(main).extent);
-        if TITLE.width(&title) + DETAIL.width(extent) < width {
-            drawing.text(rect.right_top() + vec2(-9.0, 15.0), Align2::RIGHT_CENTER, extent, DETAIL, fade(theme.weak));
+        let (title, hue) = match nests {
+            [only] => (format!("Nest {only}"), theme.text),
+            _ => (format!("▸ {} fused", nests.len()), theme.good),
+        };
+        let (width, figures) = (rect.width() - 18.0, self.figures(node));
+        let weak = theme.weak.lerp_to_gamma(theme.text, self.hottest.map_or(0.0, |it| (node.seconds / it) as f32));
+        let room = |text: &str, font: Font| width - 4.0 - font.width(text);
+        let mut beside = |y: f32, text: &str, font: Font, colour| {
+            drawing.text(rect.right_top() + vec2(-8.0, y), Align2::RIGHT_CENTER, text, font, fade(colour));
+        };
+        beside(15.0, &figures, Font::Bold(11.0), theme.text);
+        if figures.is_empty() && DETAIL.width(&caption.extent) < room(&title, TITLE) {
+            beside(15.0, &caption.extent, DETAIL, weak);
+        } else if DETAIL.width(&caption.extent) < room(&caption.name, NAME) {
+            beside(33.0, &caption.extent, DETAIL, weak);
         }
-        let lines = [
-            (&title, TITLE, hue, 15.0),
-            (&caption(main).name, NAME, theme.text, 33.0),
-            (&detail, DETAIL, theme.weak, 49.0),
-        ];
+        let lines =
+            [(&title, TITLE, hue, 15.0), (&caption.name, NAME, theme.text, 33.0), (&detail, DETAIL, weak, 49.0)];
         for (line, font, colour, y) in lines {
             drawing.text(rect.min + vec2(10.0, y), Align2::LEFT_CENTER, font.fit(line, width), font, fade(colour));
         }
     }
 
-    fn short_name(&self, drawing: &mut Drawing, rect: Rect, name: &str, colour: Color32) {
-        let font = Font::Plain((10.5 / drawing.zoom).min(40.0));
+    fn short_name(&self, drawing: &mut Drawing, node: &Node, colour: Color32) {
+        let font = Font::Plain((10.5 / drawing.zoom).min(30.0));
+        if !drawing.is_legible(font) {
+            return;
+        }
+        let (name, width, figures) =
+            (&self.subject.caption(node.main).name, node.rect.width() - 6.0, self.figures(node));
+        // Of `batch_matmul`, `matmul` says most.
+        let first = name.split(',').next().unwrap_or(name);
+        let word = first.rsplit('_').max_by_key(|word| word.len()).unwrap_or(first);
+        let name = font.fit(if font.width(name) <= width { name } else { word }, width);
+        let lift = vec2(0.0, if figures.is_empty() { 0.0 } else { 0.52 * font.size() });
+        drawing.text(node.rect.center() - lift, Align2::CENTER_CENTER, name, font, colour);
+        drawing.text(node.rect.center() + lift, Align2::CENTER_CENTER, figures, Font::Bold(font.size()), colour);
+    }
+
+    fn tag(&self, drawing: &mut Drawing, rect: Rect, text: &str, is_hovered: bool) {
+        let (theme, hue) = (self.theme, self.theme.accent);
+        drawing.rect(rect, 8.0, theme.wash(hue, if is_hovered { 0.4 } else { 0.22 }), Stroke::NONE);
+        let (text, font) = match drawing.zoom {
+            DETAILED.. => (text, labels::TAG),
+            _ => (text.rsplit(", ").next().unwrap_or(text), Font::Plain(15.0)),
+        };
         if drawing.is_legible(font) {
-            let width = rect.width() - 8.0;
-            let first_word = name.split([',', '_']).next().unwrap_or(name);
-            let text = font.fit(if font.width(name) <= width { name } else { first_word }, width);
-            drawing.text(rect.center(), Align2::CENTER_CENTER, text, font, colour);
+            drawing.arrow(vec![rect.center_bottom(), rect.center_bottom() + vec2(0.0, STEM)], (1.0, hue), Dash::Solid);
+            drawing.text(rect.center(), Align2::CENTER_CENTER, font.fit(text, rect.width()), font, theme.text);
         }
     }
 

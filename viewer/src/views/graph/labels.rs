@@ -8,6 +8,7 @@ use super::scene::{HEADER, Kind, Scene};
 use crate::paint::drawing::Font;
 
 pub const FONT: Font = Font::Code(10.5);
+pub const TAG: Font = Font::Plain(10.5);
 pub const WIDEST: f32 = 66.0;
 const HEIGHT: f32 = 30.0;
 /// The room above a label for its rank.

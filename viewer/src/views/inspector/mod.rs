@@ -1,5 +1,9 @@
 //! The side panel: the plan in brief, or all about what is selected.
 
+mod answer;
+mod decisions;
+mod effect;
+mod group;
 mod nest;
 mod overview;
 mod pair;
@@ -23,11 +27,13 @@ const MOST_LISTED: usize = 12;
 #[derive(Default)]
 pub struct Inspector {
     explanation: Memo<(Subject, Fusion), Option<Explanation>>,
+    omissions: Memo<(Subject, usize), Vec<String>>,
 }
 
 impl Inspector {
     /// Returns a line of the source that the user wants to see.
     pub fn ui(&mut self, ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) -> Option<u32> {
+        effect::ui(ui, workspace, subject);
         let selection = workspace.view.selection;
         let content = |ui: &mut Ui| {
             if selection != Selection::Nothing
@@ -37,15 +43,23 @@ impl Inspector {
             }
             match selection {
                 Selection::Nothing => overview::ui(ui, workspace, subject),
-                Selection::Nest(nest) => nest::ui(ui, &mut workspace.view, subject, nest),
+                Selection::Nest(nest) => {
+                    let omissions = || subject.analysis().omissions(subject.function, nest);
+                    nest::ui(
+                        ui,
+                        &mut workspace.view,
+                        subject,
+                        nest,
+                        self.omissions.get((subject.clone(), nest), omissions),
+                    )
+                }
+                Selection::Group(nest) => group::ui(ui, &mut workspace.view, subject, nest),
                 Selection::Fusion(fusion) => {
                     pair::ui(ui, workspace, subject, fusion, self.explanation(subject, fusion)?)
                 }
             }
         };
-        let frame = Frame::new().inner_margin(Margin::symmetric(14, 10));
-        let area = ScrollArea::vertical().id_salt(selection.nests()).auto_shrink(false);
-        area.show(ui, |ui| frame.show(ui, content).inner).inner
+        scrolled(ui, selection.nests(), content)
     }
 
     /// The operations that keep the selected pair from fusing as they stand.
@@ -61,6 +75,12 @@ impl Inspector {
     }
 }
 
+/// The body of a side panel. Each `subject` has its own place of scrolling.
+pub fn scrolled<T>(ui: &mut Ui, subject: Vec<usize>, content: impl FnOnce(&mut Ui) -> T) -> T {
+    let frame = Frame::new().inner_margin(Margin::symmetric(14, 10));
+    ScrollArea::vertical().id_salt(subject).auto_shrink(false).show(ui, |ui| frame.show(ui, content).inner).inner
+}
+
 /// Cards that select their pairs.
 fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: impl ExactSizeIterator<Item = &'a Pair>) {
     let (theme, count) = (Theme::of(ui), pairs.len());
@@ -69,7 +89,7 @@ fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: imp
         let card = widgets::card(ui, &format!("Nests {source} and {destination}"), |ui| {
             ui.horizontal(|ui| {
                 pair.rank.into_iter().for_each(|rank| _ = ui.label(widgets::weak(format!("#{}", rank + 1))));
-                ui.label(widgets::strong(format!("{source} → {destination}")));
+                ui.label(widgets::strong(format!("{source} → {destination}{}", format::times(pair.count))));
                 widgets::badge(ui, theme.fate(pair.fate));
                 if let Some(bytes) = pair.bytes.filter(|&bytes| bytes > 0) {
                     let size = widgets::weak(format!("hands on {}", words::bytes(bytes))).small();
@@ -95,7 +115,7 @@ fn pairs_ui<'a>(ui: &mut Ui, view: &mut ViewState, subject: &Subject, pairs: imp
 }
 
 /// Returns the line if it is clicked.
-fn line_ui(ui: &mut Ui, line: u32, text: &str, hue: egui::Color32) -> Option<u32> {
+pub fn line_ui(ui: &mut Ui, line: u32, text: &str, hue: egui::Color32) -> Option<u32> {
     let text = egui::RichText::new(format::unbroken(&format::placed(line, text))).color(hue);
     let response = ui.add(egui::Label::new(text).wrap().sense(egui::Sense::click()));
     (line > 0 && response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked()).then_some(line)

@@ -3,17 +3,19 @@
 use egui::{RichText, Ui};
 use fusescope_words as words;
 
-use super::{line_ui, pairs_ui};
+use super::{group, line_ui, pairs_ui};
 use crate::paint::theme::Theme;
 use crate::paint::{format, widgets};
 use crate::state::model::Subject;
 use crate::state::view::ViewState;
 
-pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize) -> Option<u32> {
+pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize, omissions: &[String]) -> Option<u32> {
     let (nest, theme) = (&subject.report().nests[id], Theme::of(ui));
     ui.heading(format!("Nest {id}: {}", subject.caption(id).name));
     let clicked = line_ui(ui, nest.line, &nest.op, theme.weak);
-    nest.label.iter().for_each(|label| _ = widgets::prose(ui, widgets::weak(label)));
+    widgets::prose(ui, &nest.name);
+    let label = nest.label.iter().filter(|label| !nest.name.contains(*label));
+    label.for_each(|label| _ = widgets::prose(ui, widgets::weak(label)));
     let others: Vec<usize> = subject.group(id).iter().flat_map(|it| it.1).copied().filter(|&it| it != id).collect();
     ui.label(match others[..] {
         _ if subject.report().plan.removed.contains(&id) => {
@@ -23,6 +25,7 @@ pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize) -> Op
         [other] => format!("The plan fuses it with nest {other}."),
         _ => format!("The plan fuses it with nests {}.", format::elide(&words::runs(&others), 120)),
     });
+    group::kernels_ui(ui, subject, id);
     widgets::section(ui, "LOOPS");
     for it in &nest.loops {
         ui.horizontal(|ui| {
@@ -40,6 +43,7 @@ pub fn ui(ui: &mut Ui, view: &mut ViewState, subject: &Subject, id: usize) -> Op
             widgets::prose(ui, RichText::new(words::joined(buffers)).monospace());
         }
     }
+    omissions.iter().for_each(|omission| _ = widgets::prose(ui, widgets::weak(omission)));
     let mut pairs: Vec<_> = subject.pairs().of_nest(id).collect();
     pairs.sort_by_key(|pair| pair.precedence());
     if !pairs.is_empty() {

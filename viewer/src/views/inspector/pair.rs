@@ -52,7 +52,7 @@ fn title_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion: F
     ui.horizontal_wrapped(|ui| {
         for (nest, hue) in fusion.nests().into_iter().zip([theme.source, theme.destination]) {
             let name = egui::Button::new(RichText::new(format!("Nest {nest}")).heading().color(hue)).frame(false);
-            if ui.add(name).on_hover_text(&subject.caption(nest).name).clicked() {
+            if ui.add(name).clicked() {
                 workspace.view.select(Selection::Nest(nest));
             }
             if nest == fusion.source {
@@ -63,6 +63,9 @@ fn title_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion: F
             widgets::badge(ui, theme.fate(pair.fate));
         }
     });
+    for (nest, hue) in fusion.nests().into_iter().zip([theme.source, theme.destination]) {
+        widgets::one_line(ui, RichText::new(&subject.report().nests[nest].name).small().color(hue));
+    }
 }
 
 fn decision_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion: Fusion) {
@@ -73,15 +76,29 @@ fn decision_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion
     };
     let choices = [(Decided::Planner, "Planner decides"), (Decided::Pin, "Pin"), (Decided::Forbid, "Forbid")];
     match ui.horizontal(|ui| widgets::choice(ui, decided, &choices)).inner {
-        Some(Decided::Planner) => workspace.decide(subject, fusion, None),
+        Some(Decided::Planner) => workspace.decide(subject, &[fusion], None),
         Some(Decided::Pin) => workspace.pin(subject, fusion),
-        Some(Decided::Forbid) => workspace.decide(subject, fusion, Some(Choice::Forbid)),
+        Some(Decided::Forbid) => workspace.decide(subject, &[fusion], Some(Choice::Forbid)),
         None => {}
     }
+    layers_ui(ui, workspace, subject, fusion);
     let mut decisions = subject.report().decisions.iter();
     let ours = decisions.find(|it| [it.source, it.destination] == fusion.nests().map(Some));
     if let Some(reason) = ours.and_then(|it| it.reason.as_ref()) {
         widgets::prose(ui, RichText::new(format!("Not followed: {reason}.")).color(Theme::of(ui).caution));
+    }
+}
+
+/// Offers to decide the same for the pair's counterparts in repeated layers.
+fn layers_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject, fusion: Fusion) {
+    let (alike, choice) = (subject.pairs().like(fusion), workspace.choice(subject, fusion));
+    if alike.len() < 2 {
+        return;
+    }
+    if alike.iter().all(|&other| workspace.choice(subject, other) == choice) {
+        ui.label(widgets::weak(format!("The pair repeats in {} layers.", alike.len())));
+    } else if ui.button(format!("Do the same in all {} layers", alike.len())).clicked() {
+        workspace.decide(subject, &alike, choice);
     }
 }
 

@@ -41,7 +41,7 @@ impl Block {
         Self::Lines { lines: vec![text], tone, nest: None }
     }
 
-    fn frame(title: String, tone: Tone, inside: Vec<Block>) -> Self {
+    pub fn frame(title: String, tone: Tone, inside: Vec<Block>) -> Self {
         Self::Frame { title, kind: None, tone, inside }
     }
 }

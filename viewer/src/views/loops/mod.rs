@@ -6,9 +6,11 @@ mod pseudocode;
 mod sheet;
 
 use egui::{Pos2, Rect, Ui};
+use fusescope_analyzer::report::LoopKind;
 
 use super::{View, depth};
 use crate::paint::drawing::Drawing;
+use crate::paint::legend::Sample;
 use crate::paint::theme::Theme;
 use crate::paint::widgets;
 use crate::state::job::{Job, Watch, Work};
@@ -50,11 +52,14 @@ impl View for LoopsView {
         let sheet = self.sheet.latest()?.1;
         let mut drawing = Drawing::new(Rect::from_min_size(Pos2::ZERO, sheet.size), 1.0);
         sheet.draw(&mut drawing, theme);
-        Some(drawing)
+        let kinds = [LoopKind::Parallel, LoopKind::Reduction, LoopKind::Sequential];
+        let kinds = kinds.map(|kind| Sample::Square(theme.loop_kind(kind)).key(format!("{kind} loop")));
+        let note = Sample::Nothing.key("Bounds leave out their upper end. d0, d1, … are the shared loops.");
+        Some(drawing.with_legend(kinds.into_iter().chain([note]).collect(), theme))
     }
 
-    fn work(&mut self) -> (&'static str, &mut dyn Work) {
-        ("Laying out the loops", &mut self.sheet)
+    fn work(&mut self) -> Vec<(&'static str, &mut dyn Work)> {
+        vec![("Laying out the loops", &mut self.sheet)]
     }
 }
 

@@ -24,7 +24,7 @@ struct Writer<'a> {
     values: Vec<(String, Binding)>,
 }
 
-/// One line for each store, and for each value that cannot be written where it is used.
+/// One line for each store, for each value that nothing uses, and for each that cannot be written where it is used.
 pub fn lines(program: &Program, statement: &Statement) -> Vec<String> {
     let mut uses = vec![0; statement.body.len()];
     statement.uses().for_each(|value| uses[value.0 as usize] += 1);
@@ -36,6 +36,10 @@ pub fn lines(program: &Program, statement: &Statement) -> Vec<String> {
         let is_shared = uses[position] > 1 && instruction.op.operands().next().is_some();
         if matches!(instruction.op, Op::Store(..)) {
             lines.push(std::mem::take(&mut text));
+        } else if uses[position] == 0
+            && (matches!(instruction.op, Op::Load(_)) || instruction.op.operands().next().is_some())
+        {
+            lines.push(format!("unused: {text}"));
         } else if is_shared || outlives_a_store[position] || text.len() > LONGEST {
             lines.push(format!("v{names} = {text}"));
             (text, binding) = (format!("v{names}"), Binding::Atom);
@@ -179,6 +183,7 @@ fn constant(bits: u64, ty: ScalarType) -> String {
         ScalarType::F32 => f32::from_bits(bits as u32).into(),
         ScalarType::F16 => half::f16::from_bits(bits as u16).into(),
         ScalarType::BF16 => half::bf16::from_bits(bits as u16).into(),
+        ScalarType::F8(format) => format.decode(bits as u8),
         ScalarType::BOOL => return (bits != 0).to_string(),
         _ => return ((bits << (64 - ty.bits())) as i64 >> (64 - ty.bits())).to_string(),
     };

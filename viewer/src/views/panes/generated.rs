@@ -2,6 +2,7 @@
 
 use egui::Ui;
 use fusescope_analyzer::Target;
+use fusescope_codegen::Backend;
 
 use super::listing::Listing;
 use crate::code::{Band, CodePane, Content, Decorations, Language};
@@ -14,7 +15,7 @@ use crate::state::view::{OUTPUTS, Output, Selection, ViewState};
 #[derive(Default)]
 pub struct GeneratedPane {
     pub listing: Job<(Subject, Output), Listing>,
-    pane: CodePane,
+    pub pane: CodePane,
     /// What was last brought on screen.
     followed: Option<(Subject, Output, Vec<usize>)>,
 }
@@ -22,12 +23,14 @@ pub struct GeneratedPane {
 impl GeneratedPane {
     pub fn ui(&mut self, ui: &mut Ui, view: &mut ViewState, subject: &Subject) {
         let theme = Theme::of(ui);
-        widgets::toolbar(ui, "output tools", theme.panel, |ui| self.tools_ui(ui, view, subject));
-        let output = view.output;
+        let suiting = Output::suiting(&subject.analysis().options);
+        widgets::toolbar(ui, "output tools", theme.panel, |ui| self.tools_ui(ui, view, suiting));
+        let output = view.output.unwrap_or(suiting);
         self.listing.request(ui.ctx(), (subject.clone(), output), || {
             let subject = subject.clone();
-            move |_: &Watch| {
-                output.backend().map_or_else(|| Listing::mlir(&subject), |it| Listing::kernels(&subject, it))
+            move |_: &Watch| match output {
+                Output::Mlir => Listing::mlir(&subject),
+                Output::Kernels(backend) => Listing::kernels(&subject, backend),
             }
         });
         if let Status::Failed(why) = self.listing.status() {
@@ -36,6 +39,10 @@ impl GeneratedPane {
         }
         let Some(((of, shown), listing)) = self.listing.latest() else { return };
         let is_current = of == subject;
+        if *shown != Output::Mlir && of.report().plan.target != Target::Gpu {
+            let note = "These kernels follow the plan for a GPU, and not the one on screen.";
+            widgets::toolbar(ui, "other plan", theme.wash(theme.caution, 0.14), |ui| _ = widgets::one_line(ui, note));
+        }
         let selected: Vec<usize> = view.selection.nests().into_iter().map(|nest| subject.outermost(nest)).collect();
         let band = |(position, part): (usize, &super::listing::Part)| {
             let hue = view.selection.nests().into_iter().zip(&selected).rev().find(|(_, top)| part.nests.contains(top));
@@ -45,7 +52,7 @@ impl GeneratedPane {
             Band { lines: part.lines.clone(), colour, selected: hue.is_some() && is_current }
         };
         let decorations =
-            Decorations { bands: listing.parts.iter().enumerate().map(band).collect(), remarks: Vec::new() };
+            Decorations { bands: listing.parts.iter().enumerate().map(band).collect(), ..Decorations::default() };
         let wanted = Some((of.clone(), *shown, selected.clone()));
         if is_current && self.followed != wanted {
             let before = std::mem::replace(&mut self.followed, wanted);
@@ -54,7 +61,11 @@ impl GeneratedPane {
             let lines = decorations.bands.iter().rfind(|band| band.selected).map(|band| band.lines.clone());
             lines.or(top).into_iter().for_each(|lines| self.pane.reveal(lines));
         }
-        let language = if *shown == Output::Mlir { Language::Mlir } else { Language::Kernel };
+        let language = match shown {
+            Output::Mlir => Language::Mlir,
+            Output::Kernels(Backend::Triton) => Language::Python,
+            Output::Kernels(_) => Language::Kernel,
+        };
         let clicked = self.pane.ui(ui, "Generated code", Content::Fixed(&listing.text), language, &decorations);
         let part = clicked.and_then(|line| listing.parts.iter().find(|part| part.lines.contains(&line)));
         let part = part.filter(|part| is_current && !selected.iter().any(|nest| part.nests.contains(nest)));
@@ -64,20 +75,17 @@ impl GeneratedPane {
         }
     }
 
-    fn tools_ui(&mut self, ui: &mut Ui, view: &mut ViewState, subject: &Subject) {
-        view.output = widgets::choice(ui, view.output, &OUTPUTS).unwrap_or(view.output);
+    fn tools_ui(&mut self, ui: &mut Ui, view: &mut ViewState, suiting: Output) {
+        ui.spacing_mut().button_padding.x = 6.0;
+        ui.spacing_mut().item_spacing.x = 4.0;
+        view.output = widgets::choice(ui, view.output.unwrap_or(suiting), &OUTPUTS).or(view.output);
         let Some(listing) = self.listing.current() else { return };
         widgets::right_aligned(ui, |ui| {
             if ui.button("Copy").on_hover_text("Copy all of this code").clicked() {
                 ui.ctx().copy_text(listing.text.as_str().to_owned());
             }
-            let is_other_plan = view.output != Output::Mlir && subject.report().plan.target != Target::Gpu;
-            let summary = format!("{}{}", listing.summary, if is_other_plan { ", GPU plan" } else { "" });
-            let summary = widgets::one_line(ui, widgets::weak(summary).small());
-            if is_other_plan {
-                summary
-                    .on_hover_text("Kernels always follow the plan for a GPU, which may differ from the one on screen");
-            }
+            self.pane.find_button_ui(ui, "Find in the generated code");
+            widgets::one_line(ui, widgets::weak(&listing.summary).small());
         });
     }
 }

@@ -5,5 +5,5 @@ mod listing;
 mod source;
 
 pub use generated::GeneratedPane;
-pub use listing::kernel_error;
+pub use listing::{emitted, printed};
 pub use source::SourcePane;

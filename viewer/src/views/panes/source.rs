@@ -1,6 +1,6 @@
 //! The source, to read and to edit.
 
-use egui::Ui;
+use egui::{Align, Layout, Ui};
 use fusescope_analyzer::explain::Mark;
 use fusescope_analyzer::report::{Diagnostic, Severity};
 use fusescope_words as words;
@@ -9,12 +9,12 @@ use crate::code::{Band, CodePane, Content, Decorations, Language, Remark};
 use crate::paint::theme::Theme;
 use crate::paint::{format, widgets};
 use crate::state::model::Subject;
-use crate::state::view::Selection;
+use crate::state::view::{Selection, Tab};
 use crate::state::workspace::Workspace;
 
 #[derive(Default)]
 pub struct SourcePane {
-    pane: CodePane,
+    pub pane: CodePane,
     /// The function and selection that were last brought on screen.
     followed: Option<(usize, Vec<usize>)>,
 }
@@ -42,7 +42,10 @@ impl SourcePane {
         }
         if let Some(subject) = &subject {
             let selection = workspace.view.selection;
-            decorations.bands = bands(subject, selection, theme);
+            // Beside a compiler's passes, the colours of our groups would read as its own.
+            if workspace.view.tab != Tab::Passes {
+                decorations.bands = bands(subject, selection, theme);
+            }
             let remark = |mark| Remark::of_mark(mark, theme);
             decorations.remarks.extend(marks.iter().map(remark));
             self.follow(subject, selection, marks);
@@ -87,9 +90,16 @@ impl SourcePane {
 
     fn tools_ui(&mut self, ui: &mut Ui, diagnostics: &[Diagnostic]) {
         ui.label(widgets::strong("Source"));
+        widgets::right_aligned(ui, |ui| {
+            self.pane.find_button_ui(ui, "Find in the source");
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| self.problem_ui(ui, diagnostics));
+        });
+    }
+
+    fn problem_ui(&mut self, ui: &mut Ui, diagnostics: &[Diagnostic]) {
         let gravest = diagnostics.iter().filter(|it| it.severity != Severity::Note).min_by_key(|it| it.severity);
         let Some(first) = gravest else {
-            ui.label(widgets::weak("edit it, and everything follows").small());
+            widgets::one_line(ui, widgets::weak("edit it, and everything follows").small());
             return;
         };
         let (word, hue) = Theme::of(ui).severity(first.severity);
@@ -118,10 +128,11 @@ impl<'a> Remark<'a> {
 
 /// Nests that the plan fuses share a colour.
 fn bands(subject: &Subject, selection: Selection, theme: &Theme) -> Vec<Band> {
+    let members = subject.selected(selection);
     let band = |nest: &fusescope_analyzer::report::Nest| {
         let lines = nest.line as usize - 1..nest.end_line as usize;
         let fused = subject.group(nest.id).filter(|(_, nests)| nests.len() > 1).map(|(group, _)| theme.band(group));
-        let selected = theme.selected(selection, nest.id);
+        let selected = theme.selected(selection, nest.id).or(members.contains(&nest.id).then_some(theme.accent));
         Band { lines, colour: selected.or(fused).unwrap_or(theme.faint), selected: selected.is_some() }
     };
     subject.report().nests.iter().map(band).collect()

@@ -1,5 +1,7 @@
 //! Draws points, their axes and their arrows.
 
+use std::collections::HashSet;
+
 use egui::{Align2, Color32, Pos2, Rect, Stroke, Vec2, pos2, vec2};
 use fusescope_analysis::space::{Arrow, Spaces};
 
@@ -22,12 +24,12 @@ pub struct Picture<'a> {
     pub theme: &'a Theme,
 }
 
-pub fn is_backward(arrow: &Arrow, repaired: bool) -> bool {
+fn is_backward(arrow: &Arrow, repaired: bool) -> bool {
     if repaired { arrow.backward_after } else { arrow.backward }
 }
 
 /// The source's points are round and the destination's square.
-pub fn point(drawing: &mut Drawing, side: usize, at: Pos2, radius: f32, fill: Color32, stroke: Stroke) {
+fn point(drawing: &mut Drawing, side: usize, at: Pos2, radius: f32, fill: Color32, stroke: Stroke) {
     match side {
         0 => drawing.circle(at, radius, fill, stroke),
         _ => drawing.rect(Rect::from_center_size(at, Vec2::splat(1.8 * radius)), 1.6, fill, stroke),
@@ -41,16 +43,33 @@ impl Picture<'_> {
             self.row_ticks(drawing, side);
             self.column_ticks(drawing, side);
         }
-        let arrows = &self.spaces.arrows;
-        let lit: Vec<&Arrow> = arrows.iter().filter(|arrow| self.is_in_focus(arrow)).collect();
+        let [lit, beside] = self.arrows();
         self.points(drawing, &lit);
-        let beside: Vec<&Arrow> = arrows.iter().filter(|arrow| self.is_beside_focus(arrow)).collect();
-        if beside.len() <= MOST_ARROWS {
-            beside.into_iter().for_each(|arrow| self.arrow(drawing, arrow, 1.0, 0.45));
-        }
+        beside.into_iter().for_each(|arrow| self.arrow(drawing, arrow, 1.0, 0.45));
         let width = if lit.len() > 9 { 1.0 } else { 1.7 };
         lit.iter().take(MOST_ARROWS).for_each(|arrow| self.arrow(drawing, arrow, width, 1.0));
         self.witness(drawing);
+    }
+
+    /// Those of the point in focus, and the others that are drawn.
+    fn arrows(&self) -> [Vec<&Arrow>; 2] {
+        let all = || self.spaces.arrows.iter();
+        let mut beside: Vec<&Arrow> = all().filter(|arrow| self.is_beside_focus(arrow)).collect();
+        if beside.len() > MOST_ARROWS {
+            beside.clear();
+        }
+        [all().filter(|arrow| self.is_in_focus(arrow)).collect(), beside]
+    }
+
+    /// How many arrows point backward among those that are drawn, and in all. Those between the same two points lie
+    /// on top of each other, and count as one.
+    pub fn backward(&self) -> [usize; 2] {
+        let count = |arrows: &mut dyn Iterator<Item = &Arrow>| {
+            let broken = arrows.filter(|arrow| arrow.kind.is_some() && is_backward(arrow, self.repaired));
+            broken.map(|arrow| (arrow.source, arrow.destination)).collect::<HashSet<_>>().len()
+        };
+        let [lit, beside] = self.arrows();
+        [count(&mut lit.into_iter().take(MOST_ARROWS).chain(beside)), count(&mut self.spaces.arrows.iter())]
     }
 
     fn hue(&self, side: usize) -> Color32 {

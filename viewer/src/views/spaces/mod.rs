@@ -7,12 +7,13 @@ mod window;
 
 use std::sync::Arc;
 
-use egui::{Color32, Rect, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
+use egui::{Color32, Rect, Response, Role, Sense, Ui, Vec2, WidgetInfo, vec2};
 use fusescope_analysis::space::{Repaired, Spaces, Window};
 use fusescope_words as words;
 
 use super::{View, depth};
 use crate::paint::drawing::{Dash, Drawing};
+use crate::paint::legend::{self, Sample};
 use crate::paint::theme::Theme;
 use crate::paint::{format, widgets};
 use crate::state::job::{Job, Status, Watch, Work};
@@ -28,6 +29,7 @@ use placement::Placement;
 const REPAIR_SECONDS: f32 = 0.6;
 
 type Key = (Subject, Fusion, Option<[Window; 2]>);
+type Verdict = (String, Color32);
 
 #[derive(Default)]
 pub struct SpacesView {
@@ -67,16 +69,23 @@ impl Moment<'_> {
         Elements::new(&self.key.0, self.spaces, self.key.1.nests(), focus)
     }
 
-    fn draw(&self, placement: &Placement, focus: Option<((usize, usize), &Elements)>, theme: &Theme) -> Drawing {
+    /// Returns the picture, and what its arrows show in words.
+    fn draw(
+        &self,
+        placement: &Placement,
+        focus: Option<((usize, usize), &Elements)>,
+        theme: &Theme,
+    ) -> (Drawing, Verdict) {
         let mut drawing = Drawing::new(self.room, 1.0);
         let (spaces, nests, repaired) = (self.spaces, self.key.1.nests(), self.repair >= 0.5);
-        Picture { spaces, placement, nests, repaired, focus: focus.map(|it| it.0), theme }.draw(&mut drawing);
+        let picture = Picture { spaces, placement, nests, repaired, focus: focus.map(|it| it.0), theme };
+        picture.draw(&mut drawing);
         if let Some(((side, _), elements)) = focus {
             let room = self.room.shrink(8.0);
             let room = room.with_min_x(room.right() - elements::WIDTH);
             elements.draw(&mut drawing, room, [theme.source, theme.destination][side], theme);
         }
-        drawing
+        (drawing, verdict(&picture))
     }
 }
 
@@ -105,8 +114,8 @@ impl View for SpacesView {
         }
         let Some((key, spaces)) = latest else { return };
         let repaired = is_repaired(&workspace.view, subject, &spaces);
-        legend_ui(ui, &spaces, &key, repaired);
-        verdict_ui(ui, &spaces, repaired);
+        legend::ui(ui, "space legend", keys(&spaces, &key, repaired, Theme::of(ui)));
+        let (heading, _) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::hover());
         let (room, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         let ease = egui::emath::easing::cubic_in_out;
         let repair = ui.ctx().animate_bool_with_time_and_easing(
@@ -124,7 +133,13 @@ impl View for SpacesView {
             current_text_value: focus.map(|(_, elements)| elements.summary()),
             ..WidgetInfo::labeled(Role::Image, true, "Iteration spaces")
         });
-        moment.draw(&placement, focus, Theme::of(ui)).paint(&ui.painter_at(room), Default::default());
+        let (drawing, (text, hue)) = moment.draw(&placement, focus, Theme::of(ui));
+        drawing.paint(&ui.painter_at(room), Default::default());
+        let heading = heading.shrink2(vec2(12.0, 0.0)).with_min_y(heading.top() + 6.0);
+        widgets::one_line(
+            &mut ui.new_child(egui::UiBuilder::new().max_rect(heading)),
+            widgets::strong(text).color(hue),
+        );
     }
 
     fn picture(&self, workspace: &Workspace, theme: &'static Theme) -> Option<Drawing> {
@@ -132,11 +147,12 @@ impl View for SpacesView {
         let repair = f32::from(is_repaired(&workspace.view, &key.0, spaces));
         let moment = Moment { key, spaces, repair, room: Rect::from_min_size(Default::default(), vec2(1100.0, 460.0)) };
         let elements = moment.usual_focus().map(|focus| (focus, moment.elements(focus)));
-        Some(moment.draw(&moment.placement(), elements.as_ref().map(|(focus, it)| (*focus, it)), theme))
+        let (drawing, (text, _)) = moment.draw(&moment.placement(), elements.as_ref().map(|(at, it)| (*at, it)), theme);
+        Some(drawing.titled(&text, theme).with_legend(keys(spaces, key, repair > 0.5, theme), theme))
     }
 
-    fn work(&mut self) -> (&'static str, &mut dyn Work) {
-        ("Listing iterations", &mut self.spaces)
+    fn work(&mut self) -> Vec<(&'static str, &mut dyn Work)> {
+        vec![("Listing iterations", &mut self.spaces)]
     }
 }
 
@@ -192,50 +208,41 @@ fn offer_ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
     });
 }
 
-fn verdict_ui(ui: &mut Ui, spaces: &Spaces, repaired: bool) {
-    let theme = Theme::of(ui);
-    let backward = spaces.arrows.iter().filter(|arrow| draw::is_backward(arrow, repaired)).count();
+fn verdict(picture: &Picture) -> Verdict {
+    let &Picture { spaces, repaired, theme, .. } = picture;
     let how = if repaired { "After the repair" } else { "Fused as the loops stand" };
-    let (text, hue) = match backward {
-        0 if spaces.arrows.is_empty() => ("No arrow joins the points of these windows.".to_owned(), theme.weak),
-        0 if repaired && spaces.repaired == Repaired::Recomputed => {
+    match picture.backward() {
+        [_, 0] if spaces.arrows.is_empty() => ("No arrow joins the points of these windows.".to_owned(), theme.weak),
+        [_, 0] if repaired && spaces.repaired == Repaired::Recomputed => {
             (format!("✓ {how}, each point computes what it needs again, just before it runs."), theme.good)
         }
-        0 => (format!("✓ {how}, every arrow here points forward in time."), theme.good),
-        _ => (format!("✗ {how}, {} here would point backward in time.", words::counted(backward, "arrow")), theme.bad),
-    };
-    let frame = egui::Frame::new().inner_margin(egui::Margin { left: 12, right: 12, top: 6, bottom: 0 });
-    frame.show(ui, |ui| widgets::one_line(ui, widgets::strong(text).color(hue)));
+        [_, 0] => (format!("✓ {how}, every arrow here points forward in time."), theme.good),
+        [0, _] => (format!("✗ {how}, arrows of other points would point backward in time."), theme.bad),
+        [drawn, all] => {
+            let more = if all > drawn { " Other points have more." } else { "" };
+            (format!("✗ {how}, {} here would point backward in time.{more}", words::counted(drawn, "arrow")), theme.bad)
+        }
+    }
 }
 
-fn legend_ui(ui: &mut Ui, spaces: &Spaces, key: &Key, repaired: bool) {
-    let (theme, nests) = (Theme::of(ui), key.1.nests());
-    widgets::footer(ui, "space legend", |ui| {
-        for (side, hue) in [theme.source, theme.destination].into_iter().enumerate() {
-            widgets::key(ui, &format!("iteration of nest {}", nests[side]), 9.0, |drawing, rect| {
-                draw::point(drawing, side, rect.center(), 4.5, hue, Stroke::NONE);
-            });
-            if spaces.grids[side].is_split() {
-                widgets::key(ui, "part split off", 9.0, |drawing, rect| {
-                    draw::point(drawing, side, rect.center(), 4.0, Color32::TRANSPARENT, Stroke::new(1.5, hue));
-                });
-            }
-        }
-        widgets::line_key(ui, theme.good, Dash::Solid, "dependence kept");
-        widgets::line_key(ui, theme.bad, Dash::Solid, "broken");
-        if spaces.witness_points.is_some() {
-            widgets::key(ui, "witness", 14.0, |drawing, rect| {
-                let hue = if repaired { theme.good } else { theme.bad };
-                draw::point(drawing, 0, rect.center(), 6.0, Color32::TRANSPARENT, Stroke::new(1.6, hue));
-            });
-        }
-        let windows = spaces.grids.each_ref().map(|grid| grid.window);
-        let is_shared = windows.iter().all(|it| it.rows.unwrap_or(it.columns) < own_depth(key));
-        let order = match windows.iter().all(|it| it.rows.is_none()) {
-            _ if !is_shared => "These loops are not shared: all round points run first.",
-            true => "Time runs from left to right.",
-            false => "Time runs in reading order: along each row, then down.",
-        };
-        ui.label(widgets::weak(order).small());
-    });
+fn keys(spaces: &Spaces, key: &Key, repaired: bool, theme: &Theme) -> Vec<legend::Key> {
+    let (mut keys, nests) = (Vec::new(), key.1.nests());
+    let sides = [(Sample::Dot(theme.source), theme.source), (Sample::Square(theme.destination), theme.destination)];
+    for (side, (sample, hue)) in sides.into_iter().enumerate() {
+        keys.push(sample.key(format!("iteration of nest {}", nests[side])));
+        keys.extend(spaces.grids[side].is_split().then(|| Sample::Ring(hue).key("part split off")));
+    }
+    keys.push(Sample::Line(theme.good, Dash::Solid).key("dependence kept"));
+    keys.push(Sample::Line(theme.bad, Dash::Solid).key("broken"));
+    keys.extend(
+        spaces.witness_points.map(|_| Sample::Ring(if repaired { theme.good } else { theme.bad }).key("witness")),
+    );
+    let windows = spaces.grids.each_ref().map(|grid| grid.window);
+    let is_shared = windows.iter().all(|it| it.rows.unwrap_or(it.columns) < own_depth(key));
+    keys.push(Sample::Nothing.key(match windows.iter().all(|it| it.rows.is_none()) {
+        _ if !is_shared => "These loops are not shared: all round points run first.",
+        true => "Time runs from left to right.",
+        false => "Time runs in reading order: along each row, then down.",
+    }));
+    keys
 }
