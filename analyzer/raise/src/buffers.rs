@@ -227,7 +227,11 @@ impl<'a> Raiser<'a> {
         let is_shared = self.survey.facts(buffer).is_exposed && self.origins.buffers.contains_key(&buffer);
         // Operations that keep their text may hand these on, so nothing here knows when they end.
         let outlives = entry.live_out || is_shared && (home == TOP || self.is_source_memref(buffer));
-        let outlives = outlives && !self.is_scoped(buffer);
+        // A view of a pool is never freed under its own name, so only its buffer's facts tell whether it lives on.
+        let is_pooled =
+            self.origin(buffer).and_then(|it| self.tree.producer(it)).is_some_and(|op| &*op.name == "memref.view");
+        let ends_here = is_pooled && !entry.live_out && entry.alias_class.is_none();
+        let outlives = outlives && !self.is_scoped(buffer) && !ends_here;
         let shape: Vec<Index> =
             entry.shape.iter().map(|extent| if is_shared { extent.clone() } else { self.widened(extent) }).collect();
         let declared = self.origin(buffer).and_then(|value| self.tree.type_of(value).as_shaped());

@@ -47,6 +47,7 @@ struct Made<'a> {
 struct Positions {
     nodes: FxHashMap<(OpId, u32), Vec<usize>>,
     first_writes: FxHashMap<BufferId, usize>,
+    last_writes: FxHashMap<BufferId, usize>,
     last_reads: FxHashMap<BufferId, usize>,
     definitions: FxHashMap<VarId, usize>,
 }
@@ -115,7 +116,10 @@ impl Positions {
                 found.definitions.insert(define.symbol, position);
             }
             for_each_buffer(std::slice::from_ref(node), &mut |buffer, is_write| match is_write {
-                true => _ = found.first_writes.entry(buffer).or_insert(position),
+                true => {
+                    found.first_writes.entry(buffer).or_insert(position);
+                    found.last_writes.insert(buffer, position);
+                }
                 false => _ = found.last_reads.insert(buffer, position),
             });
         }
@@ -150,7 +154,8 @@ impl<'a> Chooser<'a, '_> {
         written.sort_unstable();
         written.dedup();
         let is_intact = |buffer: &BufferId| original.buffers[*buffer].shape == self.fused.buffers[*buffer].shape;
-        let is_plain = |node: &Node| !matches!(node, Node::Define(_)) && anchor_of(node).is_none();
+        let is_plain =
+            |node: &Node| (self.form == Form::Linalg || !matches!(node, Node::Define(_))) && anchor_of(node).is_none();
         let is_terminator = self.source.terminator().is_some_and(|it| it.id() == op.id());
         let is_ordinary = !is_terminator && op.id() != self.source.owner && !origins.write_backs.contains(&op.id());
         if !is_ordinary || self.frees_outer_memory(op) || !nodes.iter().all(is_plain) || !touched.iter().all(is_intact)
@@ -177,7 +182,9 @@ impl<'a> Chooser<'a, '_> {
             }
             let is_memory = origins.buffers.get(buffer).is_some_and(|value| is_memref(tree.type_of(*value)));
             let is_read_later = self.positions.last_reads.get(buffer).is_some_and(|last| *last >= range.end);
-            is_memory && !is_own || !is_read_later && !self.fused.buffers[*buffer].live_out
+            // There, only operations that keep their text go on to read it, through this one's results.
+            let is_viewed = self.form == Form::Linalg && !is_register(self.fused, *buffer);
+            is_viewed || is_memory && !is_own || !is_read_later && !self.fused.buffers[*buffer].live_out
         };
         if !written.iter().all(is_accounted_for) {
             return None;
@@ -211,17 +218,21 @@ impl<'a> Chooser<'a, '_> {
         frees
     }
 
-    /// Whether a value is a tensor that the operation only overwrites. In the linalg form, where an operation must keep
-    /// its text, that is any tensor that it does not read.
+    /// Whether a value is a tensor that the operation only overwrites.
     fn is_mere_destination(&self, op: &Operation, value: ValueId, touched: &FxHashSet<BufferId>) -> bool {
         let is_untouched = |buffer| !touched.contains(&buffer) && self.fused.buffers[buffer].is_allocated();
         let buffer = self.source.origins.values.get(&value).and_then(Meaning::buffer);
         let first_use = op.operands.iter().position(|operand| *operand == value);
         let is_output = first_use.is_some_and(|position| position + op.results.len() >= op.operands.len());
-        (self.form == Form::Linalg || is_output && matches!(op.dialect(), "linalg" | "tm_tensor" | "iree_linalg_ext"))
+        is_output && matches!(op.dialect(), "linalg" | "tm_tensor" | "iree_linalg_ext")
             && is_tensor(self.source.tree.type_of(value))
             // A splat that opaque code uses has such a buffer, which its other readers do without.
             && buffer.is_some_and(|buffer| is_untouched(buffer) && !self.fused.buffers[buffer].fixed)
+    }
+
+    /// Whether a buffer has had its last write before a position. In the linalg form that one makes all of it.
+    fn is_complete(&self, buffer: BufferId, position: usize) -> bool {
+        self.positions.last_writes.get(&buffer).is_some_and(|last| *last < position)
     }
 
     /// Whether a value's meaning holds at a position, for nodes that touch these buffers.
@@ -238,7 +249,10 @@ impl<'a> Chooser<'a, '_> {
             }
             Some(Meaning::Buffer(buffer) | Meaning::View { buffer, .. } | Meaning::Reshaped { buffer, .. }) => {
                 let kind = &self.fused.buffers[*buffer].kind;
-                touched.contains(buffer) || matches!(kind, BufferKind::Argument(_) | BufferKind::Initialized(_))
+                let is_complete = self.form == Form::Linalg && self.is_complete(*buffer, position);
+                is_complete
+                    || touched.contains(buffer)
+                    || matches!(kind, BufferKind::Argument(_) | BufferKind::Initialized(_))
             }
         }
     }

@@ -79,6 +79,35 @@ func.func @f(%x: tensor<8xf32>, %y: tensor<8x8xf32>) -> (tensor<8xf32>, tensor<8
 }
 
 #[test]
+fn a_branch_and_a_call_that_cannot_be_merged_keep_their_text_and_their_operands() {
+    let text = "\
+func.func @f(%x: tensor<4x4xf32>, %wanted: tensor<i1>) -> (tensor<16xf32>, tensor<4x4xf32>) {
+  %negated = stablehlo.negate %x : tensor<4x4xf32>
+  %squares = stablehlo.multiply %negated, %x : tensor<4x4xf32>
+  %roots = stablehlo.abs %x : tensor<4x4xf32>
+  %flat, %same = call @flat_product(%squares, %roots) : (tensor<4x4xf32>, tensor<4x4xf32>) -> (tensor<16xf32>, tensor<4x4xf32>)
+  %twice = stablehlo.add %flat, %flat : tensor<16xf32>
+  %chosen = \"stablehlo.if\"(%wanted) ({
+    stablehlo.return %same : tensor<4x4xf32>
+  }, {
+    %other = stablehlo.negate %same : tensor<4x4xf32>
+    stablehlo.return %other : tensor<4x4xf32>
+  }) : (tensor<i1>) -> tensor<4x4xf32>
+  return %twice, %chosen : tensor<16xf32>, tensor<4x4xf32>
+}
+func.func private @flat_product(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>) -> (tensor<16xf32>, tensor<4x4xf32>) {
+  %product = stablehlo.dot_general %a, %a, contracting_dims = [1] x [0] : (tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  %flat = stablehlo.reshape %product : (tensor<4x4xf32>) -> tensor<16xf32>
+  return %flat, %b : tensor<16xf32>, tensor<4x4xf32>
+}";
+    let fused = fuse(text, &linalg());
+    let output = fused.text.unwrap();
+    assert_eq!(assert_same_results("held", text, &output, &[]), 2);
+    assert!(!fused.diagnostics.iter().any(|it| it.message.contains("unfused")), "{:?}", fused.diagnostics);
+    assert_counts(&output, &[("linalg.generic", 1), ("call @flat_product", 1), ("stablehlo.if", 1), ("memref", 0)]);
+}
+
+#[test]
 fn a_function_on_memrefs_becomes_loops_with_a_note() {
     let text = case("kept/memory_space");
     let (output, said) = fused(&text, &linalg());

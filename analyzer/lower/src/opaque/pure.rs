@@ -38,7 +38,8 @@ impl Lowering<'_> {
         }
         if !is_named(op, &self.reading.assume_pure) {
             // An operation without a use is there for its effect.
-            let would_help = is_used && op.regions.is_empty() && (is_scalar || !is_bounded(self.tree, op));
+            let gives_data = is_used && op.results.iter().all(|result| self.element(*result).is_ok());
+            let would_help = gives_data && op.regions.is_empty() && (is_scalar || !is_bounded(self.tree, op));
             return Err(match refusal {
                 Refusal::Unmodelled(reason) if would_help && [UNKNOWN, BODILESS].contains(&&*reason) => {
                     unmodelled(format!("{reason}; if it touches no memory, pass `--assume-pure {}`", pure_name(op)))

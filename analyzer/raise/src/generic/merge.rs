@@ -10,6 +10,7 @@ use fusescope_ir::{
     BinaryOp, BufferId, Condition, Index, Loop, LoopOrigin, NestId, Node, Op, Program, UnaryOp, VarId, accesses,
     contraction, for_each_buffer, for_each_statement, outer_buffers, substitute,
 };
+use fusescope_lower::Meaning;
 use fusescope_lower::document::Function;
 use fusescope_mlir::Tree;
 use fusescope_mlir::diagnostic::{Diagnostic, Severity};
@@ -21,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operand::Operand;
 use super::shape::{Generic, element_of, is_unit, perfect_loops};
+use crate::survey::is_register;
 
 /// The most copies of a producer in one part, where they compute elements again.
 const MOST_COPIES: usize = 4;
@@ -206,7 +208,6 @@ impl<'a> Merger<'a> {
     }
 
     fn find_parts(&mut self, tree: &Tree, function: &Function) {
-        let owners = &function.origins.top_level;
         for (position, node) in self.original.body.iter().enumerate() {
             let Node::Loop(outer) = node else { continue };
             let (op, groups) = (&tree[outer.at.op], self.groups_at(position));
@@ -223,10 +224,34 @@ impl<'a> Merger<'a> {
                 None => _ = self.fixed.insert(position, Obstacle::NotGeneric),
             }
         }
-        // An operation keeps its text only whole, so one nest that must do so holds the others.
-        let held: FxHashSet<_> = self.fixed.keys().map(|position| owners[*position]).collect();
-        for (position, _) in self.parts.extract_if(.., |position, _| held.contains(&owners[*position])) {
-            self.fixed.insert(position, Obstacle::NotGeneric);
+        self.hold_operations(tree, function);
+    }
+
+    /// An operation keeps its text only whole, so one nest that must do so holds the others. What such an operation
+    /// gives only as a view is then out of reach of new ones, and so holds its readers too.
+    fn hold_operations(&mut self, tree: &Tree, function: &Function) {
+        let (body, origins, mut hidden) = (&self.original.body, &function.origins, BTreeSet::new());
+        let mut start = 0;
+        for owners in origins.top_level.chunk_by(|a, b| a == b) {
+            let range = start..start + owners.len();
+            start = range.end;
+            let results = &tree[owners[0]].results;
+            let (mut viewed, nodes) = (BTreeSet::new(), &body[range.clone()]);
+            for_each_buffer(nodes, &mut |buffer, is_write| {
+                let is_result = results.iter().any(|it| origins.values.get(it) == Some(&Meaning::Buffer(buffer)));
+                let is_used_later = self.users[&buffer].last().is_some_and(|last| *last >= range.end);
+                viewed.extend(
+                    (is_write && is_used_later && !is_result && !is_register(self.original, buffer)).then_some(buffer),
+                );
+            });
+            let is_held = range.clone().any(|at| self.fixed.contains_key(&at) || matches!(body[at], Node::If(_)))
+                || !outer_buffers(nodes).is_disjoint(&hidden);
+            if is_held {
+                self.fixed.extend(self.parts.extract_if(range, |_, _| true).map(|(at, _)| (at, Obstacle::NotGeneric)));
+                hidden.append(&mut viewed);
+            } else if !viewed.is_empty() {
+                self.parts.range_mut(range).for_each(|(_, part)| part.is_changed = true);
+            }
         }
     }
 

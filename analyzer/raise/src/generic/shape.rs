@@ -38,7 +38,11 @@ impl<'a> Generic<'a> {
     /// `None` unless the loops are a box, and each buffer that they write is touched at one element an iteration.
     pub fn new(program: &Program, loops: Vec<&'a Loop>, body: &'a [Node]) -> Option<Self> {
         let is_side = |it: &&Loop| {
-            it.step == 1 && it.lower == Index::default() && !loops.iter().any(|other| it.upper.uses(other.var))
+            let is_empty = it.upper.as_constant().is_some_and(|end| end <= 0);
+            it.step == 1
+                && it.lower == Index::default()
+                && !is_empty
+                && !loops.iter().any(|other| it.upper.uses(other.var))
         };
         let is_plain = |node: &Node| match node {
             Node::Allocate(buffer) => {
