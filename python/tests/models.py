@@ -19,7 +19,7 @@ class Block(nn.Module):  # type: ignore[misc]
     def forward(self, x: Any) -> Any:
         query, key, value = self.project(self.norms[0](x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         scores = query @ key.mT / math.sqrt(query.shape[-1])
-        seen = torch.ones(scores.shape[-2:], dtype=torch.bool).tril()
+        seen = torch.ones(scores.shape[-2:], dtype=torch.bool, device=x.device).tril()
         mixed = functional.softmax(scores.masked_fill(~seen, -math.inf), -1) @ value
         x = x + self.mix(mixed.transpose(1, 2).flatten(2))
         return x + self.mlp(self.norms[1](x))
@@ -55,5 +55,7 @@ def stock(name: str) -> tuple[Any, dict[str, Any]]:
                 "encoder_layers": 1,
                 "decoder_layers": 1,
             }
-            config = hub.WhisperConfig(d_model=32, num_mel_bins=8, max_source_positions=16, **heads, **words)
+            config = hub.WhisperConfig(
+                d_model=32, num_mel_bins=8, max_source_positions=16, decoder_start_token_id=0, **heads, **words
+            )
             return hub.WhisperModel(config).encoder.eval(), {"input_features": torch.randn(1, 8, 32)}

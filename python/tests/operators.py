@@ -11,7 +11,8 @@ import fusescope
 from .harness import compiled
 
 NAMES = """
-    abs add addcdiv addcmul addmm all amax amin any argmax argmin argsort atan2 baddbmm bmm cat ceil clamp clone cos cumprod
+    abs add addcdiv addcmul addmm all amax amin any argmax argmin argsort atan2 baddbmm bmm
+    cat ceil clamp clone cos cumprod
     cumsum div.no_rounding_mode dot eq erf exp expm1 flip floor gather ge gt index_add index_select isnan le lerp
     linalg.vector_norm log log1p log_softmax logical_and logical_not logsumexp lt masked_fill matmul
     max.reduction_with_dim maximum mean minimum mm mul mv ne neg pow prod reciprocal remainder repeat roll round rsqrt

@@ -104,7 +104,8 @@ class Memory(Case):
             y[1:].add_(x[:-1] + 1)
             return x + y
 
-        for parts in (lambda it: (it[:6], it[6:]), lambda it: (it[:6], it[3:9]), lambda it: (it, it)):
+        ways: list[Any] = [lambda it: (it[:6], it[6:]), lambda it: (it[:6], it[3:9]), lambda it: (it, it)]
+        for parts in ways:
             torch._dynamo.reset()
             ours, theirs = (torch.arange(12.0) for _ in range(2))
             self.assert_same((compiled(function)(*parts(ours)), ours), (function(*parts(theirs)), theirs))
@@ -152,6 +153,9 @@ class DynamicShapes(Case):
         with torch.no_grad():
             self.check_sizes(Block(32, 2), lambda *sizes: [randn(*sizes, 32)], (3, 17), (2, 5), (4, 70))
 
+    def test_integers_of_any_size_and_sign(self) -> None:
+        self.check_sizes(lambda x, n: (x + n, x < n), lambda n: (torch.arange(40), n), (5,), (1 << 60,), (-7,))
+
     def test_sizes_in_subscripts_and_values(self) -> None:
         def function(x: Any, y: Any) -> Any:
             joined = torch.cat([x, y[1:]]).flip(0)
@@ -195,7 +199,7 @@ class Training(Case):
     def test_a_graph_can_be_retained(self) -> None:
         x = randn(8, requires_grad=True)
         y = compiled(lambda x: (x.sin() @ x.outer(x)).tanh().sum())(x)
-        self.assert_same(*(torch.autograd.grad(y, x, retain_graph=True) for _ in range(2)), tolerance=0)
+        self.assert_same(torch.autograd.grad(y, x, retain_graph=True), torch.autograd.grad(y, x), tolerance=0)
 
 
 class Processes(Case):
@@ -262,7 +266,8 @@ class Processes(Case):
 
             fast = compiled(function, dynamic=None, target="triton")
             for count in (5, 9):
-                inputs = torch.randn(count, 3, 32), torch.randn(16, 32), torch.tensor([1, -2]), torch.arange(200, 204).byte()
+                integers = torch.tensor([1, -2]), torch.arange(200, 204).byte()
+                inputs = torch.randn(count, 3, 32), torch.randn(16, 32), *integers
                 torch.testing.assert_close(fast(*inputs), function(*inputs), rtol=1e-4, atol=1e-5)
                 print(last()["kernels"] > 0, left_to_pytorch())
         """

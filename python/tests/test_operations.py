@@ -7,7 +7,8 @@ import torch
 from torch import randn, tensor
 from torch.nn import functional
 
-from .harness import Case, compiled, last, left_to_pytorch
+from .harness import Case, compiled, last
+from .operators import judge
 
 EDGES = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 1.5, 2.5, -2.5, 7.0, 1e-20, 90.0, -90.0, 1e30, inf, -inf, nan]
 UNARY = """abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 floor isinf isnan log log10 log1p
@@ -62,6 +63,10 @@ class Reductions(Case):
             return x.sum(), x.sum(1, keepdim=True), x.prod(0), x.amax(-1), x.min(), *moments, *others
 
         self.check(function, randn(3, 5, 7))
+
+    def test_long_sums_are_as_accurate_as_pytorchs(self) -> None:
+        x = torch.rand(1 << 22) + 100
+        self.check(lambda x: (x.sum(), x.view(-1, 4).mean(0), x.view(-1, 2).var(0)), x, tolerance=2e-6)
 
     def test_the_first_extreme_wins_and_a_nan_wins_over_all(self) -> None:
         x = tensor([[1, 3, 3, 0], [2, nan, 5, nan], [-inf, -inf, -inf, -inf]])
@@ -123,8 +128,7 @@ class Movement(Case):
             moved = x.flip(0, 1), x.repeat(2, 1, 2), x.tril(1), x.triu(-1), x.roll(2, 1)
             return y, *joined, *moved, functional.pad(x, (2, -1, 0, 1), value=3), x + torch.arange(1, 11, 2)
 
-        self.assert_same(compiled(function)(x := randn(4, 5)), function(x))
-        self.assertEqual(left_to_pytorch(), {"aten.new_empty.default": "no kernel is written for it"})
+        self.check(function, randn(4, 5))
 
     def test_indices_that_are_data(self) -> None:
         def function(x: Any, rows: Any, labels: Any) -> Any:
@@ -141,3 +145,19 @@ class Movement(Case):
                 function(tensor([0, wrong]), table)
         self.assert_same(function(tensor([4, 0]), table), table[[4, 0]] + 1)
         self.assertIn("aten.embedding.default", last()["operations"])
+
+
+class Samples(Case):
+    def test_a_few_of_pytorchs_own(self) -> None:
+        """`scripts/bench backend-operators` runs them all."""
+        for name, dtype in {
+            "add": torch.int32,
+            "gather": torch.float32,
+            "max.reduction_with_dim": torch.bool,
+            "nn.functional.layer_norm": torch.bfloat16,
+            "var": torch.float64,
+        }.items():
+            with self.subTest(name):
+                verdict = judge(name, 4, dtype)
+                self.assertEqual((verdict["wrong"], verdict["left"]), ([], []))
+                self.assertGreater(verdict["kernels"], 0)

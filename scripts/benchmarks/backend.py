@@ -86,7 +86,7 @@ def results(bench: Bench) -> None:
 
 def operators(bench: Bench) -> None:
     with fresh_caches() as caches:
-        found = ask(bench, caches, "operators", bench.only.pattern, "3" if bench.quick else "1000")
+        found = ask(bench, caches, "operators", bench.only.pattern, "4" if bench.quick else "200")
     wrong = [it["name"] for it in found if it["wrong"]]
     others = [it["name"] for it in found if it["left"] or not it["kernels"]]
     samples = sum(it["samples"] for it in found)

@@ -17,7 +17,7 @@ from .._extras import require
 from .decompositions import decompositions
 from .lowering.function import Array, View, unsplit
 from .lowering.indices import Unsupported
-from .lowering.nodes import Lowering, Node, is_part, name, tensors, traced
+from .lowering.nodes import Lowering, Node, gives_elements, is_empty, is_part, name, traced
 from .partition import Graph
 
 FRAME = re.compile(r'^\s*File "(.*)", line (\d+)', re.MULTILINE)
@@ -74,7 +74,8 @@ class Writer:
         for tensor in value if isinstance(value, list | tuple) else [value]:
             views.append(None)
             with contextlib.suppress(Unsupported):
-                if isinstance(tensor, torch.Tensor) and (layout := self.lowering.layout(tensor)):
+                if isinstance(tensor, torch.Tensor) and not is_empty(tensor):
+                    layout = self.lowering.layout(tensor)
                     order = [it for it in layout.order if layout.shape[it] != 1]
                     made.append(function.add([layout.shape[it] for it in order], layout.dtype))
                     made[-1].needs, made[-1].lines = [call], [""]
@@ -93,7 +94,7 @@ class Writer:
                 self.arrays([node])
             elif graph.is_ours(node) or (is_part(node) and isinstance(lowering.values.get(node.args[0]), list)):
                 lowering.lower(node)
-            elif node in graph.reasons and tensors(node):
+            elif node in graph.reasons and gives_elements(node):
                 self.write_opaque(node)
         results = [it for it in tree_leaves(graph.nodes[-1].args[0]) if isinstance(it, torch.fx.Node)]
         return lowering.function.print(function_name, self.arrays(results), self.opaque, location).text
@@ -133,7 +134,7 @@ def through_dynamo(model: Any, arguments: tuple[Any, ...], options: dict[str, An
 
     # Dynamo keeps what it has compiled with a function's code, and limits how much.
     entry = types.FunctionType(call.__code__.replace(), call.__globals__)
-    model = getattr(model, "_orig_mod", model)
+    model = model.module() if isinstance(model, torch.export.ExportedProgram) else getattr(model, "_orig_mod", model)
     with undone(model):
         copies = tree_map_only(torch.Tensor, torch.clone, (arguments, options))
         torch.compile(entry, backend=backend, dynamic=False, isolate_recompiles=True, recompile_limit=MOST_GRAPHS)(

@@ -11,7 +11,7 @@ from .._compilation import Compilation, add_reason
 from .._files import Entry
 from . import library
 from .host import Host, argument_shapes
-from .lowering.nodes import Node, is_part, name, tensors
+from .lowering.nodes import Node, gives_elements, is_part, name, tensors
 from .options import BackendOptions
 from .partition import Graph, Lowered, Region
 from .program import Kernels, Program, load_kernels
@@ -35,8 +35,8 @@ class Compiler:
         while not all([self.compile(it) for it in self.graph.steps() if isinstance(it, Region) and it.results]):
             pass
         host, regions, compilation = Host(self.graph), list[Kernels](), _compilation.empty()
-        *steps, output = self.graph.steps()
-        for step in steps:
+        output = self.graph.nodes[-1]
+        for step in self.graph.steps()[:-1]:
             if not isinstance(step, Region):
                 host.main.call(step)
             elif step.results:
@@ -45,9 +45,7 @@ class Compiler:
                 regions.append(kernels)
                 compilation["kernels"] += sum("variant_of" not in it for it in kernels["code"]["manifest"]["kernels"])
         self.tally(compilation)
-        return Program(
-            source=host.source(output.args[0], output), regions=regions, compilation=compilation
-        ), host.objects
+        return Program(source=host.source(output), regions=regions, compilation=compilation), host.objects
 
     def choose(self) -> None:
         """Gives PyTorch what kernels could compute, but should not."""
@@ -108,7 +106,7 @@ class Compiler:
 
     def tally(self, compilation: Compilation) -> None:
         compilation["cached"] = self.is_cached
-        for node in (it for it in self.graph.nodes if tensors(it) and not is_part(it)):
+        for node in (it for it in self.graph.nodes if gives_elements(it) and not is_part(it)):
             if self.graph.is_ours(node):
                 compilation["operations"][name(node)] = compilation["operations"].get(name(node), 0) + 1
             elif node in self.graph.reasons:

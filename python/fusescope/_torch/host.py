@@ -1,7 +1,7 @@
 """Writes the Python that runs a graph: PyTorch's operations, and the launches between them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -89,8 +89,8 @@ class Block:
 
     def finish(self, header: str) -> list[str]:
         dropped: dict[int, list[str]] = {}
-        for name, line in self.last_uses.items():
-            dropped.setdefault(line, []).append(name)
+        for name, number in self.last_uses.items():
+            dropped.setdefault(number, []).append(name)
         lines = [header]
         for number, line in enumerate(self.lines):
             lines += [f"    {part}" for part in line.split("\n")]
@@ -128,11 +128,10 @@ class Host:
         if node not in self.constants:
             value = traced(node)
             is_plain = type(value) is torch.Tensor and value.layout == torch.strided and not value.is_meta
-            if is_plain and 0 < value.numel() <= MOST_ELEMENTS and value.is_contiguous() and not value.is_quantized:
+            if is_plain and value.numel() <= MOST_ELEMENTS and value.is_contiguous() and not value.is_complex():
                 elements, device = (self.main.text(it) for it in (value.tolist(), value.device))
-                self.definitions.append(
-                    f"{self.name(node)} = torch.tensor({elements}, dtype={value.dtype}, device={device})"
-                )
+                made = f"torch.tensor({elements}, dtype={value.dtype}, device={device}).view({tuple(value.shape)})"
+                self.definitions.append(f"{self.name(node)} = {made}")
                 self.constants[node] = self.name(node)
             else:
                 self.constants[node] = self.held(value)
@@ -177,7 +176,7 @@ class Host:
         ]
         main.add("\n".join([*lines, "if failed:", f"    {results} = region{number}({parameters})"]), *region.results)
 
-    def source(self, results: Sequence[Any], output: Node) -> str:
+    def source(self, output: Node) -> str:
         self.main.prepare(output.all_input_nodes)
-        self.main.add(f"return {self.main.text(results)}")
+        self.main.add(f"return {self.main.text(output.args[0])}")
         return "\n".join([*self.definitions, *self.main.finish("def run(inputs):"), ""])

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
+from .lowering.function import Printed
 from .lowering.indices import size
 from .lowering.layout import hint
-from .lowering.function import Printed
 from .lowering.nodes import Lowering, Node, is_inlined, is_part, symbol_values, tensors, traced, why_unsupported
 
 
@@ -114,9 +114,10 @@ class Graph:
 
     def lower(self, region: Region) -> Lowered:
         lowering = Lowering(self.hints, self.inlined)
+        function = lowering.function
+        function.widens_long_sums = region.device.type == "cpu"
         for node in region.nodes:
             lowering.lower(node)
-        function = lowering.function
         checks = [function.stored(it, []) for it in function.checks]
         printed = function.print("region", [*lowering.results(region.results), *checks])
         return Lowered(printed, len(checks), {name: hint(it, self.hints) for it, name in function.sizes.items()})

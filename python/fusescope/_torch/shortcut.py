@@ -1,5 +1,6 @@
 """The graphs that need none of AOTAutograd's work at run time. They are called directly, and cached whole."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,7 +27,9 @@ def is_fixed(node: Any) -> bool:
     if node.op == "call_function":
         if isinstance(node.target, torch._ops.OperatorBase | torch._ops.OpOverloadPacket):
             return str(node.target).startswith("aten.")
-        return str(getattr(node.target, "__module__", None)).split(".")[0] in PACKAGES
+        module = str(getattr(node.target, "__module__", None))
+        is_named = getattr(sys.modules.get(module), getattr(node.target, "__name__", ""), None) is node.target
+        return is_named and module.split(".")[0] in PACKAGES and not module.startswith("torch._dynamo")
     return node.op in ("placeholder", "call_method", "output")
 
 

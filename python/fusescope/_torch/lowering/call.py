@@ -4,14 +4,18 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
+import torch
+
 from .function import Function, Nest, Point, Reduction, View, unsplit
-from .indices import Size, Split, Unsupported, common_split, regroup, resplit, same
+from .indices import Size, Split, Unsupported, common_split, product, regroup, resplit, same
 from .layout import Layout, hint
 from .scalars import Dtype, Scalar, limits
 
 # It takes a `Call`, then the operation's arguments with views for tensors, and gives a view for each result.
 Rule: TypeAlias = Callable[..., Any]
 AnyRule = TypeVar("AnyRule", bound=Rule)
+
+MOST_TERMS_IN_A_ROW = 4096
 
 # By an ATen name, with or without its overload.
 RULES: dict[str, Rule] = {}
@@ -92,6 +96,16 @@ class Call:
 
         kept = [() if at in over else split for at, split in enumerate(splits)]
         return self.compute(kept, term, reduction(kind, dtype, [splits[at] for at in reduced]))
+
+    def accurate_sum(self, dtype: Dtype, over: Collection[int], element: Callable[..., Scalar], *operands: Any) -> View:
+        """PyTorch adds in a cascade. A thread that adds millions of `f32` in a row would be off by whole percents."""
+        splits = self.together(operands)[0]
+        terms = product(extent for at in over for extent in splits[at])
+        is_short = isinstance(terms, int) and terms <= MOST_TERMS_IN_A_ROW
+        if is_short or dtype != torch.float32 or not self.function.widens_long_sums:
+            return self.reduce("sum", dtype, over, element, *operands)
+        total = self.reduce("sum", torch.float64, over, lambda *values: element(*values).to(dtype), *operands)
+        return self.map(lambda it: it.to(dtype), total)
 
     def converted(self, view: View, position: int = 0) -> View:
         dtype = self.dtypes[position]

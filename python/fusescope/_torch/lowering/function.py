@@ -122,6 +122,8 @@ class Function:
         self.preamble: list[str] = []
         # Booleans of rank 0. If one is false, PyTorch would have raised an error.
         self.checks: list[View] = []
+        # For a processor, whose threads take long shares of a sum, and on which `f64` is cheap.
+        self.widens_long_sums = False
         self.origin: Any = None
         self.stem = "t"
 
@@ -210,7 +212,7 @@ class Function:
             f"{array.name} = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}"
             f"{inputs if operands else ''} outs({start} : {array.type}) {{",
             f"^bb0({', '.join(elements)}):",
-            *(f"  {line}" for line in nest.lines),
+            *(f"  {line}" for line in (*nest.counters, *nest.lines)),
             f"  linalg.yield {value.name} : {TYPES[value.dtype]}",
             f"}} -> {array.type}",
         ]
@@ -246,7 +248,7 @@ class Function:
         arguments = [it for it in self.arrays if it in needed and not it.lines]
         parameters = [f"{it.name}: {it.type}" for it in arguments] + [f"{it}: index" for it in self.sizes.values()]
         types = ", ".join(it.type for it in results)
-        lines, origins = [f"func.func @{name}({', '.join(parameters)}) -> ({types}) {{"], {}
+        lines, origins = [f"func.func @{name}({', '.join(parameters)}) -> ({types}) {{"], dict[int, Any]()
         lines += [f"  {line}" for line in self.preamble]
         for array in (it for it in self.arrays if it in needed and it.lines):
             location = locate(array.origin) if locate else ""

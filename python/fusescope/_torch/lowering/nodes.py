@@ -16,6 +16,8 @@ from .indices import Unsupported, size
 from .layout import Hints, Layout
 
 Node: TypeAlias = Any
+# What says nothing in the name of a value.
+FILLER = re.compile(r"^_*(native_|scaled_dot_product_flash_)?|_(for_cpu|legit.*|with_indices)$")
 
 
 def traced(node: Node) -> Any:
@@ -28,6 +30,14 @@ def traced(node: Node) -> Any:
 def tensors(node: Node) -> list[Any]:
     value = traced(node)
     return [it for it in (value if isinstance(value, list | tuple) else [value]) if isinstance(it, torch.Tensor)]
+
+
+def is_empty(tensor: Any) -> bool:
+    return not tensor.is_nested and any(size(extent) == 0 for extent in tensor.shape)
+
+
+def gives_elements(node: Node) -> bool:
+    return not all(map(is_empty, tensors(node)))
 
 
 def name(node: Node) -> str:
@@ -98,14 +108,10 @@ class Lowering:
     def layout(self, tensor: Any) -> Layout:
         return Layout.of(tensor, self.function.hints)
 
-    def is_empty(self, tensor: Any) -> bool:
-        return any(size(extent) == 0 for extent in tensor.shape)
-
     def stem(self, node: Node) -> str:
         """A name in MLIR that starts with a digit has only digits."""
-        return (
-            re.sub(r"[^A-Za-z0-9_]|^(?=\d)", "_", node.meta.get("stem") or short_name(node)) if self.is_named else "t"
-        )
+        own = node.meta.get("stem") or FILLER.sub("", short_name(node))
+        return re.sub(r"[^A-Za-z0-9_]|^(?=\d)", "_", own) if self.is_named else "t"
 
     def value(self, node: Node) -> Any:
         if node not in self.values:
@@ -118,7 +124,7 @@ class Lowering:
     def given(self, node: Node) -> Any:
         value = traced(node)
         if isinstance(value, torch.Tensor):
-            return None if self.is_empty(value) else self.function.argument(self.layout(value), node, self.stem(node))
+            return None if is_empty(value) else self.function.argument(self.layout(value), node, self.stem(node))
         if isinstance(value, torch.SymFloat):
             return self.function.argument(Layout((), (), torch.float64, ()), node, self.stem(node))
         if isinstance(value, torch.SymInt | int | float):
@@ -136,9 +142,10 @@ class Lowering:
     def applied(self, node: Node) -> Any:
         lower, results = rule_for(node), tensors(node)
         if lower is None or not results:
-            raise Unsupported("no kernel is written for it")
+            is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+            raise Unsupported("it may draw random numbers" if is_random else "no kernel is written for it")
         operands = [it for source in node.all_input_nodes for it in tensors(source)]
-        if any(map(self.is_empty, results[:1] if short_name(node) == "cat" else results[:1] + operands)):
+        if any(map(is_empty, results[:1] if short_name(node) == "cat" else results[:1] + operands)):
             raise Unsupported("a tensor is empty")
         arguments, options = map_arg((node.args, node.kwargs), self.value)
         self.function.origin, self.function.stem = node, self.stem(node)
@@ -147,7 +154,7 @@ class Lowering:
         views = [lowered] if isinstance(lowered, View) else lowered
         for position in [0] if isinstance(lowered, View) else [user.args[1] for user in node.users]:
             view, layout = views[position], self.layout(results[position])
-            if not view or self.is_empty(results[position]):
+            if not view or is_empty(results[position]):
                 raise Unsupported("a tensor is empty")
             if (view.dtype, list(map(call.hint, view.shape))) != (layout.dtype, list(map(call.hint, layout.shape))):
                 raise Unsupported("its result has an unusual type or shape")
@@ -170,9 +177,11 @@ def why_unsupported(node: Node, hints: Hints) -> str | None:
     trial = Lowering(hints)
     try:
         trial.lower(node)
-        if not is_inlined(node) or not node.all_input_nodes:
-            trial.values.update({user: trial.values[node][user.args[1]] for user in node.users if is_part(user)})
-            trial.results(filter(is_part, node.users) if isinstance(traced(node), list | tuple) else [node])
+        parts = list(filter(is_part, node.users)) if isinstance(traced(node), list | tuple) else []
+        for part in parts:
+            trial.lower(part)
+        # That reads each element, which is when a view's rule does its work.
+        trial.results(parts if isinstance(traced(node), list | tuple) else [node])
     except Unsupported as reason:
         return str(reason)
     except Exception as fault:

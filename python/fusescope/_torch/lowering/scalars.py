@@ -196,6 +196,8 @@ class Body:
 
     def __init__(self, name_of: Callable[[Size], str]) -> None:
         self.name_of = name_of
+        # These lines come first, since no branch may hold them.
+        self.counters: dict[str, None] = {}
         self.lines: list[str] = []
         self.known: dict[str, str] = {}
         self.count = 0
@@ -220,7 +222,8 @@ class Body:
 
     def index(self, index: Index) -> Scalar:
         if loop := index.as_loop():
-            return self.emit(f"linalg.index {loop.number} : index", INDEX)
+            self.counters[f"%i{loop.number} = linalg.index {loop.number} : index"] = None
+            return Scalar(self, f"%i{loop.number}", INDEX)
         if not index.terms:
             return self.constant(index.offset, INDEX)
         operands: list[str] = []

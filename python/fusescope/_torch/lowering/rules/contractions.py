@@ -31,7 +31,7 @@ def matrix_product(call: Call, left: View, right: View) -> View:
 
 def vector_product(call: Call, left: View, right: View) -> View:
     wide = widened(left.dtype)
-    total = call.reduce("sum", wide, dimensions(left, -1), lambda x, y: x.to(wide) * y.to(wide), left, right)
+    total = call.accurate_sum(wide, dimensions(left, -1), lambda x, y: x.to(wide) * y.to(wide), left, right)
     return reshaped(total, left.shape[:-1])
 
 

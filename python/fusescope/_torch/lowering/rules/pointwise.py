@@ -95,8 +95,8 @@ for name in ("ceil", "floor", "trunc"):
     define(name, rounding(name))
 for name in ("eq", "ne", "lt", "le", "gt", "ge"):
     define(name, functools.partial(lambda predicate, x, y: x.compare(predicate, y), name), promoted)
-for name, operation in {"and": operator.and_, "or": operator.or_, "xor": operator.xor, "not": operator.invert}.items():
-    define(f"bitwise_{name}", operation)
+for name, method in {"and": "__and__", "or": "__or__", "xor": "__xor__", "not": "__invert__"}.items():
+    define(f"bitwise_{name}", operation := getattr(Scalar, method))
     define(f"logical_{name}", operation, lambda *_: torch.bool)
 
 define("round.default", rounding("roundeven"))
@@ -168,6 +168,10 @@ POWERS: dict[float, Callable[[Scalar], Scalar]] = {
     -1: lambda x: 1 / x,
     -2: lambda x: 1 / (x * x),
 }
+
+
+def raised(x: Scalar, exponent: float) -> Scalar:
+    return POWERS[exponent](x) if exponent in POWERS else x.math("powf", exponent)
 
 
 @rule("pow")

@@ -1,5 +1,6 @@
 """Sums, extremes and their positions, moments, and short running sums."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ from ..call import Call, Rule, dimension, dimensions, reduction, replaced, resha
 from ..function import Nest, Point, View
 from ..indices import Digit, Size, Unsupported, linear, product
 from ..scalars import Dtype, Scalar, limits, widened
+from .pointwise import raised
 
 Dims: TypeAlias = int | Sequence[int] | None
 # A running sum of n elements takes n² steps here, which pays only where it spares a trip to PyTorch.
@@ -27,10 +29,10 @@ def count(view: View, over: Sequence[int]) -> Size:
 def define(names: str, kind: str, working: Dtype = None) -> Rule:
     @rule(names)
     def lower(call: Call, view: View, dim: Dims = None, keepdim: bool = False, dtype: Dtype = None) -> View:
-        if dim == [] and working:
-            raise Unsupported("it reduces no dimension")
-        own = working or call.result.dtype
-        return shaped(call, call.reduce(kind, widened(own), dimensions(view, dim), lambda x: x.to(own), view))
+        # To `any` and `all` alone, an empty list means no dimension.
+        own, over = working or call.result.dtype, [] if dim == [] and working else dimensions(view, dim)
+        reduce = call.accurate_sum if kind == "sum" else functools.partial(call.reduce, kind)
+        return shaped(call, reduce(widened(own), over, lambda x: x.to(own), view))
 
     return lower
 
@@ -44,14 +46,14 @@ define("all", "min", torch.bool)
 
 
 def average(call: Call, view: View, over: Sequence[int], dtype: Dtype) -> View:
-    return call.map(lambda total: total / count(view, over), call.reduce("sum", dtype, over, lambda x: x, view))
+    return call.map(lambda total: total / count(view, over), call.accurate_sum(dtype, over, lambda x: x, view))
 
 
 def moments(call: Call, view: View, over: Sequence[int], finish: Callable[[Scalar], Scalar]) -> tuple[View, View]:
     """The mean, and what `finish` makes of the sum of the squared distances from it."""
     dtype = widened(view.dtype)
     mean = average(call, view, over, dtype)
-    squares = call.reduce("sum", dtype, over, lambda x, mean: (x.to(dtype) - mean) * (x.to(dtype) - mean), view, mean)
+    squares = call.accurate_sum(dtype, over, lambda x, mean: (x.to(dtype) - mean) * (x.to(dtype) - mean), view, mean)
     return mean, call.map(finish, squares)
 
 
@@ -82,13 +84,12 @@ define_spread("std", takes_root=True)
 @rule("linalg_vector_norm")
 def norm(call: Call, view: View, ord: float = 2, dim: Dims = None, keepdim: bool = False, dtype: Dtype = None) -> View:
     wide, over = widened(call.result.dtype), dimensions(view, dim)
-    if ord in (1, math.inf, -math.inf) or (count(view, over) == 1 and ord != 0):
-        kind = "sum" if ord == 1 else "max" if ord > 0 else "min"
-        return shaped(call, call.reduce(kind, wide, over, lambda x: abs(x.to(wide)), view))
-    if ord != 2:
-        raise Unsupported(f"no kernel has the norm of order {ord}")
-    squares = call.reduce("sum", wide, over, lambda x: x.to(wide) * x.to(wide), view)
-    return shaped(call, call.map(lambda it: it.math("sqrt"), squares))
+    if ord == 0:
+        return shaped(call, call.accurate_sum(wide, over, lambda x: x.compare("ne", 0), view))
+    if math.isinf(ord) or count(view, over) == 1:
+        return shaped(call, call.reduce("max" if ord > 0 else "min", wide, over, lambda x: abs(x.to(wide)), view))
+    total = call.accurate_sum(wide, over, lambda x: raised(abs(x.to(wide)), ord), view)
+    return shaped(call, call.map(lambda it: raised(it, 1 / ord), total))
 
 
 @rule("logsumexp")
@@ -96,7 +97,7 @@ def logsumexp(call: Call, view: View, dim: Dims, keepdim: bool = False) -> View:
     wide, over = widened(call.result.dtype), dimensions(view, dim)
     most = call.reduce("max", wide, over, lambda x: x, view)
     shift = call.map(lambda it: abs(it).equals(math.inf).select(0, it), most)
-    total = call.reduce("sum", wide, over, lambda x, shift: (x.to(wide) - shift).math("exp"), view, shift)
+    total = call.accurate_sum(wide, over, lambda x, shift: (x.to(wide) - shift).math("exp"), view, shift)
     return shaped(call, call.map(lambda total, shift: total.math("log") + shift, total, shift))
 
 
