@@ -4,7 +4,7 @@ use fusescope_mlir::{Block, Container, Operation, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::operands::Item;
-use super::usage::Position;
+use super::usage::{Position, viewed};
 use super::{Lowered, Lowering, require};
 
 impl<'a> Lowering<'a> {
@@ -45,11 +45,17 @@ impl<'a> Lowering<'a> {
     /// Whether the callee works on arrays, and has no effect that only its own text keeps.
     fn suits(&self, op: &Operation, callee: &Operation) -> bool {
         let is_array = |value: &ValueId| self.is(*value, Container::Tensor) || self.is(*value, Container::MemRef);
+        let is_own_memory = |memref: &ValueId| {
+            self.tree.producer(viewed(self.tree, *memref)).is_some_and(|op| op.name.starts_with("memref.alloc"))
+        };
         let mut has_effects = false;
         self.tree.walk(callee.id(), &mut |inner| {
-            has_effects |= matches!(inner.dialect(), "bufferization" | "cf" | "flow" | "krnl")
-                || super::is_named(inner, &self.reading.assume_pure)
-                || &*inner.name == "memref.alloca_scope";
+            has_effects |= match inner.name.split_once('.').unwrap_or_default() {
+                ("bufferization", "to_buffer") => inner.attribute("read_only").is_none(),
+                ("bufferization", "to_tensor") | ("memref", "dealloc") => !inner.operands.iter().all(is_own_memory),
+                ("bufferization" | "cf" | "flow" | "krnl", _) | ("memref", "alloca_scope") => true,
+                _ => super::is_named(inner, &self.reading.assume_pure),
+            };
         });
         op.operands.iter().chain(&op.results).any(is_array)
             && self.context.may_inline

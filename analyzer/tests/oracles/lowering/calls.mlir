@@ -146,3 +146,56 @@ func.func @pool(%x: memref<8xf32>, %y: memref<8xf32>) {
   memref.dealloc %pool : memref<128xi8>
   return
 }
+// -----
+// A call that stays sees the views of a pool.
+func.func @pool_and_call(%x: memref<8xf32>, %y: memref<8xf32>) {
+  %c0 = arith.constant 0 : index
+  %c96 = arith.constant 96 : index
+  %c64 = arith.constant 64 : index
+  %pool = memref.alloc() : memref<128xi8>
+  %a = memref.view %pool[%c0][] : memref<128xi8> to memref<8xf32>
+  %b = memref.view %pool[%c96][] : memref<128xi8> to memref<8xf32>
+  %c = memref.view %pool[%c64][] : memref<128xi8> to memref<8xf32>
+  affine.for %i = 0 to 8 {
+    %v = affine.load %x[%i] : memref<8xf32>
+    affine.store %v, %c[%i] : memref<8xf32>
+  }
+  affine.for %i = 0 to 8 {
+    %v = affine.load %c[%i] : memref<8xf32>
+    affine.store %v, %a[%i] : memref<8xf32>
+  }
+  call @mirror(%c, %b) {no_inline} : (memref<8xf32>, memref<8xf32>) -> ()
+  linalg.add ins(%a, %c : memref<8xf32>, memref<8xf32>) outs(%y : memref<8xf32>)
+  memref.dealloc %pool : memref<128xi8>
+  return
+}
+func.func private @mirror(%in: memref<8xf32>, %out: memref<8xf32>) {
+  affine.for %i = 0 to 8 {
+    %v = affine.load %in[7 - %i] : memref<8xf32>
+    affine.store %v, %out[%i] : memref<8xf32>
+  }
+  return
+}
+// -----
+// The callee names a global, and has been fused before.
+func.func @through_buffers(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %t = math.exp %x : tensor<4xf32>
+  %a = call @weigh(%t) : (tensor<4xf32>) -> tensor<4xf32>
+  %b = call @weigh(%a) : (tensor<4xf32>) -> tensor<4xf32>
+  %c = arith.addf %b, %t : tensor<4xf32>
+  return %a, %c : tensor<4xf32>, tensor<4xf32>
+}
+memref.global "private" constant @weights : memref<4xf32> = dense<[1.0, 2.0, 3.0, 4.0]>
+func.func private @weigh(%t: tensor<4xf32>) -> tensor<4xf32> {
+  %in = bufferization.to_buffer %t read_only : tensor<4xf32> to memref<4xf32>
+  %weights = memref.get_global @weights : memref<4xf32>
+  %out = memref.alloc() : memref<4xf32>
+  affine.for %i = 0 to 4 {
+    %v = affine.load %in[%i] : memref<4xf32>
+    %w = affine.load %weights[%i] : memref<4xf32>
+    %p = arith.mulf %v, %w : f32
+    affine.store %p, %out[%i] : memref<4xf32>
+  }
+  %r = bufferization.to_tensor %out restrict writable : memref<4xf32> to tensor<4xf32>
+  return %r : tensor<4xf32>
+}

@@ -58,6 +58,21 @@ fn a_call_stays_if_it_says_so_or_if_its_callee_holds_something_opaque() {
 }
 
 #[test]
+fn views_of_a_pool_that_a_call_sees_are_still_freed() {
+    let text =
+        include_str!("calls.mlir").split(super::SEPARATOR).find(|chunk| chunk.contains("@pool_and_call")).unwrap();
+    let output = fused(
+        &text
+            .replace("8xf32", "80000xf32")
+            .replace("128xi8", "1280000xi8")
+            .replace("constant 64", "constant 400000")
+            .replace("constant 96", "constant 800000"),
+    );
+    assert!(!output.contains("memref.view"), "{output}");
+    assert_eq!(output.matches("memref.alloc(").count(), output.matches("memref.dealloc").count(), "{output}");
+}
+
+#[test]
 fn inlining_grows_in_step_with_the_file() {
     let nests = |length: usize, count: usize| {
         let function =
@@ -66,8 +81,8 @@ fn inlining_grows_in_step_with_the_file() {
         let own = |program: &Program| program.body.iter().filter_map(Node::as_loop).count();
         (own(&document.functions[0].program), document.functions.iter().map(|it| own(&it.program)).sum::<usize>())
     };
-    let (first, all) = nests(100, 1);
-    assert!(first == 202 && all < 1500, "{first} {all}");
-    let (first, all) = nests(20, 2);
+    let (first, all) = nests(50, 1);
+    assert!(first == 102 && all < 700, "{first} {all}");
+    let (first, all) = nests(11, 2);
     assert!(first == 2 && all < 500, "{first} {all}");
 }

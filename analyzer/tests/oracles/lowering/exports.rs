@@ -141,6 +141,28 @@ fn views_of_a_pool_are_opaque_if_their_bytes_may_change_type() {
 }
 
 #[test]
+fn llvm_24_spellings_mean_what_those_of_22_do() {
+    let text = "memref.global \"private\" constant @k : memref<8xf32> = dense<2.0> alignment = 64
+    func.func @f(%x: memref<8xf32>, %y: memref<8xf32>) {
+      %c0 = arith.constant 0 : index
+      %k = memref.get_global @k : memref<8xf32>
+      %t = memref.alloc() alignment = 64 : memref<8xf32>
+      linalg.elementwise <mul> ins(%x, %k : memref<8xf32>, memref<8xf32>) outs(%t : memref<8xf32>)
+      %v = vector.load %t[%c0] alignment = 32 : memref<8xf32>, vector<8xf32>
+      vector.store %v, %y[%c0] nontemporal = true : memref<8xf32>, vector<8xf32>
+      %s = memref.load %t[%c0] nontemporal(true) : memref<8xf32>
+      memref.store %s, %x[%c0] alignment(4) : memref<8xf32>
+      return
+    }";
+    let hints = ["alignment = 64", "alignment = 32", "nontemporal = true", "nontemporal(true)", "alignment(4)"];
+    let older = hints
+        .iter()
+        .fold(text.replace("<mul>", "kind = #linalg.elementwise_kind<mul>"), |text, hint| text.replace(hint, ""));
+    let [new, old] = [text, &older].map(|text| seeded_run(&read(text).functions[0].program).1);
+    assert_eq!(new, old);
+}
+
+#[test]
 fn shared_cases_fuse_into_one_loop() {
     let names = ["dynamic_view", "llvm24_spelling", "loop_yields_its_memref", "pool_views", "quantize_fp8", "scan"];
     for path in names.iter().filter_map(|name| shared(&format!("cases/unread/{name}.mlir"))) {

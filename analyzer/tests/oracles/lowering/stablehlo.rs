@@ -123,8 +123,10 @@ fn each_operation_that_the_manual_lists_is_tried() {
     let Some(cases) = &*CASES else { return };
     for dialect in ["stablehlo", "chlo"] {
         let start = format!("\"{dialect}.");
-        let names =
-            cases.iter().flat_map(|case| case.generic.split(&start).skip(1)).filter_map(|it| it.split('"').next());
+        let names = cases
+            .iter()
+            .flat_map(|case| case.generic.split(&start).skip(1))
+            .filter_map(|it| it.split_once('"').filter(|it| it.1.starts_with('(')).map(|it| it.0));
         assert_eq!(names.filter(|name| *name != "return").collect::<BTreeSet<_>>(), documented(dialect));
     }
 }

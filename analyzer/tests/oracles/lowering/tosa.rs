@@ -164,7 +164,7 @@ fn each_that_the_manual_lists_is_tried() {
 }
 
 #[test]
-fn spellings_before_1_0_mean_what_todays_do() {
+fn spellings_before_1_0_and_of_llvm_24_mean_what_those_of_22_do() {
     let shape = |list: &str| {
         format!("%s = tosa.const_shape {{values = dense<[{list}]> : tensor<2xindex>}} : () -> !tosa.shape<2>\n")
     };
@@ -179,6 +179,17 @@ fn spellings_before_1_0_mean_what_todays_do() {
             "tosa.transpose %x, %order : (X, tensor<2xi32>)",
             String::new(),
             "tosa.transpose %x {perms = array<i32: 1, 0>} : (X)",
+        ),
+        ("tosa.transpose %x perms([1, 0]) : (X)", String::new(), "tosa.transpose %x {perms = array<i32: 1, 0>} : (X)"),
+        (
+            "tosa.reduce_max %x axis(1) nan_mode<IGNORE> : (X)",
+            String::new(),
+            "tosa.reduce_max %x {axis = 1 : i32} : (X)",
+        ),
+        (
+            "tosa.clamp %x min_val(0.25 : f32) max_val(0.5 : f32) : (X)",
+            String::new(),
+            "tosa.clamp %x {min_val = 0.25 : f32, max_val = 0.5 : f32} : (X)",
         ),
         ("tosa.reduce_prod %x {axis = 1 : i64} : (X)", String::new(), "tosa.reduce_product %x {axis = 1 : i32} : (X)"),
         (
