@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .modules import FLOATS, INTEGERS, Module, torch
+from .modules import FLOATS, Module, torch
 
 triton: Any = importlib.import_module("triton")
 GPUTarget: Any = importlib.import_module("triton.backends.compiler").GPUTarget
@@ -58,7 +58,7 @@ def placeholder(position: int, buffer: dict[str, Any]) -> Any:
     """It has no memory, but an aligned address of its own."""
     shape, element = buffer["shape"], buffer["element"]
     size = buffer["bytes"] // max(torch.Size(shape).numel(), 1)
-    dtype = torch.bool if element == "i1" else FLOATS.get(element) or INTEGERS[size]
+    dtype = torch.bool if element == "i1" else FLOATS.get(element) or getattr(torch, f"int{8 * size}")
     start, count = (position << 40) // dtype.itemsize, torch.Size(shape).numel()
     return torch.empty(start + count, dtype=dtype, device="meta")[start:].view(shape)
 

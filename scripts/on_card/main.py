@@ -24,8 +24,8 @@ from .tools import BINARY, BUNDLE, finished, printed
 
 # When each part must have ended, in seconds from the start. One that ends early leaves its time to the next.
 MEASURED, CHECKED, PEERS_TIMED, ALL_TIMED = 45, 270, 370, 470
-# The reference of one workload takes up to this much of the card's memory.
-WORKLOAD_BYTES = 18 << 30
+# The references of neighbouring workloads take up to this much of the card's memory, on average.
+WORKLOAD_BYTES = 13 << 30
 SANITIZED = ("samples-softmax", "samples-matmul_bias_relu", "samples-attention", "samples-harris")
 SANITIZERS = ("memcheck", "racecheck")
 
@@ -56,7 +56,7 @@ class Run:
     def note(self, stage: str, name: str, outcome: Outcome) -> None:
         self.results.setdefault(stage, {})[name] = outcome
         if "error" in outcome:
-            progress(f"FAILED in {stage}: {name}: {outcome['error'].strip().splitlines()[-1:]}")
+            progress(f"FAILED in {stage}: {name}: {' '.join(outcome['error'].split())[-200:]}")
 
     def worker(self, job: str, names: Sequence[str]) -> Command:
         return [sys.executable, "-P", "-m", "on_card.worker", self.mode.name, self.scratch, self.machine, job, *names]

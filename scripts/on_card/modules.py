@@ -25,7 +25,8 @@ FLOATS = {
     "f8E4M3FN": torch.float8_e4m3fn,
     "f8E5M2": torch.float8_e5m2,
 }
-INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+# NumPy lacks these.
+STORED_AS = {torch.bfloat16: torch.uint16, torch.float8_e4m3fn: torch.uint8, torch.float8_e5m2: torch.uint8}
 
 
 def default_device() -> str:
@@ -33,7 +34,7 @@ def default_device() -> str:
 
 
 def read(path: Path, element: str) -> Any:
-    """Only the shape and the bits of the file count, since NumPy lacks some of the types."""
+    """Only the shape and the bits of the file count."""
     array = numpy.load(path)
     bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
     return bits.view(torch.bool if element == "i1" else FLOATS.get(element, bits.dtype))
@@ -41,7 +42,7 @@ def read(path: Path, element: str) -> Any:
 
 def write(path: Path, tensor: Any) -> None:
     path.parent.mkdir(exist_ok=True)
-    numpy.save(path, tensor.cpu().contiguous().view(INTEGERS[tensor.itemsize]).numpy())
+    numpy.save(path, tensor.cpu().contiguous().view(STORED_AS.get(tensor.dtype, tensor.dtype)).numpy())
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,8 @@ fn kernels_that_do_nothing_fail_the_check_and_are_timed() {
 
 #[test]
 fn tuning_passes_over_a_shape_that_the_card_refuses() {
-    let Some(card) = Card::new(Desk::with(&["matmul_bias_relu"]), None) else { return };
-    let (fewer, run) = ([("MOST_THREADS", "128")], format!("{RUN} matmul_bias_relu.mlir --no-check"));
+    let Some(card) = Card::new(Desk::with(&["softmax"]), None) else { return };
+    let (fewer, run) = ([("MOST_THREADS", "128")], format!("{RUN} softmax.mlir --no-check"));
     card.run(&fewer, &run).exits(1).tells("OUT_OF_RESOURCES");
     card.run(&fewer, &format!("{run} --tune")).exits(0).prints("--shape threads=128,");
 }

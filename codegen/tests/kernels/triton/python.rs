@@ -46,17 +46,15 @@ pub fn python(is_interpreted: bool, arguments: &[&str], folders: &[PathBuf]) -> 
     Some(String::from_utf8(output.stdout).unwrap())
 }
 
-/// How an `.npy` file of these bits describes them.
-fn description(array: &Array) -> String {
+/// How the header of an `.npy` file ends, from the size of an element on.
+fn layout(array: &Array) -> String {
     let extents: Vec<_> = array.shape.iter().map(usize::to_string).collect();
-    let (order, comma) =
-        (if array.element.bytes() == 1 { '|' } else { '<' }, if extents.len() == 1 { "," } else { "" });
-    let (bytes, shape) = (array.element.bytes(), extents.join(", "));
-    format!("{{'descr': '{order}i{bytes}', 'fortran_order': False, 'shape': ({shape}{comma}), }}")
+    let (bytes, comma) = (array.element.bytes(), if extents.len() == 1 { "," } else { "" });
+    format!("{bytes}', 'fortran_order': False, 'shape': ({}{comma}), }}", extents.join(", "))
 }
 
 fn write(path: &Path, array: &Array) {
-    let header = description(array) + "\n";
+    let header = format!("{{'descr': '<i{}\n", layout(array));
     let parts = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &array.bytes];
     fs::write(path, parts.concat()).unwrap();
 }
@@ -64,8 +62,8 @@ fn write(path: &Path, array: &Array) {
 /// Replaces the elements of an array with those of a file of the same shape.
 fn read(path: &Path, array: &mut Array) -> Result<(), String> {
     let bytes = fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-    if !bytes[10..].starts_with(description(array).as_bytes()) {
-        return Err(format!("{} is not {}", path.display(), description(array)));
+    if !String::from_utf8_lossy(&bytes[..128]).contains(&layout(array)) {
+        return Err(format!("the header of {} lacks {}", path.display(), layout(array)));
     }
     array.bytes = bytes[bytes.len() - array.bytes.len()..].to_vec();
     Ok(())
