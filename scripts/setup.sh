@@ -62,7 +62,7 @@ need_python_tools() {
 # PyTorch for the processor, with Triton, JAX and the exporter. PyPI's would bring gigabytes of CUDA libraries.
 need_pytorch() {
     local prefix=$root/.torch
-    local pip=("$prefix/bin/python" -m pip install --quiet --disable-pip-version-check)
+    local pip=("$prefix/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore)
     if [[ ! -e $prefix/installed ]]; then
         if command -v micromamba >/dev/null; then
             local verb=create

@@ -52,7 +52,7 @@ fn predict(py: Python, text: &str, settings: &str, backend: &str, tf32: bool) ->
     let shape = options.machine.as_ref().map_or(Tuning::CARD, |machine| Hardware::of(machine).shape);
     let target = Target { exact: options.exact, tf32, ..Target::new(backend, shape) };
     detached(py, || {
-        let plans = Plans::of_kernels(text, &options, target);
+        let plans = Plans::of_kernels(&text.to_owned().into(), &options, target);
         Ok(plans.functions.first().and_then(|it| it.plan.forecast.as_ref()).map(|it| forecast::seconds(&it.after)))
     })
 }

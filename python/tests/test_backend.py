@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import copy
-import json
 import os
 import tempfile
 from pathlib import Path
@@ -15,6 +14,7 @@ from torch.nn import functional
 
 import fusescope
 from fusescope import _native
+from fusescope._torch import library
 
 from .harness import Case, compiled, last, left_to_pytorch, output_of, start_python
 from .models import Block
@@ -38,12 +38,32 @@ class Partitions(Case):
         def function(x: Any) -> Any:
             return (x @ x).relu()
 
-        x, machine = randn(64, 64), json.loads(_native.hardware("cpu"))
-        for rate, calls in ((1_000_000, 1), (10**12, 0)):
-            result = compiled(function, contractions="fastest", machine=machine | {"f32_operations": rate})(x)
-            self.assert_same(result, function(x))
+        x = randn(512, 512) / 16
+        for speed, calls in (
+            (library.Library(1e13, 0), 1),
+            (library.Library(1e13, 1), 0),
+            (library.Library(1e9, 0), 0),
+        ):
+            torch._dynamo.reset()
+            with (
+                mock.patch.object(library, "measured", return_value=speed),
+                mock.patch.dict(os.environ, FUSESCOPE_CACHE=os.devnull),
+            ):
+                self.assert_same(compiled(function, contractions="fastest")(x), function(x))
             self.assertEqual(last()["library_calls"], calls)
             self.assertEqual(["predicted" in it["reason"] for it in last()["library"]], [True] * calls)
+
+    def test_each_kind_of_library_is_measured_once(self) -> None:
+        def function(x: Any, weight: Any) -> Any:
+            attended = functional.scaled_dot_product_attention(x, x, x)
+            return functional.conv2d(x, weight), x.view(512, -1) @ x.view(-1, 512), attended
+
+        inputs = randn(1, 32, 128, 64), randn(64, 32, 3, 3)
+        with mock.patch.object(library, "measured", wraps=library.measured) as measured:
+            for given in (inputs, (inputs[0], inputs[1][:48])):
+                self.assert_same(compiled(function, contractions="fastest")(*given), function(*given), 1e-3)
+                self.assertEqual([it for it in left_to_pytorch().values() if "predicted" not in it], [])
+        self.assertEqual(sorted(it.args[0] for it in measured.call_args_list), ["attention", "convolution", "product"])
 
     def test_random_numbers_are_those_of_eager_mode(self) -> None:
         def function(x: Any) -> Any:

@@ -34,6 +34,10 @@ def fresh_caches() -> Iterator[dict[str, str]]:
         yield {name: f"{folder}/{name}" for name in ("FUSESCOPE_CACHE", "POCL_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")}
 
 
+def own_cache(bench: Bench) -> dict[str, str]:
+    return {"FUSESCOPE_CACHE": str(bench.scratch / "cache")}
+
+
 def ask(bench: Bench, caches: dict[str, str], *arguments: str) -> list[Any]:
     """The lines of JSON that one process of backend_worker.py prints."""
     progress(" ".join(arguments))
@@ -74,8 +78,7 @@ def timings(bench: Bench) -> None:
 def results(bench: Bench) -> None:
     """A result that differs from eager mode's fails the section."""
     names = list(filter(bench.wants, [*" ".join(GROUPS.values()).split(), "llama", *STOCK, "block_training"]))
-    with fresh_caches() as caches:
-        found = ask(bench, caches, "results", *names)
+    found = ask(bench, own_cache(bench), "results", *names)
     header = ["workload", "largest error", "kernels", "library calls", "other operations in our kernels"]
     rows = [
         [name, f"{it['error']:.0e}", it["kernels"], it["library_calls"], f"{it['ours']} of {it['ours'] + it['theirs']}"]
@@ -85,8 +88,7 @@ def results(bench: Bench) -> None:
 
 
 def operators(bench: Bench) -> None:
-    with fresh_caches() as caches:
-        found = ask(bench, caches, "operators", bench.only.pattern, "4" if bench.quick else "200")
+    found = ask(bench, own_cache(bench), "operators", bench.only.pattern, "4" if bench.quick else "200")
     wrong = [it["name"] for it in found if it["wrong"]]
     others = [it["name"] for it in found if it["left"] or not it["kernels"]]
     samples = sum(it["samples"] for it in found)

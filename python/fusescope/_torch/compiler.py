@@ -1,7 +1,11 @@
 """From an ATen graph to a program."""
 
+import dataclasses
+import functools
 import json
+import logging
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,14 +15,17 @@ from .._compilation import Compilation, add_reason
 from .._files import Entry
 from . import library
 from .host import Host, argument_shapes
+from .lowering.indices import Unsupported
 from .lowering.nodes import Node, gives_elements, is_part, name, tensors
 from .options import BackendOptions
 from .partition import Graph, Lowered, Region
-from .program import Kernels, Program, load_kernels
-from .targets import Launch
+from .program import Kernels, Program, load, load_kernels
+from .targets import Declined, Launch
 
 # After so many refusals of single operations, the next one gives its whole region to PyTorch.
 MOST_RETRIES = 4
+
+warn_once = functools.cache(logging.getLogger("fusescope").warning)
 
 
 class Compiler:
@@ -57,13 +64,27 @@ class Compiler:
             if mutates and (graph.is_ours(node) or node in graph.inlined) and node.op != "get_attr":
                 graph.refuse(node, "its graph changes a tensor in place, in a way that tracing could not undo")
             elif graph.is_ours(node) and not is_part(node):
-                try:
-                    self.options.hardware(tensors(node)[0].device)
-                    reason = library.why_library(node, graph, self.options)
-                except Exception as error:
-                    reason = str(error)
+                reason = self.why_no_device(node) or self.why_library(node)
                 if reason:
                     graph.refuse(node, reason)
+
+    def why_no_device(self, node: Node) -> str | None:
+        try:
+            self.options.hardware(tensors(node)[0].device)
+        except (_native.Error, ImportError, Unsupported, Declined) as error:
+            warn_once(f"fusescope leaves the work to PyTorch: {error}")
+            return str(error)
+        return None
+
+    def why_library(self, node: Node) -> str | None:
+        try:
+            return library.why_library(node, self.graph, self.options, self.in_kernels)
+        except Exception as error:
+            return f"it could not be priced: {error!r}"
+
+    def in_kernels(self, module: Any) -> Callable[[list[Any]], Any]:
+        compiler = Compiler(module, dataclasses.replace(self.options, contractions="kernels"))
+        return load(*compiler.program(), _compilation.empty())
 
     def compile(self, region: Region) -> bool:
         """If it fails, some of its nodes have gone to PyTorch."""

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
+from torch.fx.node import map_arg
 from torch.utils._sympy.printers import PythonPrinter
 
-from .lowering.indices import Size, size, sizes
+from .lowering.indices import Size, Unsupported, size, sizes
 from .lowering.nodes import Node, is_part, traced
 from .partition import Graph, Lowered, Region
 
@@ -25,6 +26,10 @@ def argument_shapes(lowered: Lowered) -> tuple[list[list[int]], list[Size]]:
 
 def listed(items: Iterable[str]) -> str:
     return "(" + "".join(f"{item}, " for item in items) + ")"
+
+
+def refuse(node: Node) -> NoReturn:
+    raise Unsupported(f"{node} is used in a way that has no text")
 
 
 class Block:
@@ -57,6 +62,8 @@ class Block:
         return node in self.host.graph.inlined and node.op != "get_attr" and node not in self.defined
 
     def call(self, node: Node) -> None:
+        if node.op != "call_function":
+            refuse(node)
         self.prepare(node.all_input_nodes)
         if is_part(node):
             text = f"{self.text(node.args[0])}[{self.text(node.args[1])}]"
@@ -85,7 +92,7 @@ class Block:
             return f"torch.{value!r}"
         if isinstance(value, torch._ops.OpOverload) and value.namespace in ("aten", "prims"):
             return f"torch.ops.{value}"
-        return self.host.held(value)
+        return self.host.held(map_arg(value, refuse))
 
     def finish(self, header: str) -> list[str]:
         dropped: dict[int, list[str]] = {}
