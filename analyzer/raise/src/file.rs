@@ -64,10 +64,13 @@ impl Replacements {
 /// `budget` is for the checks of peeled and parallel loops.
 pub fn print(document: &Document, fused: &[(usize, &Verified)], budget: u64) -> Printed {
     let fused: Vec<_> = fused.iter().map(|(position, program)| (*position, *program, Form::Loops)).collect();
-    print_as(document, &fused, None, budget)
+    let mut printed = print_as(document, &fused, None, budget);
+    printed.replace(document.tree.bulk_in(&printed.text));
+    printed
 }
 
-/// Like [`print`], in a form for each function, and in the spelling of `llvm` or else of the input.
+/// Like [`print`], in a form for each function, and in the spelling of `llvm` or else of the input. The text holds
+/// marks for the data of large constants, which [`Tree::bulk_in`] finds.
 pub fn print_as(document: &Document, fused: &[(usize, &Verified, Form)], llvm: Option<Llvm>, budget: u64) -> Printed {
     let (tree, text) = (&document.tree, document.text());
     let llvm = llvm.or_else(|| version_of(text));
@@ -93,18 +96,18 @@ pub fn print_as(document: &Document, fused: &[(usize, &Verified, Form)], llvm: O
     let start = (text.len() - text.trim_start_matches('\u{feff}').len()) as u32;
     printed.text = replacements.text(tree, Span { start, end: text.len() as u32 }, &mut printed.links);
     if let Some(llvm) = llvm {
-        printed.respell(llvm);
+        printed.replace(respelled(&printed.text, llvm));
     }
     printed
 }
 
 impl Printed {
-    fn respell(&mut self, llvm: Llvm) {
+    fn replace(&mut self, changes: Vec<(Range<usize>, impl AsRef<str>)>) {
         // Where each change ends, in the old text and in the new.
         let (mut text, mut ends) = (String::new(), vec![(0, 0)]);
-        for (bytes, new) in respelled(&self.text, llvm) {
+        for (bytes, new) in changes {
             let Some(kept) = self.text.get(ends[ends.len() - 1].0..bytes.start) else { continue };
-            text.extend([kept, &new]);
+            text.extend([kept, new.as_ref()]);
             ends.push((bytes.end, text.len()));
         }
         if let [_, .., (done, _)] = ends[..] {

@@ -108,6 +108,19 @@ func.func private @flat_product(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>) -> (te
 }
 
 #[test]
+fn unsigned_arithmetic_keeps_its_text() {
+    let text = "\
+func.func @f(%x: tensor<64xui32>) -> tensor<64xui32> {
+  %twice = stablehlo.add %x, %x : tensor<64xui32>
+  %mixed = stablehlo.xor %twice, %x : tensor<64xui32>
+  return %mixed : tensor<64xui32>
+}";
+    let fused = fuse(text, &linalg());
+    assert!(fused.text.unwrap() == text && fused.diagnostics[0].message.contains("no arithmetic on `ui32`"));
+    assert_counts(&fuse(&text.replace("ui32", "i32"), &linalg()).text.unwrap(), &[("linalg.generic", 1)]);
+}
+
+#[test]
 fn a_function_on_memrefs_becomes_loops_with_a_note() {
     let text = case("kept/memory_space");
     let (output, said) = fused(&text, &linalg());

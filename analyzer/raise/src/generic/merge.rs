@@ -12,8 +12,8 @@ use fusescope_ir::{
 };
 use fusescope_lower::Meaning;
 use fusescope_lower::document::Function;
-use fusescope_mlir::Tree;
 use fusescope_mlir::diagnostic::{Diagnostic, Severity};
+use fusescope_mlir::{Signedness, Tree, Type};
 use fusescope_poly::Solver;
 use fusescope_transform::copy::{buffer_like, renew};
 use fusescope_transform::{accumulator, normalize};
@@ -42,6 +42,7 @@ pub struct Merged {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Obstacle {
     Contraction,
+    Signedness,
     Reduction,
     NotGeneric,
     Inner,
@@ -104,6 +105,7 @@ fn note(program: &Program, obstacle: Obstacle, pairs: &BTreeSet<[NestId; 2]>) ->
     const NAMED: usize = 6;
     let why = match obstacle {
         Obstacle::Contraction => "a contraction, convolution or pooling stays the operation that it is",
+        Obstacle::Signedness => "linalg has no arithmetic on `ui32`, `si8` and the like",
         Obstacle::Reduction => "a reduction must end before its result is used",
         Obstacle::NotGeneric => "one of them is no `linalg.generic`, as a padding, a concatenation or a loop is not",
         Obstacle::Inner => "they stand inside another nest",
@@ -214,7 +216,12 @@ impl<'a> Merger<'a> {
             let is_named = op.regions.is_empty()
                 || op.dialect() == "linalg" && !matches!(&*op.name, "linalg.generic" | "linalg.reduce");
             let is_product = contraction::sums_of_products(outer).iter().any(|it| !it.reduced.is_empty());
+            let stored = outer_buffers(&outer.body).into_iter().filter_map(|it| function.origins.buffers.get(&it));
+            let has_signedness = stored.chain(&op.operands).chain(&op.results).any(|value| {
+                matches!(tree.type_of(*value).element(), Type::Integer(_, Signedness::Signed | Signedness::Unsigned))
+            });
             match Part::of(&mut self.program, outer, groups) {
+                _ if has_signedness => _ = self.fixed.insert(position, Obstacle::Signedness),
                 _ if is_named && (is_product || op.name.contains("pool"))
                     || contraction::recognize(outer).is_some() =>
                 {
