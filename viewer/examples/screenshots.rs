@@ -10,7 +10,12 @@ use std::error::Error;
 use std::path::Path;
 
 use driver::Window;
-use egui::{Key, Modifiers, Theme, vec2};
+use egui::{Key, Modifiers, Theme, Vec2, vec2};
+use fusescope_analysis::session::Session;
+use fusescope_analyzer::Target;
+
+const SIZE: Vec2 = vec2(1440.0, 860.0);
+const MODEL: &str = "../shared/workloads/linalg/minilm.mlir";
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -19,9 +24,8 @@ fn save(window: &mut Window, folder: &Path, name: &str) -> Outcome {
 }
 
 /// Each picture, its theme, and the clicks that lead to it from the start screen.
-const TOUR: [(&str, Theme, &[&str]); 10] = [
+const TOUR: [(&str, Theme, &[&str]); 9] = [
     ("start", Theme::Dark, &[]),
-    ("readme", Theme::Dark, &["Open Attention", "GPU"]),
     ("graph", Theme::Light, &["Open Harris corners"]),
     ("loops", Theme::Dark, &["Open Blur", "Nests 0 and 1", "Depth 1", "Loops", "Fused MLIR"]),
     ("witness", Theme::Light, &["Open Needs a shift", "GPU", "Nests 0 and 1", "Show witness"]),
@@ -34,14 +38,19 @@ const TOUR: [(&str, Theme, &[&str]); 10] = [
 
 fn tour(folder: &Path) -> Outcome {
     for (name, theme, clicks) in TOUR {
-        let mut window = Window::new(vec2(1440.0, 860.0), theme);
+        let mut window = Window::new(SIZE, theme);
         if name == "passes" {
             window.open_text(Some(Path::new("dump.mlir")), include_str!("dump.txt"));
         }
         clicks.iter().for_each(|label| window.click(label));
         save(&mut window, folder, name)?;
     }
-    Ok(())
+    let mut window = Window::new(SIZE, Theme::Dark);
+    let mut session =
+        Session::load(Path::new(MODEL)).map_err(|why| format!("the README's picture needs {MODEL}: {why}"))?;
+    session.options.target = Target::Gpu;
+    window.open(session);
+    save(&mut window, folder, "readme")
 }
 
 fn every_view(window: &mut Window, folder: &Path, file: &Path, suffix: &str) -> Outcome {

@@ -52,12 +52,11 @@ pub fn main_nest(function: &Function, seconds: &[f64], nests: &[usize]) -> usize
 }
 
 /// Equal for the pairs of repeated layers.
-pub fn likeness(function: &Function, [source, destination]: [usize; 2]) -> [usize; 3] {
+pub(crate) fn likeness(function: &Function, [source, destination]: [usize; 2]) -> [usize; 3] {
     [function.nests[source].like, function.nests[destination].like, destination.abs_diff(source)]
 }
 
-/// The pairs of nests that are to their layers what this pair is to its own, itself included.
-pub fn pairs_like(function: &Function, pair: [usize; 2]) -> Vec<[usize; 2]> {
-    let pairs = function.pairs().map(|depths| [depths[0].source, depths[0].destination]);
-    pairs.filter(|&other| likeness(function, other) == likeness(function, pair)).collect()
+/// The same, but only for a pair that has a nest in layers that repeat.
+pub fn likeness_in_layers(function: &Function, pair: [usize; 2]) -> Option<[usize; 3]> {
+    pair.iter().any(|&nest| function.repeat_of(nest).is_some()).then(|| likeness(function, pair))
 }

@@ -43,3 +43,12 @@ fn a_page_is_about_one_file() {
     assert!(desk.run("analyze blur.mlir --format html").exits(0).prints("<svg").out.starts_with("<!DOCTYPE html>"));
     desk.run("analyze . --format html").exits(2).tells("one file");
 }
+
+#[test]
+fn the_comment_of_a_kernel_has_the_models_line() {
+    let desk = Desk::with(&[]);
+    desk.write("blur.mlir", sample("blur").replace("\n  }\n", "\n  } loc(\"net.py\":7:0)\n"));
+    for target in ["cuda", "triton"] {
+        desk.run(&format!("emit blur.mlir --target {target}")).exits(0).prints("net.py:7: add, mul over 3");
+    }
+}

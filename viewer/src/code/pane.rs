@@ -49,6 +49,7 @@ pub struct CodePane {
     follow_caret: bool,
     /// The part of the content that was on screen.
     viewport: Option<Rect>,
+    size: Vec2,
     find: FindBar,
     has_focus: bool,
 }
@@ -105,7 +106,10 @@ impl CodePane {
             inset + vec2((text.longest() + SPARE_COLUMNS) as f32 * advance, (text.line_count() + 1) as f32 * ROW);
 
         let mut area = ScrollArea::both().id_salt(name).auto_shrink(false);
-        if let Some(offset) = self.wanted_offset(text, ui.available_size(), inset, advance) {
+        // egui takes an offset past the last frame's content for a pull beyond the edge, and springs back from it.
+        if std::mem::replace(&mut self.size, size).y < size.y {
+            ui.ctx().request_repaint();
+        } else if let Some(offset) = self.wanted_offset(text, ui.available_size(), inset, advance) {
             area = area.scroll_offset(offset);
         }
         let shown = area.show_viewport(ui, |ui, viewport| {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use fusescope_analysis::layers::likeness;
+use fusescope_analysis::layers::likeness_in_layers;
 use fusescope_analysis::report::foremost;
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
 
@@ -129,8 +129,6 @@ impl Pair {
         let forward = between((first.source, first.destination));
         let flows = || report.dependences[forward.clone()].iter().filter(|it| it.kind == DependenceKind::Flow);
         let flows = || flows().filter(|it| it.carried_by.is_none() && !it.overwritten);
-        let nests = [first.source, first.destination];
-        let is_in_layers = nests.iter().any(|&nest| report.repeat_of(nest).is_some());
         let outcome = first.plan.as_ref();
         let fate = match first.verdict {
             _ if outcome.is_some_and(|it| it.fused) => Fate::Fused,
@@ -149,7 +147,7 @@ impl Pair {
             dependences: forward.clone().chain(between((first.destination, first.source))).collect(),
             rank: None,
             reason: if first.verdict.is_possible() { refusal } else { first.reason.clone() },
-            kind: is_in_layers.then(|| likeness(report, nests)),
+            kind: likeness_in_layers(report, [first.source, first.destination]),
             count: 1,
             is_repeat: false,
         }

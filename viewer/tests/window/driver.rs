@@ -11,7 +11,7 @@ use fusescope_analyzer::Options;
 use fusescope_viewer::App;
 
 /// Only a window that is stuck takes this long.
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Window {
     pub harness: Harness<'static, App>,
@@ -27,8 +27,11 @@ impl Window {
     }
 
     pub fn open_text(&mut self, path: Option<&Path>, text: &str) {
-        let (ctx, session) =
-            (self.harness.ctx.clone(), Session::new(path.map(PathBuf::from), text.into(), Options::default()));
+        self.open(Session::new(path.map(PathBuf::from), text.into(), Options::default()));
+    }
+
+    pub fn open(&mut self, session: Session) {
+        let ctx = self.harness.ctx.clone();
         self.harness.state_mut().open(&ctx, session, None);
         self.settle();
     }

@@ -70,6 +70,7 @@ fn the_title_counts_inner_nests_and_a_dead_nest_is_listed_once() {
 fn what_is_overwritten_is_not_handed_on() {
     let body = copy("%a[%i]", "%t[%i]") + &copy("%b[%i]", "%t[%i]") + &copy("%t[%i]", "%c[%i]");
     let mut window = function("%a: !v, %b: !v, %c: !v, %t: !v", &body);
+    window.lacks("Edge from nest 0 to nest 2");
     window.click("Box of nest 0");
     window.shows("Nests 0 and 2");
     window.lacks("hands on");

@@ -45,12 +45,12 @@ fn a_file_without_a_function_or_with_an_error_says_so() {
 
 #[test]
 fn the_code_goes_with_the_plan_unless_other_code_is_asked_for() {
-    let mut window = Window::small(sample("blur"));
-    assert!(window.code("Generated code").contains("func.func @blur"));
+    let mut window = Window::small(sample("pointwise"));
+    assert!(window.code("Generated code").contains("func.func @pointwise"));
     window.click("GPU");
     assert!(window.code("Generated code").contains("__global__"));
     window.click_all(&["WGSL", "CPU"]);
-    assert!(window.code("Generated code").contains("func.func @blur"));
+    assert!(window.code("Generated code").contains("func.func @pointwise"));
     window.lacks("the plan for a GPU");
     window.click("CUDA");
     window.shows("These kernels follow the plan for a GPU");

@@ -137,7 +137,7 @@ impl GraphView {
             if !subject.report().repeats.is_empty() && ui.checkbox(&mut view.shows_repeats, "Each layer").changed() {
                 view.camera = None;
             }
-            if subject.report().plan.kernels.is_some() {
+            if has_shares(subject) {
                 let mut is_coloured = !self.is_plain;
                 ui.checkbox(&mut is_coloured, "Colour by time");
                 self.is_plain = !is_coloured;
@@ -147,7 +147,7 @@ impl GraphView {
     }
 
     fn shows_heat(&self, subject: &Subject) -> bool {
-        !self.is_plain && subject.report().plan.kernels.as_ref().is_some_and(|kernels| kernels.len() > 1)
+        !self.is_plain && has_shares(subject)
     }
 
     fn hottest(&self, subject: &Subject, scene: &Scene) -> Option<f64> {
@@ -199,6 +199,10 @@ impl GraphView {
             view.camera = Some(Camera::new(wanted.center(), readable));
         }
     }
+}
+
+fn has_shares(subject: &Subject) -> bool {
+    subject.report().plan.kernels.as_ref().is_some_and(|kernels| kernels.len() > 1)
 }
 
 /// Returns a nest that should stay on screen.

@@ -257,7 +257,7 @@ impl Builder<'_> {
         let mut arrows: BTreeMap<(usize, usize), Vec<&Pair>> = BTreeMap::new();
         for (head, (nests, _)) in parts.iter().enumerate() {
             for pair in nests.iter().flat_map(|&nest| self.subject.pairs().of_nest(nest)) {
-                let comes_in = nests.binary_search(&pair.fusion.source).is_err() && !pair.dependences.is_empty();
+                let comes_in = nests.binary_search(&pair.fusion.source).is_err() && self.is_drawn(pair);
                 let tail = homes.get(&pair.fusion.source).or(twin_homes.get(&pair.fusion.source));
                 if let Some(&tail) = tail.filter(|&&tail| comes_in && tail != head) {
                     arrows.entry((tail, head)).or_default().push(pair);
@@ -277,6 +277,11 @@ impl Builder<'_> {
             scene.edges.push(self.edge(pairs, points, is_routed));
         }
         scene
+    }
+
+    /// What is overwritten on its way only orders the nests, as the edges of those between do already.
+    fn is_drawn(&self, pair: &Pair) -> bool {
+        pair.dependences.iter().any(|&at| !self.subject.report().dependences[at].overwritten)
     }
 
     fn edge(&self, mut pairs: Vec<&Pair>, points: Vec<Pos2>, is_routed: bool) -> Edge {

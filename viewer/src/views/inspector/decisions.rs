@@ -1,7 +1,7 @@
 //! The user's pins and forbids, and what became of them.
 
 use egui::{RichText, Ui};
-use fusescope_analysis::layers::likeness;
+use fusescope_analysis::layers::likeness_in_layers;
 use fusescope_analysis::successors;
 use fusescope_analyzer::report::{Decision, DecisionStatus};
 
@@ -13,13 +13,7 @@ use crate::state::workspace::Workspace;
 /// Decisions that are alike but for their layer are listed as one.
 pub fn ui(ui: &mut Ui, workspace: &mut Workspace, subject: &Subject) {
     let report = subject.report();
-    let kind = |it: &Decision| {
-        let nests = [it.source?, it.destination?];
-        nests
-            .iter()
-            .any(|&nest| report.repeat_of(nest).is_some())
-            .then(|| (likeness(report, nests), it.pinned, it.status))
-    };
+    let kind = |it: &Decision| Some((likeness_in_layers(report, [it.source?, it.destination?])?, it.pinned, it.status));
     let mut alike: Vec<Vec<&Decision>> = Vec::new();
     for decision in &report.decisions {
         match alike.iter_mut().find(|all| kind(decision).is_some() && kind(all[0]) == kind(decision)) {
