@@ -1,9 +1,11 @@
 //! One input, parsed and lowered.
 
+use std::sync::Arc;
+
 use fusescope_ir::source::OpId;
 use fusescope_ir::{NestId, Node, Program, walk};
 use fusescope_mlir::diagnostic::Diagnostic;
-use fusescope_mlir::{self as mlir, Tree};
+use fusescope_mlir::{self as mlir, Tree, ValueId};
 use rustc_hash::FxHashMap;
 
 use crate::Origins;
@@ -39,11 +41,13 @@ pub struct Reading {
 }
 
 impl Function {
-    /// The call in the function's own block from which each nest was inlined, if every nest comes from one.
+    /// The call in the function's own block from which each nest was inlined, if every nest comes from one. A call
+    /// that passes a scalar does not count: that may be a size, which only the caller knows.
     pub fn inlined_from(&self, tree: &Tree) -> Option<FxHashMap<NestId, OpId>> {
         let mut calls = FxHashMap::default();
         for (node, owner) in self.program.body.iter().zip(&self.origins.top_level) {
-            let is_call = &*tree[*owner].name == "func.call";
+            let is_array = |value: &ValueId| tree.type_of(*value).shape().is_some_and(|shape| !shape.is_empty());
+            let is_call = &*tree[*owner].name == "func.call" && tree[*owner].operands.iter().all(is_array);
             if !is_call && matches!(node, Node::Loop(_) | Node::If(_)) {
                 return None;
             }
@@ -62,7 +66,12 @@ impl Document {
     }
 
     pub fn read_as(text: &str, reading: &Reading) -> Self {
-        let (tree, mut diagnostics) = mlir::parse(text);
+        Self::read_shared(&Arc::new(text.to_owned()), reading)
+    }
+
+    /// With no copy of the text, which a model's weights make large.
+    pub fn read_shared(text: &Arc<String>, reading: &Reading) -> Self {
+        let (tree, mut diagnostics) = mlir::parse_shared(text);
         let (functions, warnings) = crate::lower(&tree, reading);
         diagnostics.extend(warnings);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);

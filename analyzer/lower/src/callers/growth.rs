@@ -1,15 +1,15 @@
 //! Which functions inline their calls, so that the work of planning a file stays in step with its size.
 
 use fusescope_ir::source::OpId;
-use fusescope_mlir::Tree;
+use fusescope_mlir::{Container, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::CallGraph;
 use crate::usage::Usage;
 
-/// How many operations the functions that nothing calls may gain, and how many the others may, beyond twice the file's.
-/// The others are planned again inside their callers, so they need less.
-const MARGINS: [usize; 2] = [20_000, 1_000];
+/// How many operations functions may gain, beyond twice the file's: those that nothing calls and that pass no memref, and
+/// the others. A callee is planned again in its callers, and every two nests that write one memref depend on each other.
+const MARGINS: [usize; 2] = [20_000, 3_000];
 
 /// Each function inlines all its calls or none. Those earlier in the text are served first.
 pub fn may_inline(tree: &Tree, usage: &Usage, graph: &CallGraph) -> Vec<OpId> {
@@ -27,7 +27,9 @@ pub fn may_inline(tree: &Tree, usage: &Usage, graph: &CallGraph) -> Vec<OpId> {
         (MARGINS.map(|margin| margin + 2 * tree.operation_count()), graph.bottom_up.clone());
     functions.sort_unstable();
     functions.retain(|function| {
-        let left = &mut left[usize::from(called.contains(function))];
+        let mut operands = graph.calls_in(*function).iter().flat_map(|call| &call.passed);
+        let passes_memory = operands.any(|(operand, _)| tree.type_of(*operand).container() == Some(Container::MemRef));
+        let left = &mut left[usize::from(called.contains(function) || passes_memory)];
         left.checked_sub(gains[function]).inspect(|rest| *left = *rest).is_some()
     });
     functions

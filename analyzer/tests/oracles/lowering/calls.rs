@@ -82,7 +82,7 @@ fn inlining_grows_in_step_with_the_file() {
         (own(&document.functions[0].program), document.functions.iter().map(|it| own(&it.program)).sum::<usize>())
     };
     let (first, all) = nests(50, 1);
-    assert!(first == 102 && all < 700, "{first} {all}");
+    assert!(first == 102 && all < 1200, "{first} {all}");
     let (first, all) = nests(11, 2);
-    assert!(first == 2 && all < 500, "{first} {all}");
+    assert!(first == 2 && all < 1000, "{first} {all}");
 }
