@@ -1,5 +1,6 @@
 //! One access, seen twice: when and where it happens in the new program, and in the original.
 
+use fusescope_ir::boxes::ElementBox;
 use fusescope_ir::polyhedral::{primed, unprimed};
 use fusescope_ir::{Condition, Index, VarId};
 
@@ -120,6 +121,29 @@ impl Event {
         }
     }
 
+    /// Equal for events that differ only in where they stand: their ranks, and which loops are around them. The second
+    /// copy of the variables must be free.
+    pub fn placeless(&self) -> Self {
+        let loops = &self.vars[..self.now.loops.len()];
+        let by_level = |var| loops.iter().position(|&it| it == var).map_or(var, |level| primed(VarId(level as u32), 2));
+        let rename = |index: &Index| index.rename(&by_level);
+        let point = |point: &Point| Point { order: 0, loops: Vec::new(), ..point.mapped(&rename) };
+        Self {
+            domain: self.domain.map_indices(&rename),
+            vars: Vec::new(),
+            symbols: self.symbols.clone(),
+            now: point(&self.now),
+            was: point(&self.was),
+            intact: None,
+            marks: self.marks.clone(),
+            ..*self
+        }
+    }
+
+    pub fn box_of(&self, point: &Point) -> ElementBox {
+        ElementBox::around(&point.element, &[&self.domain])
+    }
+
     /// Within one execution of its definition, a symbol has one value.
     pub fn agrees_on_symbols(&self, other: &Self) -> Condition {
         let pairs = self.symbols.iter().flat_map(|ours| other.symbols.iter().map(move |theirs| (*ours, theirs.0)));
@@ -142,10 +166,6 @@ impl Event {
     /// Whether its element in the new program is, by construction, its element in the original.
     pub fn is_in_place(&self) -> bool {
         self.now.buffer == self.was.buffer
-    }
-
-    pub fn is_copy_of(&self, original: &Self) -> bool {
-        self.was.order == original.was.order
     }
 }
 

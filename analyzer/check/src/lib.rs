@@ -11,6 +11,7 @@ mod event;
 mod flow;
 mod marks;
 mod prover;
+mod runs;
 mod scopes;
 mod structure;
 

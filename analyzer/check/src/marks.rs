@@ -18,7 +18,7 @@ pub enum Mark {
 
 /// For each loop around the access at `position`.
 pub fn of(stmt: &PolyStatement, position: usize) -> Vec<Mark> {
-    let update = stmt.statement().and_then(|statement| statement.update(position));
+    let update = std::cell::LazyCell::new(|| stmt.statement().and_then(|statement| statement.update(position)));
     let mark = |(level, mode): (usize, &LoopMode)| match mode {
         LoopMode::Sequential => Mark::Sequential,
         LoopMode::Parallel => Mark::Independent,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fusescope_ir::boxes::{BoxIndex, ElementBox};
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{BufferId, Condition, Index, Loop, LoopMode, Node, Program, Reduction, VarId, walk_mut};
 use fusescope_poly::{Answer, Solver, Unknown};
@@ -108,6 +109,18 @@ pub fn stays_apart(accesses: &[(&PolyStatement, &AccessRelation)], first_unstead
     })
 }
 
+/// For each access to one class in turn, the positions of those that it may meet in some two iterations.
+pub fn neighbours(accesses: &[(&PolyStatement, &AccessRelation)]) -> impl Iterator<Item = Vec<usize>> + use<> {
+    let is_one_buffer = accesses.iter().all(|(_, relation)| relation.buffer == accesses[0].1.buffer);
+    let box_of = |(stmt, relation): &(&PolyStatement, &AccessRelation)| match is_one_buffer {
+        true => ElementBox::around(&relation.element, &[&stmt.domain]),
+        false => ElementBox::default(),
+    };
+    let boxes: Vec<_> = accesses.iter().map(box_of).collect();
+    let index = BoxIndex::new(boxes.iter().cloned().enumerate());
+    boxes.into_iter().map(move |one| index.meeting(&one))
+}
+
 /// Adds the updates that the loop carries among these accesses; false if it carries anything else.
 fn collect_updates(
     accesses: &[(&PolyStatement, &AccessRelation)],
@@ -140,10 +153,10 @@ fn collect_updates(
     let (accesses, roles): (Vec<_>, Vec<_>) =
         (0..accesses.len()).filter(|&at| !is_covered(at)).map(|at| (accesses[at], &roles[at])).unzip();
     let mut strangers = Vec::new();
-    for (&(later_stmt, later), later_role) in accesses.iter().zip(&roles) {
-        let later_stmt = later_stmt.primed(1);
-        let later = &later_stmt.accesses[later.position];
-        for (&(stmt, relation), role) in accesses.iter().zip(&roles) {
+    for ((&(later_stmt, later), later_role), near) in accesses.iter().zip(&roles).zip(neighbours(&accesses)) {
+        let later_stmt = later_stmt.primed_with(1, std::slice::from_ref(later));
+        let later = &later_stmt.accesses[0];
+        for ((stmt, relation), role) in near.into_iter().map(|at| (accesses[at], &roles[at])) {
             if !relation.is_write() && !later.is_write() {
                 continue;
             }

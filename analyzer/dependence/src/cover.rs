@@ -41,8 +41,8 @@ fn solve<'a, 'p: 'a>(
     }
     let mut ways = Vec::new();
     for (writer, write) in writes {
-        let writer = writer.primed(1);
-        let (write, pair) = (&writer.accesses[write.position], StatementPair::new(&writer, reader));
+        let writer = writer.primed_with(1, std::slice::from_ref(write));
+        let (write, pair) = (&writer.accesses[0], StatementPair::new(&writer, reader));
         let parts = [pair.agree(depth), pair.same_element(write, read), pair.before(write, read)];
         ways.push(solver.project(&writer.domain.clone().and(Condition::all(parts)), &writer.vars)?);
     }

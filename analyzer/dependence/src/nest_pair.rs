@@ -36,12 +36,12 @@ pub struct NestPair<'a, 'p> {
     pub program: &'p Program,
     pub first: &'a Unit<'p>,
     pub second: &'a Unit<'p>,
-    primed: Vec<PolyStatement<'p>>,
+    primed: &'a [PolyStatement<'p>],
 }
 
 impl<'a, 'p> NestPair<'a, 'p> {
     pub fn new(program: &'p Program, first: &'a Unit<'p>, second: &'a Unit<'p>) -> Self {
-        Self { program, first, second, primed: second.stmts.iter().map(|stmt| stmt.primed(1)).collect() }
+        Self { program, first, second, primed: &second.as_second.primed }
     }
 
     pub fn pair(&self, access_pair: &AccessPair) -> StatementPair<'_, 'p> {
@@ -55,8 +55,7 @@ impl<'a, 'p> NestPair<'a, 'p> {
     /// Every pair of accesses to one buffer of which one writes, or else of which both read, in any iterations of the
     /// loops around the units. Some may never meet.
     pub fn possible_access_pairs(&self, writing: bool, budget: u64) -> Answer<Vec<AccessPair>> {
-        let mut later: Vec<_> = self.second.accesses().collect();
-        later.sort_by_key(|(_, relation)| (relation.class, relation.is_write()));
+        let later = &self.second.as_second.accesses;
         let loops = [self.first, self.second].map(|unit| unit.stmts.iter().map(|stmt| stmt.vars.len()).max());
         let cost = pair_cost(loops.into_iter().flatten().sum());
         let mut access_pairs = Vec::new();

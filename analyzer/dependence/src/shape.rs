@@ -40,6 +40,9 @@ impl<T: Copy + Eq + Hash> Slots<T> {
 
     /// The numbers, here and there, of each name that both have.
     fn shared(&self, other: &Self) -> Vec<(usize, usize)> {
+        if self.names.len() < other.names.len() {
+            return other.shared(self).into_iter().map(|(there, here)| (here, there)).collect();
+        }
         other.names.iter().enumerate().filter_map(|(there, &name)| Some((self.number(name)?, there))).collect()
     }
 }

@@ -17,6 +17,15 @@ pub struct Unit<'p> {
     /// How many loops stand around it.
     pub level: usize,
     pub shape: Shape,
+    pub(crate) as_second: Second<'p>,
+}
+
+/// What every pair needs of its second unit. One large unit may be the second of thousands of pairs.
+#[derive(Debug)]
+pub(crate) struct Second<'p> {
+    pub primed: Vec<PolyStatement<'p>>,
+    /// Sorted by class, the reads first.
+    pub accesses: Vec<(AccessId, &'p AccessRelation)>,
 }
 
 /// One access of one statement of a unit, by position.
@@ -153,7 +162,13 @@ impl<'p> Units<'p> {
                 self.add_block(stmts, visible, level + 1, shapes);
             }
             if has_nests {
-                block.push(Unit { stmts, visible, level, shape: shapes.of(self.program, stmts, visible, level) });
+                let shape = shapes.of(self.program, stmts, visible, level);
+                let as_second =
+                    Second { primed: stmts.iter().map(|stmt| stmt.primed(1)).collect(), accesses: Vec::new() };
+                let mut unit = Unit { stmts, visible, level, shape, as_second };
+                unit.as_second.accesses = unit.accesses().collect();
+                unit.as_second.accesses.sort_by_key(|(_, relation)| (relation.class, relation.is_write()));
+                block.push(unit);
             }
         }
         if has_nests {

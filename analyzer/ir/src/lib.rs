@@ -3,6 +3,7 @@
 //! It knows nothing of MLIR's spelling. A fused program is a [`Program`] too, so the interpreter, the printer, the
 //! kernel mapper and the viewer serve both.
 
+pub mod boxes;
 mod buffer;
 mod condition;
 pub mod contraction;

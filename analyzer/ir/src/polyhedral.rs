@@ -106,6 +106,11 @@ impl<'p> PolyStatement<'p> {
 
     /// The same statement over another copy of its variables.
     pub fn primed(&self, copy: u32) -> Self {
+        self.primed_with(copy, &self.accesses)
+    }
+
+    /// The same with only some of its accesses, of which an unrolled statement has thousands.
+    pub fn primed_with(&self, copy: u32, accesses: &[AccessRelation]) -> Self {
         let mut stmt = PolyStatement {
             loops: self.loops.clone(),
             vars: self.vars.iter().map(|&var| primed(var, copy)).collect(),
@@ -116,8 +121,8 @@ impl<'p> PolyStatement<'p> {
         };
         stmt.domain = self.domain.map_indices(&|index| stmt.localize(index));
         let localize = |subscript: &Option<Index>| subscript.as_ref().map(|index| stmt.localize(index));
-        let accesses = self.accesses.iter();
         let accesses = accesses
+            .iter()
             .map(|relation| AccessRelation { element: relation.element.iter().map(localize).collect(), ..*relation });
         stmt.accesses = accesses.collect();
         stmt

@@ -11,16 +11,19 @@ impl Statement {
             other.when.is_none() && other.buffer == access.buffer && other.subscripts == access.subscripts
         };
         // Between the load and the store, nothing else of the statement may touch the element.
-        let adjacent = |load: usize, store: usize| !(load + 1..store).any(is_here);
-        let op = self.body.iter().find_map(|instruction| {
-            let Op::Store(store, value) = instruction.op else { return None };
-            let (op, load) = match combining_op(self.op(value)) {
-                _ if !is_here(store) => return None,
-                Some(op) => (op, accumulator(self, value, op, &is_here, 0)?),
-                None => selected_extreme(self, value, &is_here)?,
-            };
-            (adjacent(load, store) && [load, store].contains(&position)).then_some(op)
+        let (load, store) = match access.is_write() {
+            true => ((0..position).rfind(|&other| is_here(other))?, position),
+            false => (position, (position + 1..self.accesses.len()).find(|&other| is_here(other))?),
+        };
+        let value = self.body.iter().find_map(|instruction| match instruction.op {
+            Op::Store(access, value) if access == store => Some(value),
+            _ => None,
         })?;
+        let found = match combining_op(self.op(value)) {
+            Some(op) => (op, accumulator(self, value, op, &is_here, 0)?),
+            None => selected_extreme(self, value, &is_here)?,
+        };
+        let op = (found.1 == load).then_some(found.0)?;
         let element = access.subscripts.iter().filter_map(|subscript| subscript.as_affine().cloned()).collect();
         Some(Reduction { buffer: access.buffer, element, op })
     }

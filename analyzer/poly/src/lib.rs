@@ -3,6 +3,7 @@
 //! Questions and answers are plain data. Most questions are small, and are settled by
 //! elimination in machine integers (`system`, `cases`); the rest go to isl, once for each shape of question.
 
+mod bisect;
 mod bounds;
 mod cases;
 mod isl;
@@ -14,7 +15,7 @@ use std::cell::{OnceCell, RefCell};
 
 use fusescope_ir::{Condition, Index, VarId};
 use fusescope_isl::{Isl, Numbering};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 pub use fusescope_isl::{Answer, DEFAULT_BUDGET, Unknown, cost_of_variables};
@@ -124,8 +125,20 @@ impl Solver {
         self.fast(|| cases::range(condition, index, self.budget)).unwrap_or_else(|| {
             let mut numbering = Numbering::default();
             let key = (numbering.condition(condition), numbering.index(index));
-            *self.ranges.borrow_mut().entry(key).or_insert_with_key(|key| isl::range(self.isl(), &key.0, &key.1))
+            *self.ranges.borrow_mut().entry(key).or_insert_with_key(|(condition, index)| {
+                let least = |index: &Index| self.bisected(condition, index);
+                let both = || Some(Some(Range { min: Some(least(index)?), max: Some(-least(&-index)?) }));
+                both().map_or_else(|| isl::range(self.isl(), condition, index), Ok)
+            })
         })
+    }
+
+    /// The least value of `index`, if the question is one for bisection and that finds it.
+    fn bisected(&self, condition: &Condition, index: &Index) -> Option<i64> {
+        let mut vars = FxHashSet::default();
+        condition.for_each_var(&mut |var| _ = vars.insert(var));
+        let suits = self.kind == SolverKind::Fast && vars.len() >= bisect::FEWEST_VARIABLES;
+        suits.then(|| bisect::least(condition, index, self.budget))?
     }
 
     /// The lexicographically least values of `vars` for which `condition` can hold. A variable with no least value
@@ -137,7 +150,9 @@ impl Solver {
         let mut rest = condition.clone();
         let mut point = Vec::with_capacity(vars.len());
         for &var in vars {
-            let Some(range) = self.range(&rest, &var.into())? else { return Ok(None) };
+            let bisected =
+                self.bisected(&rest, &var.into()).map(|least| Ok(Some(Range { min: Some(least), max: None })));
+            let Some(range) = bisected.unwrap_or_else(|| self.range(&rest, &var.into()))? else { return Ok(None) };
             let value = match range.min {
                 Some(least) => least,
                 None => {

@@ -62,6 +62,7 @@ fn shortcuts_isl_and_brute_force_agree() {
         assert_eq!(solver.least_point(&set, &vars), Ok(inside.first().map(|point| point.to_vec())), "seed {seed}");
 
         let values = inside.iter().map(|point| objective.evaluate(&|var| Some(point[var.0 as usize])).unwrap());
+        assert_eq!(bisect::least(&set, &objective, u64::MAX), values.clone().min(), "seed {seed}");
         assert_eq!(solver.range(&set, &objective), Ok(values.map(Range::exactly).reduce(Range::hull)), "seed {seed}");
 
         let shadows = [solver.eliminate(&set, &vars[..1]).unwrap(), isl.eliminate(&set, &vars[..1]).unwrap()];

@@ -67,6 +67,31 @@ fn each_kind_of_dependence_is_kept() {
 }
 
 #[test]
+fn a_fault_is_found_anywhere_among_many_like_writes() {
+    const COUNT: usize = 12;
+    let original = nests(&[("%A[%i]", &["%A[%i]"][..]); COUNT]);
+    let mut fused = original.clone();
+    let mut loops = outer_loops(&mut fused).into_iter();
+    let first = loops.next().unwrap();
+    for later in loops {
+        replace(&mut later.body, later.var, &first.var.into());
+        first.body.append(&mut later.body);
+    }
+    assert_eq!(first.body.len(), COUNT);
+    assert_eq!(verdict(&original, &fused), Ok(()));
+    let is_refused = |change: &dyn Fn(&mut Vec<Node>)| {
+        let mut broken = fused.clone();
+        change(&mut outer_loops(&mut broken)[0].body);
+        verdict(&original, &broken).is_err()
+    };
+    for at in 0..COUNT {
+        assert!(is_refused(&|body| drop(body.remove(at))), "{at} is lost");
+        assert!(is_refused(&|body| body.insert(at, body[at].clone())), "{at} runs twice");
+        assert!((0..at).all(|other| is_refused(&|body| body.swap(at, other))), "{at} changes places");
+    }
+}
+
+#[test]
 fn the_proof_of_one_buffer_does_not_cover_another_that_differs() {
     let original = nests(&[("%A[%i]", &[]), ("%B[%i]", &[])]);
     let mut shorter = original.clone();

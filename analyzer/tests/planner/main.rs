@@ -1,5 +1,6 @@
 //! What the planner makes of programs whose best plan is known.
 
+mod growth;
 mod hosts;
 mod splitting;
 mod storage;

@@ -16,16 +16,16 @@ use crate::report::{Candidate, Obstacle, Repair, Shift, Strategy, Verdict};
 const MOST_SPELLED: usize = 3;
 
 /// The names that one pair gives to the positions of its judgement.
-pub struct Names<'a> {
+pub struct Names<'a, 'p> {
     pub program: &'a Program,
-    pub units: [&'a Unit<'a>; 2],
+    pub units: [&'a Unit<'p>; 2],
     pub ids: [usize; 2],
-    block: &'a [Unit<'a>],
+    block: &'a [Unit<'p>],
     spines: &'a [Vec<usize>; 2],
 }
 
-impl<'a> Names<'a> {
-    pub fn new(engine: &'a Engine<'_>, pair: Siblings, judgement: &'a Judgement) -> Self {
+impl<'a, 'p> Names<'a, 'p> {
+    pub fn new(engine: &'a Engine<'p>, pair: Siblings, judgement: &'a Judgement) -> Self {
         let units = engine.units_of(pair);
         let ids = units.map(id);
         Self {

@@ -47,14 +47,23 @@ fn are_apart(first: &[Subscript], second: &[Subscript]) -> bool {
 
 type Element = (BufferId, Vec<Subscript>);
 
+/// Without the constants of its subscripts. Two different elements of one pattern are apart.
+fn pattern(access: &Access) -> Element {
+    let linear = |subscript: &Subscript| match subscript {
+        Subscript::Affine(index) => Subscript::Affine(index - &Index::from(index.constant_term())),
+        Subscript::Computed(_) => subscript.clone(),
+    };
+    (access.buffer, access.subscripts.iter().map(linear).collect())
+}
+
 #[derive(Default)]
 struct Joined {
     body: Vec<Instruction>,
     accesses: Vec<Access>,
     indices: Vec<Index>,
     computed: HashMap<Instruction, Value>,
-    /// By storage class: the value that each element is known to hold.
-    held: HashMap<BufferId, HashMap<Element, Value>>,
+    /// By storage class and [`pattern`]: the value that each element is known to hold.
+    held: HashMap<BufferId, HashMap<Element, HashMap<Element, Value>>>,
     /// By storage class: the access that last wrote each element, if no load can have seen it.
     unseen: HashMap<BufferId, HashMap<Element, usize>>,
     overwritten: std::collections::HashSet<usize>,
@@ -89,17 +98,24 @@ impl Joined {
         let (held, unseen) = (self.held.entry(class).or_default(), self.unseen.entry(class).or_default());
         let element = access.when.is_none().then(|| (access.buffer, access.subscripts.clone()));
         let (position, result) = (self.accesses.len(), Value(self.body.len() as u32));
+        let own = pattern(&access);
         if stored.is_some() {
-            held.retain(|(buffer, subscripts), _| {
-                *buffer == access.buffer && are_apart(subscripts, &access.subscripts)
+            held.retain(|pattern, values| {
+                if *pattern == own {
+                    values.remove(&(access.buffer, access.subscripts.clone()));
+                } else {
+                    values
+                        .retain(|(buffer, other), _| *buffer == access.buffer && are_apart(other, &access.subscripts));
+                }
+                !values.is_empty()
             });
             self.overwritten.extend(element.clone().and_then(|element| unseen.insert(element, position)));
-        } else if let Some(value) = element.as_ref().and_then(|element| held.get(element)) {
+        } else if let Some(value) = element.as_ref().and_then(|element| held.get(&own)?.get(element)) {
             return *value;
         } else {
             unseen.clear();
         }
-        held.extend(element.map(|element| (element, stored.unwrap_or(result))));
+        held.entry(own).or_default().extend(element.map(|element| (element, stored.unwrap_or(result))));
         let op = stored.map_or(Op::Load(position), |value| Op::Store(position, value));
         self.accesses.push(access);
         self.body.push(Instruction { op, ..instruction });

@@ -67,14 +67,20 @@ fn sweep_steps(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
 }
 
 fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashSet<BufferId> {
-    let mut writers: HashMap<BufferId, Vec<&Statement>> = HashMap::new();
+    // Each store is a statement's number and a value. Each statement has a mark for every value that is needed.
+    let (mut stores, mut statements) = (HashMap::<BufferId, Vec<(usize, Value)>>::new(), Vec::new());
     let mut waiting = allocations(block);
     waiting.extend(accesses(block).iter().map(|access| access.buffer));
     waiting.retain(|buffer| is_output(*buffer));
     walk(block, &mut |node| match node {
         Node::Statement(statement) => {
-            let written = statement.accesses.iter().filter(|access| access.is_write());
-            written.for_each(|access| writers.entry(access.buffer).or_default().push(statement));
+            for (position, instruction) in statement.body.iter().enumerate() {
+                if let Op::Store(access, _) = instruction.op {
+                    let store = (statements.len(), Value(position as u32));
+                    stores.entry(statement.accesses[access].buffer).or_default().push(store);
+                }
+            }
+            statements.push((statement, vec![false; statement.body.len()]));
         }
         Node::Define(define) => waiting.push(define.from),
         Node::Opaque(opaque) => waiting.extend(&opaque.reads),
@@ -82,10 +88,16 @@ fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashS
     });
     let mut needed = HashSet::new();
     while let Some(buffer) = waiting.pop() {
-        if needed.insert(buffer) {
-            for statement in writers.remove(&buffer).unwrap_or_default() {
-                let part = keeping(statement, |access| statement.accesses[access].buffer == buffer);
-                waiting.extend(part.accesses.iter().map(|access| access.buffer));
+        needed.insert(buffer);
+        let mut values = stores.remove(&buffer).unwrap_or_default();
+        while let Some((number, value)) = values.pop() {
+            let (statement, is_live) = &mut statements[number];
+            if !std::mem::replace(&mut is_live[value.0 as usize], true) {
+                let op = statement.op(value);
+                values.extend(statement.operands(op).map(|operand| (number, operand)));
+                if let Op::Load(access) = op {
+                    waiting.push(statement.accesses[access].buffer);
+                }
             }
         }
     }

@@ -6,9 +6,10 @@ use fusescope_dependence::pair::StatementPair;
 use fusescope_dependence::unit::AccessId;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{BufferId, BufferKind, Condition, Node, StatementId, for_each_buffer, for_each_index};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Survey;
+use super::partners::User;
 use crate::tree;
 
 pub(super) struct Edge {
@@ -32,9 +33,6 @@ pub(super) struct AccessPair {
     pub second: AccessId,
     pub has_write: bool,
 }
-
-/// A reader is paired with only so many of a buffer's next readers; groups then carry the pairing on.
-const SIBLINGS_AHEAD: usize = 3;
 
 impl Edge {
     fn new(from: usize, to: usize) -> Self {
@@ -77,15 +75,9 @@ impl<'a> Survey<'a> {
     pub fn edges(&self, pins: &[(usize, usize)]) -> Vec<Edge> {
         let mut edges: BTreeMap<(usize, usize), Edge> = BTreeMap::new();
         for users in self.users().values() {
-            for (position, (from, first)) in users.iter().enumerate() {
-                let writes = |item: usize, ids: &[AccessId]| ids.iter().any(|&at| self.access(item, at).1.is_write());
-                let first_writes = writes(*from, first);
-                for (ahead, (to, second)) in users[position + 1..].iter().enumerate() {
-                    if first_writes || ahead < SIBLINGS_AHEAD || writes(*to, second) {
-                        let edge = edges.entry((*from, *to)).or_insert_with(|| Edge::new(*from, *to));
-                        self.add_access_pairs(edge, first, second);
-                    }
-                }
+            for ((from, first), (to, second)) in self.partners(users).into_iter().map(|(a, b)| (&users[a], &users[b])) {
+                let edge = edges.entry((*from, *to)).or_insert_with(|| Edge::new(*from, *to));
+                self.add_access_pairs(edge, first, second);
             }
         }
         for (from, to) in self.fixed_orders() {
@@ -101,16 +93,13 @@ impl<'a> Survey<'a> {
     }
 
     /// For each class of buffers, the items that touch it, each with its distinct accesses.
-    fn users(&self) -> BTreeMap<BufferId, Vec<(usize, Vec<AccessId>)>> {
-        let mut users: BTreeMap<BufferId, Vec<(usize, Vec<AccessId>)>> = BTreeMap::new();
+    fn users(&self) -> BTreeMap<BufferId, Vec<User>> {
+        let mut users: BTreeMap<BufferId, Vec<User>> = BTreeMap::new();
+        let mut seen = FxHashSet::default();
         for (item, member) in self.members.iter().enumerate() {
             for (position, stmt) in member.stmts.iter().enumerate() {
                 for relation in stmt.accesses.iter().filter(|relation| relation.scope == 0) {
-                    let alike = |other: &AccessRelation| (other.buffer, other.kind) == (relation.buffer, relation.kind);
-                    if stmt.accesses[..relation.position]
-                        .iter()
-                        .any(|other| alike(other) && other.element == relation.element)
-                    {
+                    if !seen.insert((item, position, relation.buffer, relation.is_write(), &relation.element)) {
                         continue;
                     }
                     let of_class = users.entry(relation.class).or_default();

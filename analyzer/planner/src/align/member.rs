@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use fusescope_cost::estimate::{self, CACHE_LINE, Extents, Footprint, NEAREST_CACHE};
-use fusescope_dependence::carried::{is_update, stays_apart};
+use fusescope_dependence::carried::{is_update, neighbours, stays_apart};
 use fusescope_dependence::pair::StatementPair;
 use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 use fusescope_ir::{Condition, Index, Loop, VarId};
@@ -145,11 +145,13 @@ pub(crate) fn order_of(stmts: &[PolyStatement], level: usize, context: &Conditio
     accesses.sort_by_key(|(_, relation)| relation.class);
     let mut order = Order::Parallel;
     for class in accesses.chunk_by(|a, b| a.1.class == b.1.class).filter(|class| !stays_apart(class, 0, level)) {
-        for &(later_stmt, later) in class {
-            let primed = later_stmt.primed(1);
-            for &(stmt, relation) in class.iter().filter(|(_, relation)| relation.is_write() || later.is_write()) {
+        for (&(later_stmt, later), near) in class.iter().zip(neighbours(class)) {
+            let primed = later_stmt.primed_with(1, std::slice::from_ref(later));
+            for (stmt, relation) in
+                near.into_iter().map(|at| class[at]).filter(|(_, relation)| relation.is_write() || later.is_write())
+            {
                 let pair = StatementPair::new(stmt, &primed);
-                let dependence = context.clone().and(pair.dependence(relation, &primed.accesses[later.position]));
+                let dependence = context.clone().and(pair.dependence(relation, &primed.accesses[0]));
                 let can_be = |distance: Index| {
                     solver.is_satisfiable(&dependence.clone().and(Condition::at_least_zero(distance - 1))) != Ok(false)
                 };

@@ -5,6 +5,7 @@ mod edge;
 mod group;
 mod layout;
 mod member;
+mod partners;
 
 pub(super) use member::{Order, order_of, step_bytes};
 

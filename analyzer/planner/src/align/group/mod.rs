@@ -61,6 +61,8 @@ pub(super) struct Grouping<'a> {
     groups: Vec<Group>,
     /// For each item, its group and its slot there.
     homes: Vec<(usize, usize)>,
+    /// For each item: it is too large to be priced again with each of its many partners.
+    is_hub: Vec<bool>,
 }
 
 impl<'a> Grouping<'a> {
@@ -83,7 +85,12 @@ impl<'a> Grouping<'a> {
             groups[edge.to].after.extend(edge.is_dependence.then_some(edge.from));
         }
         let homes = (0..nodes.len()).map(|item| (item, 0)).collect();
-        Self { survey, entries: vec![Entry::default(); edges.len()], edges, forbidden, groups, homes }
+        let is_hub = groups
+            .iter()
+            .zip(&survey.members)
+            .map(|(group, member)| price::is_hub(member, group.neighbours.len()))
+            .collect();
+        Self { survey, entries: vec![Entry::default(); edges.len()], edges, forbidden, groups, homes, is_hub }
     }
 
     /// Returns whether some siblings were left for a later round.
@@ -178,6 +185,10 @@ impl<'a> Grouping<'a> {
     /// A third group that must run after `first` and before `last`.
     fn between(&self, first: usize, last: usize) -> Option<usize> {
         let follows = |other: &usize| *other != last && self.groups[*other].after.contains(&first);
+        let successors = self.groups[first].neighbours.keys();
+        if successors.len() < self.groups[last].after.len() && !successors.clone().any(follows) {
+            return None;
+        }
         // Where many nests update one buffer, the search ends at its first step.
         if let Some(group) = self.groups[last].after.iter().copied().find(follows) {
             return Some(group);
@@ -245,9 +256,7 @@ impl<'a> Grouping<'a> {
                 let layouts = [earlier, later];
                 let parts = layouts.map(|layout| &layout.summary);
                 match (Joint { survey: self.survey, layouts, crossings }).combine(a + b == 0) {
-                    Ok(one) if may_serialize || keeps_order(&one.summary, parts) => {
-                        found.push((layouts, one))
-                    }
+                    Ok(one) if may_serialize || keeps_order(&one.summary, parts) => found.push((layouts, one)),
                     Ok(_) => refusal = Refusal::Parallelism,
                     Err(Refusal::Budget) => refusal = Refusal::Budget,
                     Err(_) => {}

@@ -2,7 +2,7 @@
 
 use super::Grouping;
 use crate::align::layout::{Crossing, Layout, Summary};
-use crate::align::member::Order;
+use crate::align::member::{Member, Order};
 use crate::ledger::Entry;
 use crate::trial::{self, Cost};
 use crate::{Figures, Refusal};
@@ -13,6 +13,13 @@ const MOST_PRICED: usize = 48;
 const MOST_PRICED_POINTWISE: usize = 6;
 /// The same holds of loops for one core, whose trials hold further trials for each level inside.
 const MOST_PRICED_LOOPS: usize = 3;
+
+/// A nest with more partners and more accesses than this has its merges priced only together, with the whole plan.
+const HUB: usize = 64;
+
+pub(super) fn is_hub(member: &Member, partners: usize) -> bool {
+    partners > HUB && member.stmts.iter().map(|stmt| stmt.accesses.len()).sum::<usize>() > HUB
+}
 
 impl Grouping<'_> {
     pub(super) fn best_merge(&self, ends: [usize; 2]) -> (Entry, Vec<Layout>) {
@@ -44,9 +51,11 @@ impl Grouping<'_> {
         // Inside a loop, nests that do not keep in step would gain only guards.
         let is_pointless = scope.level > 0 && !best.is_linked && best.summary.is_ragged;
         let mut refusal = serializes.then_some(Refusal::Parallelism).or(is_pointless.then_some(Refusal::Dependence));
-        let meeting = [crossings[0].edge.from, crossings[0].edge.to].map(|item| &self.survey.items[item]);
+        let meeting = [crossings[0].edge.from, crossings[0].edge.to];
         if draft.is_priced(scope)
-            && meeting.iter().all(|item| trial::is_affordable(draft, item, gain))
+            && meeting
+                .iter()
+                .all(|&item| !self.is_hub[item] && trial::is_affordable(draft, &self.survey.items[item], gain))
             && !(scope.is_in_group && self.is_plain(ends, &best.summary))
         {
             let [before, after] = self.costs(ends, &crossings[0]);
@@ -65,7 +74,8 @@ impl Grouping<'_> {
 
     fn is_barred(&self, ends: [usize; 2]) -> bool {
         let mut items = ends.iter().flat_map(|&end| &self.groups[end].items);
-        items.any(|&item| self.survey.draft.is_barred(&self.survey.items[item].node))
+        !self.survey.draft.barred.is_empty()
+            && items.any(|&item| self.survey.draft.is_barred(&self.survey.items[item].node))
     }
 
     /// Parallel loops over one range, as they stand, lose nothing by becoming one.
@@ -118,6 +128,7 @@ impl Grouping<'_> {
         if !matches!(refusal, Refusal::Forbidden | Refusal::OtherFusions)
             || !draft.is_priced(scope)
             || scope.is_in_group
+            || items.iter().any(|&item| self.is_hub[item])
         {
             return figures;
         }
