@@ -12,11 +12,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import analysis, backend, batch, kernels, native, pipelines, quality, verify, viewer, workloads
+from . import analysis, backend, batch, growth, kernels, native, pipelines, quality, verify, viewer, workloads
 from .harness import ROOT, Bench, Failed, Skipped, output, processor_time, with_build_tools
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], None]]] = {
     "pipelines": ("Planning time", pipelines.section),
+    "growth": ("Growth", growth.section),
     "models": ("Whole models", analysis.models),
     "sizes": ("Analysis time and sizes", analysis.sizes),
     "quality": ("What is left after fusion", quality.corpus),
