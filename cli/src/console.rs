@@ -1,30 +1,44 @@
 //! Results go to standard output and everything else to standard error, with colour only on a terminal.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use fusescope_analyzer::report::{Diagnostic, Severity};
 use fusescope_words::printable;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
 
+/// A command that has run so long shows that it is at work.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Every bar, so that all can make way for other output.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
 /// Writes a result.
 pub fn print(text: &str) -> Result {
     let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+    BARS.suspend(|| out.write_all(text.as_bytes()).and_then(|()| out.flush())).map_err(|error| match error.kind() {
         ErrorKind::BrokenPipe => Failure::ClosedPipe,
         _ => Failure::Error(format!("cannot write to standard output: {error}")),
     })
 }
 
+/// Writes the result of a check, which runs to its end even if nobody reads on: its exit status counts.
+pub fn print_verdict(text: &str) -> Result {
+    print(text).or_else(|failure| if matches!(failure, Failure::ClosedPipe) { Ok(()) } else { Err(failure) })
+}
+
 /// Writes a message. If standard error is closed there is nobody left to tell.
 pub fn tell(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = BARS.suspend(|| io::stderr().write_all(text.as_bytes()));
 }
 
 pub fn colour_in_results() -> bool {
@@ -92,7 +106,29 @@ pub fn tell_chosen(title: &str, chosen: &[(String, String)]) {
 /// Drawn only on a terminal, and cleared when it is dropped.
 pub fn progress_bar(steps: usize, what: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}").expect("a valid template");
-    let bar = ProgressBar::new(steps as u64).with_style(style).with_message(what);
+    shown(ProgressBar::new(steps as u64).with_style(style).with_message(what))
+}
+
+/// Shows the time that some work has taken, once that is long.
+pub fn with_clock<T>(work: impl FnOnce() -> T) -> T {
+    let (working, ended) = mpsc::channel::<()>();
+    let watch = move || {
+        if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            let style = ProgressStyle::with_template("{spinner} working {elapsed}").expect("a valid template");
+            let _clock = shown(ProgressBar::new_spinner().with_style(style).with_elapsed(PATIENCE));
+            _ = ended.recv();
+        }
+    };
+    thread::scope(|scope| {
+        // The work goes on even if there is no memory for this thread.
+        let _watcher = io::stderr().is_terminal().then(|| thread::Builder::new().spawn_scoped(scope, watch));
+        let _working = working;
+        work()
+    })
+}
+
+fn shown(bar: ProgressBar) -> ProgressBar {
+    let bar = BARS.add(bar.with_finish(ProgressFinish::AndClear));
     // The clock keeps going through a step that takes long, such as a driver's compiler.
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(250));

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -96,12 +97,20 @@ pub enum Form {
 pub struct Input {
     /// What reports and diagnostics call it. Lines count in the source, so a session goes by its source's path.
     pub name: String,
+    pub source: Arc<String>,
+    /// Without its text, which is `source`.
     pub session: Session,
 }
 
 impl Input {
     pub fn text(&self) -> &str {
-        &self.session.source
+        &self.source
+    }
+
+    /// With its text.
+    pub fn into_session(mut self) -> Session {
+        self.session.source = Arc::unwrap_or_clone(self.source);
+        self.session
     }
 
     pub fn options(&self) -> &Options {
@@ -116,7 +125,7 @@ impl Input {
     /// Reads the text without planning, and shows its errors and warnings.
     pub fn document(&self) -> Document {
         let (may_alias, assume_pure) = (self.options().may_alias, self.options().assume_pure.clone());
-        let document = Document::read_as(self.text(), &Reading { may_alias, assume_pure, ..Reading::default() });
+        let document = Document::read_shared(&self.source, &Reading { may_alias, assume_pure, ..Reading::default() });
         for diagnostic in &document.diagnostics {
             console::tell(&console::line(diagnostic.render(&self.name, self.text(), console::colour_in_messages())));
         }
@@ -178,7 +187,8 @@ impl Flags {
             session.source = saved;
         }
         self.apply(&mut session.options, form);
-        Ok(Input { name: name_of(session.path.as_deref().unwrap_or(path)), session })
+        let source = Arc::new(std::mem::take(&mut session.source));
+        Ok(Input { name: name_of(session.path.as_deref().unwrap_or(path)), source, session })
     }
 
     fn apply(&self, options: &mut Options, form: Option<Form>) {

@@ -46,7 +46,7 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
     let shape = options.shape.or(analysis.machine.as_ref().map(|machine| Hardware::of(machine).shape));
     let target =
         Target { exact: options.exact, tf32: options.tf32, ..Target::new(backend, shape.unwrap_or(Tuning::CARD)) };
-    let plans = Plans::of_kernels(text, analysis, target);
+    let plans = Plans::of_kernels(&text.to_owned().into(), analysis, target);
     if let Some(error) = plans.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(Error::Input(error.to_string()));
     }

@@ -1,6 +1,7 @@
 //! The library's entry points: text in, plain data out.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use fusescope_check::Verified;
 use fusescope_lower::document::Document;
@@ -28,9 +29,34 @@ pub struct Fused {
 
 /// Fuses the loops of MLIR text. Every function keeps its signature, and every result stays the same bit for bit.
 pub fn fuse(text: &str, options: &Options) -> Fused {
-    let Plans { document, functions, mut diagnostics } = Plans::new(text, options);
+    let (output, diagnostics) = fuse_shared(&Arc::new(text.to_owned()), options);
+    Fused { text: output.map(|output| output.pieces().concat()), diagnostics }
+}
+
+/// Fused text that leaves the data of large constants in the input.
+pub struct Output {
+    document: Document,
+    abridged: String,
+}
+
+impl Output {
+    /// One after the other, they are the whole text.
+    pub fn pieces(&self) -> Vec<&str> {
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for (mark, data) in self.document.tree.bulk_in(&self.abridged) {
+            pieces.extend([&self.abridged[done..mark.start], data]);
+            done = mark.end;
+        }
+        pieces.push(&self.abridged[done..]);
+        pieces
+    }
+}
+
+/// As [`fuse`], with no copy of the weights.
+pub fn fuse_shared(text: &Arc<String>, options: &Options) -> (Option<Output>, Vec<Diagnostic>) {
+    let Plans { document, functions, mut diagnostics } = Plans::of_shared(text, options);
     if diagnostics.iter().any(Diagnostic::is_error) {
-        return Fused { text: None, diagnostics };
+        return (None, diagnostics);
     }
     let changed = functions.iter().filter(|it| it.plan.changed && !is_left_to_callees(&document, it, options));
     let programs: Vec<_> = changed.filter_map(|it| in_form(&document, it, options, &mut diagnostics)).collect();
@@ -41,14 +67,17 @@ pub fn fuse(text: &str, options: &Options) -> Fused {
         diagnostics.extend(findings::out_of_bounds(program, &options.new_solver()));
     }
     diagnostics.sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
-    Fused { text: Some(printed.text), diagnostics }
+    (Some(Output { document, abridged: printed.text }), diagnostics)
 }
 
 /// Whether a function only makes calls, and fuses nothing across them. Fusing its callees then does as much.
 fn is_left_to_callees(document: &Document, Planned { position, plan, .. }: &Planned, options: &Options) -> bool {
     let is_whole_file = options.function.is_none() && options.decisions.is_empty();
-    let calls = document.functions[*position].inlined_from(&document.tree).filter(|_| is_whole_file && plan.removed.is_empty());
-    calls.is_some_and(|calls| plan.groups.iter().all(|group| group.iter().all(|nest| calls.get(nest) == calls.get(&group[0]))))
+    let calls =
+        document.functions[*position].inlined_from(&document.tree).filter(|_| is_whole_file && plan.removed.is_empty());
+    calls.is_some_and(|calls| {
+        plan.groups.iter().all(|group| group.iter().all(|nest| calls.get(nest) == calls.get(&group[0])))
+    })
 }
 
 /// What to print for a function whose plan changes it, with its position. `None` if it keeps its text.
@@ -73,7 +102,8 @@ fn in_form<'a>(
     }
     let merged = raise::merged(&document.tree, function, [&plan.groups, &plan.inner], options.budget);
     let merged = merged.map_err(|fault| tell(Severity::Warning, format!("is printed unfused: {fault}"))).ok()?;
-    diagnostics.extend(merged.notes.iter().map(|it| Diagnostic { kind: DiagnosticKind::Plan, ..Diagnostic::of_input(it) }));
+    diagnostics
+        .extend(merged.notes.iter().map(|it| Diagnostic { kind: DiagnosticKind::Plan, ..Diagnostic::of_input(it) }));
     Some((*position, Cow::Owned(merged.program?), Form::Linalg))
 }
 

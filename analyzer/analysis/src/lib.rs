@@ -80,6 +80,11 @@ pub struct Progress {
 
 impl Analysis {
     pub fn new(name: &str, text: &str, options: &Options) -> Self {
+        Self::of_shared(name, &Arc::new(text.to_owned()), options)
+    }
+
+    /// With no copy of the text.
+    pub fn of_shared(name: &str, text: &Arc<String>, options: &Options) -> Self {
         Self::made(name, text, options, Turn::Only, &mut |_| ControlFlow::Continue(())).expect("nothing cancels it")
     }
 
@@ -90,24 +95,24 @@ impl Analysis {
         options: &Options,
         watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Option<Self> {
-        Self::made(name, text, options, Turn::First, watch)
+        Self::made(name, &Arc::new(text.to_owned()), options, Turn::First, watch)
     }
 
     /// What [`Self::watched`] gives for the same text and other options. What those leave alone is not worked out again.
     pub fn revised(&self, options: &Options, watch: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Option<Self> {
         let judging = |it: &Options| (it.may_alias, it.assume_pure.clone(), it.budget, it.solver);
         let turn = if judging(options) == judging(&self.options) { Turn::After(self) } else { Turn::First };
-        Self::made(&self.name, self.document.text(), options, turn, watch)
+        Self::made(&self.name, &self.document.tree.shared_text(), options, turn, watch)
     }
 
     fn made(
         name: &str,
-        text: &str,
+        text: &Arc<String>,
         options: &Options,
         turn: Turn,
         watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let mut document = Document::read_as(text, &options.reading());
+        let mut document = Document::read_shared(text, &options.reading());
         let (selected, mut diagnostics) = plans::select(&document, options);
         // Planning counts for as many steps as there are nests, and so do the candidates.
         let nests = |document: &Document, position: usize| document.functions[position].program.nests.len();

@@ -1,5 +1,7 @@
 //! Plans without a report, for the commands that only need the fused program.
 
+use std::sync::Arc;
+
 use fusescope_interp::{check_params, has_param};
 use fusescope_ir::source::OpId;
 use fusescope_lower::document::{Document, Reading};
@@ -29,18 +31,22 @@ pub struct Planned {
 
 impl Plans {
     pub fn new(text: &str, options: &Options) -> Self {
+        Self::of_shared(&Arc::new(text.to_owned()), options)
+    }
+
+    pub fn of_shared(text: &Arc<String>, options: &Options) -> Self {
         Self::priced(text, options, None)
     }
 
     /// Plans these kernels, whatever the target of `options` is. Without a machine, their shape picks one.
-    pub fn of_kernels(text: &str, options: &Options, kernels: fusescope_mapping::Target) -> Self {
+    pub fn of_kernels(text: &Arc<String>, options: &Options, kernels: fusescope_mapping::Target) -> Self {
         let machine = options.machine.clone().or_else(|| Some(fusescope_cost::default_machine(!kernels.is_serial())));
         Self::priced(text, &Options { target: Target::Gpu, machine, ..options.clone() }, Some(kernels))
     }
 
-    fn priced(text: &str, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
+    fn priced(text: &Arc<String>, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
         // A region alone is nothing that a host could launch.
-        let document = Document::read_as(text, &Reading { enters_regions: kernels.is_none(), ..options.reading() });
+        let document = Document::read_shared(text, &Reading { enters_regions: kernels.is_none(), ..options.reading() });
         let (selected, mut diagnostics) = select(&document, options);
         let mut functions = Vec::new();
         for position in selected {
@@ -73,6 +79,8 @@ pub(super) fn select(document: &Document, options: &Options) -> (Vec<usize>, Vec
     let mut note = |severity, kind, message| diagnostics.push(Diagnostic::unplaced(severity, kind, message));
     if selected.is_empty() && (options.function.is_some() || options.chunk.is_some()) {
         note(Severity::Error, DiagnosticKind::Options, no_such_function(document, options));
+    } else if document.text().trim_start_matches('\u{feff}').trim().is_empty() {
+        note(Severity::Warning, DiagnosticKind::Input, "the input is empty, so it has no function".to_owned());
     } else if selected.is_empty() {
         note(Severity::Warning, DiagnosticKind::Input, "there is no function with a body".to_owned());
     }

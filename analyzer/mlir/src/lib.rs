@@ -24,6 +24,7 @@
 
 mod affine;
 mod attribute;
+mod bulk;
 pub mod diagnostic;
 mod elements;
 pub mod lexer;
@@ -36,7 +37,7 @@ pub use affine::{AffineExpr, AffineMap, AffineOp, Constraint, IntegerSet};
 pub use attribute::{
     ATOMIC_KINDS, Attribute, DYNAMIC, Elements, ElementsData, FLOAT_PREDICATES, INTEGER_PREDICATES, Number,
 };
-pub use parser::{banner, parse};
+pub use parser::{banner, parse, parse_shared};
 pub use tree::{Block, Chunk, Definition, Name, Operation, Region, Syntax, Tree, Value, ValueId};
 pub use types::{Container, FunctionType, Layout, Shaped, Signedness, Type};
 

@@ -16,7 +16,8 @@ pub struct ValueId(pub u32);
 /// A parsed file. Index it by [`OpId`] or [`ValueId`]. Operations are numbered in text order, parents first.
 #[derive(Debug)]
 pub struct Tree {
-    pub(super) text: Arc<str>,
+    pub(super) text: Arc<String>,
+    pub(super) bulk: crate::bulk::Bulk,
     pub chunks: Vec<Chunk>,
     pub(super) operations: Vec<Operation>,
     pub(super) values: Vec<Value>,
@@ -110,17 +111,22 @@ pub enum Definition {
 }
 
 impl Tree {
-    pub(super) fn new(text: Arc<str>) -> Self {
-        Self { text, chunks: Vec::new(), operations: Vec::new(), values: Vec::new(), updates: Vec::new() }
+    pub(super) fn new(text: Arc<String>) -> Self {
+        let (bulk, chunks, operations, values, updates) = Default::default();
+        Self { text, bulk, chunks, operations, values, updates }
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// A piece of the text, as today's MLIR spells it.
+    pub fn shared_text(&self) -> Arc<String> {
+        self.text.clone()
+    }
+
+    /// A piece of the text, as today's MLIR spells it, with marks for its [bulk](Tree::bulk_in).
     pub fn modern_text(&self, span: Span) -> String {
-        let mut text = String::with_capacity(span.range().len());
+        let mut text = String::new();
         let mut position = span.start as usize;
         let first = self.updates.partition_point(|update| update.span.start < span.start);
         for update in self.updates[first..].iter().take_while(|update| update.span.start <= span.end) {

@@ -107,7 +107,7 @@ fn options_and_inputs_that_would_do_nothing_say_so() {
         (error.severity, error.message.as_str()),
         (Severity::Error, "--param n=1.5: expected a value of type index")
     );
-    assert_eq!(report("", &Options::default()).diagnostics[0].message, "there is no function with a body");
+    assert_eq!(report("module {}", &Options::default()).diagnostics[0].message, "there is no function with a body");
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Works on items in parallel, and hands the results on in order.
 
 use std::collections::VecDeque;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{SyncSender, channel, sync_channel};
+use std::thread;
 
 use fusescope_ir::threads::STACK_BYTES;
 
@@ -11,26 +13,31 @@ use crate::failure::{Failure, Result};
 /// How far each job may run ahead of a slow item. It bounds the results that wait in memory.
 const LEAD_PER_JOB: usize = 32;
 
-/// Stops at the first failure of `consume`.
+const HEAP_BYTES: usize = 1 << 30;
+
+/// With as many of the `jobs` as there is memory for. Stops at the first failure of `consume`.
 pub fn for_each<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,
     work: impl Fn(&T) -> R + Sync,
     mut consume: impl FnMut(R) -> Result,
 ) -> Result {
-    let jobs = jobs.clamp(1, items.len().max(1));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
-    let pool = pool.map_err(|error| Failure::Error(format!("cannot start {jobs} jobs: {error}")))?;
-    let (work, stopped) = (&work, &AtomicBool::new(false));
-    pool.in_place_scope_fifo(|scope| {
-        let mut started = items.iter().map(|item| {
+    let (queue, tasks) = channel::<(&T, SyncSender<R>)>();
+    let (tasks, stopped) = (Mutex::new(tasks), AtomicBool::new(false));
+    let next = || tasks.lock().ok()?.recv().ok().filter(|_| !stopped.load(Ordering::Relaxed));
+    // A receiver is gone only if `consume` has failed since.
+    let serve = || std::iter::from_fn(next).for_each(|(item, sender)| _ = sender.send(work(item)));
+    thread::scope(|scope| {
+        let start = || thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, serve);
+        start().map_err(|error| Failure::Error(format!("cannot start a thread: {error}")))?;
+        // Under a cap on memory, stacks must not take all that the work will need.
+        let (mut kept, others) = (Vec::<u8>::new(), jobs.min(items.len()).saturating_sub(1));
+        let has_room = others > 0 && kept.try_reserve_exact(HEAP_BYTES).is_ok();
+        let jobs = 1 + (0..others).take_while(|_| has_room && start().is_ok()).count();
+        drop(std::hint::black_box(kept));
+        let mut started = items.iter().map(move |item| {
             let (sender, receiver) = sync_channel(1);
-            scope.spawn_fifo(move |_| {
-                if !stopped.load(Ordering::Relaxed) {
-                    // The receiver is gone only if `consume` has failed since.
-                    let _ = sender.send(work(item));
-                }
-            });
+            _ = queue.send((item, sender));
             receiver
         });
         let mut pending: VecDeque<_> = started.by_ref().take(jobs * LEAD_PER_JOB).collect();

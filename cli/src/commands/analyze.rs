@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use clap::{Args, ValueEnum};
+use fusescope_analysis::Analysis;
 use fusescope_analysis::pipeline::{Pipeline, Source, is_dump};
 use fusescope_analysis::session::{Session, is_session_path};
 use fusescope_analyzer::report::{DiagnosticKind, Report, Severity};
@@ -131,20 +132,23 @@ impl Analyze {
         let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let several = entries.len() > 1;
         let bar = if several { console::progress_bar(entries.len(), "analysing") } else { ProgressBar::hidden() };
+        let print = |text: &str, has_failed| match console::print(text) {
+            Err(Failure::ClosedPipe) if !self.deny.is_empty() || baseline.is_some() => Ok(()),
+            Err(Failure::ClosedPipe) if has_failed => Err(Failure::Reported),
+            outcome => outcome,
+        };
         let (mut summary, mut compared) = (Summary::default(), 0);
         let work = |entry: &Entry| self.survive(entry, before.as_ref(), baseline.as_ref());
         ordered::for_each(&entries, jobs, work, |finished| {
             summary.add(finished.summary);
             compared += usize::from(finished.in_baseline);
             bar.inc(1);
-            bar.suspend(|| {
-                console::tell(&finished.messages);
-                console::print(&finished.result)
-            })
+            console::tell(&finished.messages);
+            print(&finished.result, summary.failed > 0)
         })?;
         bar.finish_and_clear();
         match self.format {
-            Format::Text if several => console::print(&format!("\n{summary}"))?,
+            Format::Text if several => print(&format!("\n{summary}"), summary.failed > 0)?,
             _ if several => console::tell(&summary.to_string()),
             _ => {}
         }
@@ -175,7 +179,7 @@ impl Analyze {
 
     fn analyze(&self, mut input: Input, before: Option<&Input>, baseline: Option<&Baseline>) -> Finished {
         input.session.options.exact = self.exact;
-        let mut report = fusescope_analyzer::analyze(&input.name, input.text(), input.options());
+        let mut report = Analysis::of_shared(&input.name, &input.source, input.options()).into_report();
         for diagnostic in &mut report.diagnostics {
             if self.deny.iter().any(|finding| finding.kind() == diagnostic.kind) {
                 diagnostic.severity = Severity::Error;
@@ -188,7 +192,7 @@ impl Analyze {
         messages.extend(warnings.iter().map(console::warning));
         let passes = self.passes(&input, before, &mut errors);
         if let Some(path) = &self.save
-            && let Err(error) = with_lasting_decisions(input.session, &report).save(path)
+            && let Err(error) = with_lasting_decisions(input.into_session(), &report).save(path)
         {
             errors.push(format!("{}: {error}", printable(&name_of(path))));
         }

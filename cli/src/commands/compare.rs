@@ -56,7 +56,7 @@ impl Compare {
                 Ok(Comparison { chosen, difference }) => {
                     console::tell_chosen(&title, &chosen);
                     let verdict = difference.map_or("same".to_owned(), |difference| format!("differs: {difference}"));
-                    console::print(&format!("{title}: {verdict}\n"))?;
+                    console::print_verdict(&format!("{title}: {verdict}\n"))?;
                 }
                 Err(stopped) => if stopped.side == Side::First { &first } else { &second }.cannot_run(stopped.error)?,
             }

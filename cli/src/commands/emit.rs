@@ -43,7 +43,9 @@ impl Emit {
     pub fn execute(self) -> Result {
         match self.target == Backend::Triton {
             true if self.kernel.shape.is_some() => {
-                return Err(Failure::Usage("--shape is not for --target triton, which tunes its own blocks".to_owned()));
+                return Err(Failure::Usage(
+                    "--shape is not for --target triton, which tunes its own blocks".to_owned(),
+                ));
             }
             false if self.tf32 => return Err(Failure::Usage("--tf32 is only for --target triton".to_owned())),
             _ => {}
@@ -59,9 +61,9 @@ impl Emit {
             // Chunks may repeat a name, and two names may become one in a file name.
             let mut stems = (2..).map(|copy| format!("f{copy}_{}", function.program.name));
             let bundle = loop {
-                match check(&function.program, &solver)
-                    .and_then(|()| emit_for(tuning, &planned.plan.fused, &planned.plan.fitted(target), stem.as_deref(), &solver))
-                {
+                match check(&function.program, &solver).and_then(|()| {
+                    emit_for(tuning, &planned.plan.fused, &planned.plan.fitted(target), stem.as_deref(), &solver)
+                }) {
                     Ok(bundle) if !taken.insert(bundle.files[0].name.to_lowercase()) => stem = stems.next(),
                     unique => break unique,
                 }

@@ -2,12 +2,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fusescope_analysis::api::fuse_shared;
 use fusescope_analysis::session::is_session_path;
 use fusescope_analyzer::report::Severity;
 use fusescope_analyzer::{self as analyzer, Llvm};
 use fusescope_words::printable;
 
-use super::write_file;
+use super::write_pieces;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::input::{Flags, Form};
@@ -53,16 +54,16 @@ impl Fuse {
         }
         let mut input = self.flags.open(&self.file, self.target)?;
         (input.session.options.form, input.session.options.llvm) = (self.form, self.llvm);
-        let fused = analyzer::fuse(input.text(), input.options());
-        input.check(&fused.diagnostics)?;
-        for note in fused.diagnostics.iter().filter(|it| it.severity == Severity::Note) {
+        let (output, diagnostics) = fuse_shared(&input.source, input.options());
+        input.check(&diagnostics)?;
+        for note in diagnostics.iter().filter(|it| it.severity == Severity::Note) {
             let place = format!("{}:{}:{}", printable(&input.name), note.line, note.column);
             console::tell(&format!("{place}: {}", console::note(printable(&note.message))));
         }
-        let text = fused.text.ok_or(Failure::Reported)?;
+        let pieces = output.as_ref().ok_or(Failure::Reported)?.pieces();
         match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
-            Some(path) => write_file(path, text),
-            None => console::print(&text),
+            Some(path) => write_pieces(path, &pieces),
+            None => pieces.into_iter().try_for_each(console::print),
         }
     }
 }

@@ -43,7 +43,7 @@ pub fn one_of(backends: &[Backend]) -> impl TypedValueParser<Value = Backend> + 
 
 /// Plans the kernels of at least one function.
 pub fn plan(input: &Input, target: Target) -> Result<Plans> {
-    let plans = Plans::of_kernels(input.text(), input.options(), target);
+    let plans = Plans::of_kernels(&input.source, input.options(), target);
     input.check(&plans.diagnostics)?;
     if plans.functions.is_empty() {
         return Err(input.no_function());

@@ -80,7 +80,7 @@ enum TextOrJson {
 impl Cli {
     pub fn execute(self) -> Result {
         match self.command {
-            Some(Command::Analyze(command)) => command.execute(),
+            Some(Command::Analyze(command)) => console::with_clock(|| command.execute()),
             Some(Command::Explain(command)) => on_large_stack(|| command.execute()),
             Some(Command::Fuse(command)) => on_large_stack(|| command.execute()),
             Some(Command::Remarks(command)) => on_large_stack(|| command.execute()),
@@ -113,7 +113,7 @@ fn on_large_stack(command: impl FnOnce() -> Result + Send) -> Result {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, command);
         let worker = worker.map_err(|error| Failure::Error(format!("cannot start a thread: {error}")))?;
-        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        console::with_clock(|| worker.join()).unwrap_or_else(|payload| panic::resume_unwind(payload))
     })
 }
 
@@ -122,7 +122,11 @@ fn create_folder(folder: &Path) -> Result {
 }
 
 fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result {
-    session::write_atomically(path, bytes.as_ref()).map_err(|error| match error.kind() {
+    write_pieces(path, &[bytes])
+}
+
+fn write_pieces(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result {
+    session::write_pieces_atomically(path, pieces).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
         _ => Failure::at(path, error),
     })

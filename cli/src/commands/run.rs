@@ -121,7 +121,7 @@ impl Run {
         if let Some(folder) = &self.outputs {
             write_outputs(folder, &run.outputs)?;
         }
-        console::print(&match self.format {
+        console::print_verdict(&match self.format {
             TextOrJson::Text => self.text(&title, &run.report),
             TextOrJson::Json => console::json_line(&run.report),
         })?;

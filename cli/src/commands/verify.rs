@@ -121,7 +121,7 @@ impl Log<'_> {
     fn take(&mut self, event: Event) -> Result {
         match event {
             Event::Verdict(verdict) => {
-                console::print(&match self.format {
+                console::print_verdict(&match self.format {
                     TextOrJson::Json => console::json_line(&verdict),
                     TextOrJson::Text => {
                         let title = self.title(&verdict);
@@ -178,7 +178,7 @@ impl Log<'_> {
         let summary = format!("{}\n", lines.join("\n"));
         match self.format {
             _ if !self.is_dump || lines.is_empty() => {}
-            TextOrJson::Text => console::print(&format!("\n{summary}"))?,
+            TextOrJson::Text => console::print_verdict(&format!("\n{summary}"))?,
             TextOrJson::Json => console::tell(&summary),
         }
         Ok(())

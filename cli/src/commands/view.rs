@@ -40,8 +40,8 @@ impl View {
 
 #[cfg(feature = "viewer")]
 fn run(input: Option<Input>, saved_at: Option<PathBuf>, before: Option<Input>) -> std::result::Result<(), String> {
-    let before = before.map(|it| fusescope_viewer::Before { name: it.name, text: it.session.source.into() });
-    fusescope_viewer::run(input.map(|input| input.session), saved_at, before).map_err(|why| why.to_string())
+    let before = before.map(|it| fusescope_viewer::Before { name: it.name, text: it.source });
+    fusescope_viewer::run(input.map(Input::into_session), saved_at, before).map_err(|why| why.to_string())
 }
 
 #[cfg(not(feature = "viewer"))]

@@ -81,6 +81,76 @@ fn a_closed_pipe_ends_quietly_but_a_full_disk_does_not() {
     desk.shell("$0 analyze absent.mlir 2> /dev/full").exits(1);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_failed_check_keeps_its_status_when_the_pipe_closes() {
+    let desk = Desk::with(&["blur", "softmax"]);
+    desk.write("other.mlir", sample("blur").replace("arith.addf", "arith.subf"));
+    desk.write("z.mlir", "func.func @f(%a: memref<4xf32>) {\n\"my.op\"(%a) : (memref<4xf32>) -> ()\nreturn\n}");
+    let checks = ["analyze . --jobs 1 --deny opaque", "compare blur.mlir other.mlir", "verify blur.mlir other.mlir"];
+    for (arguments, status) in checks.map(|it| (it, 1)).into_iter().chain([("analyze blur.mlir --deny opaque", 0)]) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Outcome::from(desk.command(BINARY).args(arguments.split(' ')).stdout(writer).output().unwrap()).exits(status);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_cap_on_memory_fewer_jobs_do_the_same_work() {
+    let desk = Desk::with(&[]);
+    (0..40).for_each(|number| desk.write(format!("{number}.mlir"), sample("needs_shift")));
+    let capped = desk.shell("ulimit -v 4000000; $0 analyze . --jobs 40 --format json").exits(0);
+    assert_eq!(capped.out, desk.run("analyze . --format json").out);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_slow_command_shows_a_clock_on_a_terminal() {
+    let slow = "script -qec \"(sleep 3; cat blur.mlir) | $0 fuse - -o out.mlir\" /dev/null";
+    Desk::with(&["blur"]).shell(&format!("TERM=xterm {slow}")).exits(0).prints("working");
+}
+
+#[test]
+fn an_empty_file_is_called_empty() {
+    Desk::with(&[]).pipe("fuse -", " \n").exits(0).tells("the input is empty");
+}
+
+#[test]
+fn a_session_with_old_line_ends_opens() {
+    let desk = Desk::with(&["blur"]);
+    desk.run("analyze blur.mlir --forbid 0,1 --save s.ron").exits(0);
+    desk.write("s.ron", desk.read("s.ron").replace('\n', "\r"));
+    assert_eq!(desk.groups("s.ron"), "[[0],[1]]");
+}
+
+#[test]
+fn large_constants_pass_through_fuse_unchanged() {
+    let (hex, list) = ("0000803F00000040".repeat(1024), "1.5, 2.25, ".repeat(1023) + "3.0, 4.0");
+    let ty = "tensor<2048xf32>";
+    let add = |left, right| format!("linalg.add ins(%{left}, %{right} : {ty}, {ty}) outs(%x : {ty}) -> {ty}");
+    let text = format!(
+        "func.func @f(%x: {ty}) -> {ty} {{
+           %a = arith.constant dense<\"0x{hex}\"> : {ty}
+           %b = arith.constant dense<[{list}]> : {ty}
+           %c = arith.constant dense_resource<w> : {ty}
+           %0 = {}\n%1 = {}\n%2 = {}\nreturn %2 : {ty}
+         }}
+         {{-# dialect_resources: {{ builtin: {{ w: \"0x04000000{hex}\" }} }} #-}}",
+        add("x", "a"),
+        add("0", "b"),
+        add("1", "c")
+    );
+    let desk = Desk::with(&[]);
+    desk.write("in.mlir", text);
+    for form in ["loops", "linalg"] {
+        desk.run(&format!("fuse in.mlir --form {form} -o out.mlir")).exits(0);
+        assert_eq!(desk.run(&format!("fuse in.mlir --form {form}")).prints(&list).out, desk.read("out.mlir"));
+        assert!(!desk.read("out.mlir").contains("linalg.add") && desk.read("out.mlir").matches(&hex).count() == 2);
+        desk.run("compare in.mlir out.mlir").exits(0).prints("same");
+    }
+}
+
 #[test]
 fn a_failed_fuse_leaves_its_output_alone() {
     let desk = Desk::with(&[]);

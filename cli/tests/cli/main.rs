@@ -1,6 +1,8 @@
 //! Drives the binary as a user would.
 
 mod batch;
+#[cfg(target_os = "linux")]
+mod cards;
 mod commands;
 mod hard_input;
 mod kernels;

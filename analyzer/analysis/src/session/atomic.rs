@@ -8,8 +8,13 @@ use std::path::{Path, PathBuf};
 ///
 /// The file keeps its permissions, and a symbolic link to it stays a link. A device or a pipe is written in place.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_pieces_atomically(path, &[bytes])
+}
+
+pub fn write_pieces_atomically(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    let fill = |file: &mut File| pieces.iter().try_for_each(|piece| file.write_all(piece.as_ref()));
     let permissions = match fs::metadata(path) {
-        Ok(existing) if !existing.is_file() => return fs::write(path, bytes),
+        Ok(existing) if !existing.is_file() => return fill(&mut File::create(path)?),
         Ok(existing) if existing.permissions().readonly() => {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
         }
@@ -24,7 +29,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(permissions) = permissions {
         draft.as_file().set_permissions(permissions)?;
     }
-    draft.as_file_mut().write_all(bytes)?;
+    fill(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
     draft.persist(&target)?;
     // The new content is in place by now, and not every file system can sync a folder.

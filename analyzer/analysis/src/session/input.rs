@@ -1,7 +1,8 @@
 //! Reads text, within the size limit.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::Error;
@@ -14,15 +15,21 @@ const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 /// A file past the limit is refused before any of it is read.
 pub fn read_source(path: &Path) -> Result<String, Error> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > SIZE_LIMIT {
-        return Err(Error::TooLarge);
+    match file.metadata()?.len() {
+        size if size > SIZE_LIMIT => Err(Error::TooLarge),
+        size => read(file, size as usize),
     }
-    read_source_from(file)
 }
 
 /// Reads a stream, and stops as soon as it passes the limit.
 pub fn read_source_from(stream: impl Read) -> Result<String, Error> {
+    read(stream, 0)
+}
+
+fn read(stream: impl Read, expected: usize) -> Result<String, Error> {
+    // A vector that grows holds its old bytes and their copy at once.
     let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected).map_err(io::Error::other)?;
     stream.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > SIZE_LIMIT {
         return Err(Error::TooLarge);
@@ -30,5 +37,12 @@ pub fn read_source_from(stream: impl Read) -> Result<String, Error> {
     if bytes.starts_with(BYTECODE_MAGIC) {
         return Err(Error::Bytecode);
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    // Text that needs no decoding is not copied.
+    match encoding_rs::UTF_8.decode(&bytes).0 {
+        Cow::Borrowed(text) => {
+            bytes.drain(..bytes.len() - text.len());
+            Ok(String::from_utf8(bytes).map_err(io::Error::other)?)
+        }
+        Cow::Owned(text) => Ok(text),
+    }
 }

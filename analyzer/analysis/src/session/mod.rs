@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-pub use atomic::write_atomically;
+pub use atomic::{write_atomically, write_pieces_atomically};
 pub use input::{SIZE_LIMIT, read_source, read_source_from};
 pub use stored::VERSION;
 

@@ -30,7 +30,8 @@ struct Renumbered {
 impl Renumbering {
     /// `None` if the session names no nest, or if both numberings agree.
     pub fn new(source: &str, options: &Options, view: &View) -> Option<Self> {
-        let shows_nests = view.nest.or(view.group).is_some() || view.candidate.is_some() || !view.flipped_groups.is_empty();
+        let shows_nests =
+            view.nest.or(view.group).is_some() || view.candidate.is_some() || !view.flipped_groups.is_empty();
         if options.decisions.is_empty() && !shows_nests {
             return None;
         }
@@ -42,7 +43,9 @@ impl Renumbering {
         let all: Vec<Renumbered> = old.iter().map(renumbered).collect();
         let is_same = |(position, (it, today)): (usize, (&Renumbered, &Function))| {
             let unchanged = it.fingerprints.iter().cloned().enumerate().map(Some);
-            it.position == Some(position) && today.program.nests.len() == it.nests.len() && unchanged.eq(it.nests.clone())
+            it.position == Some(position)
+                && today.program.nests.len() == it.nests.len()
+                && unchanged.eq(it.nests.clone())
         };
         (all.len() != new.len() || !all.iter().zip(&new).enumerate().all(is_same)).then_some(Self(all))
     }
@@ -58,7 +61,8 @@ impl Renumbering {
         let nest = |old: usize| Some(function.nests.get(old)?.as_ref()?.0);
         view.function = function.position.unwrap_or(view.function);
         (view.nest, view.group) = (view.nest.and_then(nest), view.group.and_then(nest));
-        view.candidate = view.candidate.and_then(|(source, destination, depth)| Some((nest(source)?, nest(destination)?, depth)));
+        view.candidate =
+            view.candidate.and_then(|(source, destination, depth)| Some((nest(source)?, nest(destination)?, depth)));
         view.flipped_groups = view.flipped_groups.iter().copied().filter_map(nest).collect();
     }
 }

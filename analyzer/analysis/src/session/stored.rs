@@ -1,5 +1,6 @@
 //! The session file's format. The frozen sessions of the tests hold each version, the types that it borrows included.
 
+use std::borrow::Cow;
 use std::io;
 
 use ron::error::SpannedError;
@@ -41,6 +42,8 @@ struct Header {
 
 impl Stored {
     pub fn parse(text: &str) -> Result<Self, Error> {
+        // RON ends a comment only at a line feed. Strings hold their own line ends as escapes.
+        let text = &if text.contains('\n') { Cow::Borrowed(text) } else { Cow::Owned(text.replace('\r', "\n")) };
         let stored = ron::from_str::<Self>(text);
         let version = match &stored {
             Ok(stored) => Some(stored.version),

@@ -243,6 +243,9 @@ impl<'a> Parser<'a> {
             "dense_resource" => ElementsData::Resource(unquote(self.source[inside.range()].trim()).into()),
             _ => ElementsData::Undecodable,
         };
+        if let ElementsData::Hex(span) | ElementsData::List(span) = data {
+            self.tree.set_aside(span);
+        }
         Ok(Attribute::Elements(Arc::new(Elements { ty, data })))
     }
 

@@ -69,7 +69,9 @@ impl Parser<'_> {
             let key = self.advance();
             if self.eat(":") && self.token.text.starts_with("\"0x") && self.token.kind == Kind::String {
                 let blob = self.advance();
-                self.chunk.resources.insert(unquote(key.text).into(), span(blob.start + 3, blob.end() - 1));
+                let digits = span(blob.start + 3, blob.end() - 1);
+                self.chunk.resources.insert(unquote(key.text).into(), digits);
+                self.tree.set_aside(digits);
             }
         }
         Ok(())

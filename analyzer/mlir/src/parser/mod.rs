@@ -14,6 +14,7 @@ mod unknown;
 
 use fusescope_ir::source::{Location, OpId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
 
 pub use chunks::banner;
 
@@ -89,11 +90,16 @@ fn span(start: usize, end: usize) -> Span {
 
 /// Reads what can be read, and reports the rest.
 pub fn parse(text: &str) -> (Tree, Vec<Diagnostic>) {
+    parse_shared(&Arc::new(text.to_owned()))
+}
+
+/// As [`parse`], with no copy of the text.
+pub fn parse_shared(text: &Arc<String>) -> (Tree, Vec<Diagnostic>) {
     if let Some(reason) = refusal(text) {
         let top = Location { line: 1, column: 1, ..Location::default() };
-        return (Tree::new("".into()), vec![Diagnostic::error(top, reason)]);
+        return (Tree::new(Arc::default()), vec![Diagnostic::error(top, reason)]);
     }
-    let mut tree = Tree::new(text.into());
+    let mut tree = Tree::new(text.clone());
     let lines = Lines::new(text);
     let mut diagnostics = Vec::new();
     for chunk in chunks::split(text, &mut tree.updates) {
