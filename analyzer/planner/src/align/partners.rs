@@ -15,6 +15,9 @@ use crate::tree;
 /// A reader is paired with only so many of a buffer's next readers; groups then carry the pairing on.
 const SIBLINGS_AHEAD: usize = 3;
 
+/// So many next users are weighed whatever lies between. The report lists as many, each with the plan's figures.
+const NEAR: usize = 2 * HORIZON;
+
 /// An item, with its distinct accesses to the class.
 pub(super) type User = (usize, Vec<AccessId>);
 
@@ -24,9 +27,9 @@ impl Survey<'_> {
         let writes: Vec<bool> =
             users.iter().map(|(item, ids)| ids.iter().any(|&at| self.access(*item, at).1.is_write())).collect();
         let is_sibling = |from: usize, to: usize| to - from <= SIBLINGS_AHEAD;
-        let near = (0..users.len()).flat_map(|from| (from + 1..users.len()).take(HORIZON).map(move |to| (from, to)));
+        let near = (0..users.len()).flat_map(|from| (from + 1..users.len()).take(NEAR).map(move |to| (from, to)));
         let near = near.filter(|&(from, to)| writes[from] || writes[to] || is_sibling(from, to));
-        if users.len() <= HORIZON + 1 || !writes.contains(&true) {
+        if users.len() <= NEAR + 1 || !writes.contains(&true) {
             return near.collect();
         }
         let boxes: Vec<ElementBox> = users.iter().map(|user| self.box_of(user)).collect();
@@ -35,16 +38,16 @@ impl Survey<'_> {
         // Anchored items keep their order among themselves, and no two share a loop.
         let is_anchored: Vec<bool> = users.iter().map(|it| tree::anchor(&self.items[it.0].node).is_some()).collect();
         let indexes: [[OnceCell<BoxIndex>; 2]; 2] = Default::default();
-        for from in 0..users.len() - HORIZON - 1 {
+        for from in 0..users.len() - NEAR - 1 {
             let hides = |to: usize| writes[to] && meet(from, to) && self.overwrites(&users[to], &users[from]);
             let index = indexes[usize::from(writes[from])][usize::from(is_anchored[from])].get_or_init(|| {
                 let matters = |&to: &usize| (writes[from] || writes[to]) && !(is_anchored[from] && is_anchored[to]);
                 BoxIndex::new((0..users.len()).filter(matters).map(|to| (to, boxes[to].clone())))
             });
-            if (from + 1..=from + HORIZON).any(hides) {
+            if (from + 1..=from + NEAR).any(hides) {
                 continue;
             }
-            for to in index.meeting(&boxes[from]).into_iter().filter(|&to| to > from + HORIZON) {
+            for to in index.meeting(&boxes[from]).into_iter().filter(|&to| to > from + NEAR) {
                 pairs.push((from, to));
                 if hides(to) {
                     break;
