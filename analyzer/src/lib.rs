@@ -29,10 +29,10 @@ pub mod explain {
 /// The results of an analysis, as plain data. Serialised, a [`Report`] is one line of `analyze --format json`.
 pub mod report {
     pub use fusescope_analysis::report::{
-        Advice, Bound, Boundary, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic, DiagnosticKind,
-        Dispatch, Distance, FORMAT, Figures, Function, HotSpot, Kernel, Loop, LoopKind, Nest, Obstacle, Opaque, Outcome, Peaks,
-        Plan, Repair, Repeat, Report, Rival, Severity, Shift, Split, Strategy, Summary, Symbols, Traffic, Verdict,
-        Witness,
+        Advice, Bound, Boundary, Candidate, Decision, DecisionStatus, Dependence, DependenceKind, Diagnostic,
+        DiagnosticKind, Dispatch, Distance, FORMAT, Figures, Function, HotSpot, Kernel, Loop, LoopKind, Nest, Obstacle,
+        Opaque, Outcome, Peaks, Plan, Repair, Repeat, Report, Rival, Severity, Shift, Split, Strategy, Summary,
+        Symbols, Traffic, Verdict, Witness,
     };
 }
 

@@ -24,7 +24,7 @@ SHAPES: list[tuple[Callable[[int], str], int, int]] = [
 COMMANDS = {"analyze": [], "explain": ["0", "1"], "fuse": [], "emit": ["--target", "cuda"]}
 # These two are about one function.
 CHOOSING = ("explain", "emit")
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 10
 
 
 def measured(bench: Bench, command: Command) -> str:

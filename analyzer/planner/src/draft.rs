@@ -1,6 +1,8 @@
 //! The state of a plan in the making.
 
-use fusescope_ir::{BufferId, Condition, Loop, LoopOrigin, NestId, Node, Program, StatementId, VarId, find, statement_ids};
+use fusescope_ir::{
+    BufferId, Condition, Loop, LoopOrigin, NestId, Node, Program, StatementId, VarId, find, statement_ids,
+};
 use fusescope_poly::Solver;
 use fusescope_transform::copy::renew;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -149,7 +151,8 @@ impl<'a> Draft<'a> {
     /// Whether the source has a loop of the node run in parallel, where the block stands. Its threads would lose more
     /// than fusion could gain on one core.
     pub fn must_stay_parallel(&self, node: &Node, scope: &Scope) -> bool {
-        let is_listed = |node: &Node| matches!(node, Node::Statement(one) if self.parallel.get(&one.id) == Some(&scope.level));
+        let is_listed =
+            |node: &Node| matches!(node, Node::Statement(one) if self.parallel.get(&one.id) == Some(&scope.level));
         !self.is_gpu() && !self.parallel.is_empty() && find(std::slice::from_ref(node), &is_listed).is_some()
     }
 

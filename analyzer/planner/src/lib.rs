@@ -27,8 +27,8 @@ use fusescope_check::Verified;
 
 pub use fingerprint::fingerprints;
 pub use outcome::{Figures, Outcome, Refusal, Strategy};
-use rustc_hash::FxHashSet;
 pub use pricing::Trials;
+use rustc_hash::FxHashSet;
 pub use settings::{Choice, Decision, Settings, Target};
 pub use split::Split;
 

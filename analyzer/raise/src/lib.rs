@@ -83,7 +83,7 @@ fn rewrite(tree: &Tree, function: &Function, fused: &Program, style: Style, inne
     let source = Source::new(tree, function, inner)?;
     let mut written = source.operations().filter(|op| op.syntax != Syntax::Implied);
     let first = written.next().ok_or("its body is empty")?;
-    let last = written.last().unwrap_or(first);
+    let last = written.next_back().unwrap_or(first);
     // The blanks before the first operation are replaced too, and set the indentation.
     let before = &tree.text()[..first.extent.start as usize];
     let kept = before.trim_end_matches([' ', '\t']);

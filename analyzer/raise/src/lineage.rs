@@ -48,8 +48,10 @@ pub struct Lineages {
     /// The loops that have lost an attribute, with its name.
     pub overruled: BTreeMap<OpId, String>,
     /// For each statement that is made here, by the address of its body: that body, and the origins in it.
-    made: FxHashMap<*const Instruction, (Arc<[Instruction]>, Vec<Option<OpId>>)>,
+    made: FxHashMap<*const Instruction, Traced>,
 }
+
+type Traced = (Arc<[Instruction]>, Vec<Option<OpId>>);
 
 /// What has been said of an operation, by name, as a dictionary spells it.
 pub fn annotations(op: &Operation) -> impl Iterator<Item = (String, String)> {

@@ -39,7 +39,7 @@ impl Update {
 }
 
 /// The loops that stand directly in one another with bounds of their own, and the body of the last.
-fn band<'l>(outer: &'l Loop, belongs: impl Fn(&Loop) -> bool) -> (Vec<&'l Loop>, &'l [Node]) {
+fn band(outer: &Loop, belongs: impl Fn(&Loop) -> bool) -> (Vec<&Loop>, &[Node]) {
     let (mut band, mut body) = (vec![outer], &outer.body[..]);
     while let [Node::Loop(inner)] = body
         && belongs(inner)

@@ -66,7 +66,8 @@ fn a_question_that_makes_no_sense_is_told_why() {
 
 /// For each trap: two nests, a depth, and how that section starts. They agree with the traps' own answers.
 const TRAPS: &[(&str, [usize; 3], &str)] = &[
-    ("call_between", [0, 1, 1], "illegal: func.call on line 21 must run between"),
+    // The callee's nest is inlined as nest 1, so the call is no obstacle.
+    ("call_between", [0, 2, 1], "repairable: fuse nest 1 along with them: shift nest 1 by 1"),
     ("call_in_producer", [0, 1, 1], "illegal"),
     ("cast_patch_between", [0, 1, 1], "unknown: memref.store on line 16 may have to run between"),
     ("collapse_mirror_read", [0, 1, 1], "illegal"),

@@ -94,7 +94,9 @@ fn caveats(function: &Function) -> [Table; 4] {
     }
     let mut kinds: Vec<_> = kinds.into_values().collect();
     kinds.sort_by_key(|(first, _)| first.line);
-    let opaque = kinds.into_iter().map(|(it, count)| vec![format!("line {}{}", it.line, times(count)), it.op.clone(), it.reason.clone()]);
+    let opaque = kinds
+        .into_iter()
+        .map(|(it, count)| vec![format!("line {}{}", it.line, times(count)), it.op.clone(), it.reason.clone()]);
     [
         Table::new("dispatches", super::dispatch::rows(function)),
         Table::new("decisions", function.decisions.iter().map(decision_row)),

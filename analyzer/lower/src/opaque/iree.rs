@@ -169,7 +169,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn dispatch_store(&mut self, op: &Operation) -> Lowered {
-        if !self.exposure.dispatch_block.as_ref().is_some_and(|block| block.binary_search(&op.id()).is_ok()) {
+        if self.exposure.dispatch_block.as_ref().is_none_or(|block| block.binary_search(&op.id()).is_err()) {
             return Err(unmodelled("it stores from inside a loop or a branch"));
         }
         let [value, handle] = leading(op)?.0;

@@ -37,7 +37,6 @@ impl Surroundings<'_> {
             overlaps: context.overlaps.clone(),
             shared: context.shared.clone(),
             is_concurrent: true,
-            ..*context
         };
         let (name, mut all) = (function.program.name.clone(), Vec::new());
         self.collect(function, &context, &mut all);

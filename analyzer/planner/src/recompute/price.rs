@@ -92,7 +92,8 @@ impl Pass<'_> {
         }
         let is_barred = draft.is_barred(&self.items[position].node);
         figures.seconds_saved.take_if(|saved| is_barred && *saved > 0.0);
-        let stays_named = consumers.iter().chain([&position]).any(|it| draft.stays_named(&self.items[*it].node, self.scope));
+        let stays_named =
+            consumers.iter().chain([&position]).any(|it| draft.stays_named(&self.items[*it].node, self.scope));
         figures.seconds_saved.take_if(|saved| stays_named && *saved > 0.0);
         let refusal = match () {
             () if stays_named => Some(Refusal::NamedOperation),

@@ -23,6 +23,8 @@ use super::outline::outline;
 use order::{Order, order};
 use system::{Bounds, System};
 
+type BoundedLoops<'a> = Vec<(&'a Loop, Bounds)>;
+
 pub fn remarks(document: &Document, solver: &Solver) -> Vec<Remark> {
     let (outline, mut remarks) = (outline(&document.tree), Vec::new());
     let slicer = Slicer { model: &Model::of([&outline]), tree: &document.tree, orders: RefCell::default(), solver };
@@ -119,7 +121,7 @@ impl<'a> Slicer<'a> {
     }
 
     /// The box around the slices of all meetings, and the destination's loops around it.
-    fn boxed(&self, meetings: &[Meeting<'a>], depth: usize) -> Option<(Vec<(&'a Loop, Bounds)>, Vec<&'a Loop>)> {
+    fn boxed(&self, meetings: &[Meeting<'a>], depth: usize) -> Option<(BoundedLoops<'a>, Vec<&'a Loop>)> {
         if meetings.iter().any(|meeting| meeting.destination.len() < depth) {
             return None;
         }
