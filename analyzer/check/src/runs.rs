@@ -67,21 +67,23 @@ impl Writes {
         self.copies.get(&original.was.order).map_or(&[][..], Vec::as_slice).iter().map(|&it| &self.all[it])
     }
 
-    /// In order, the first of each stretch that may be at an event's place in the new program.
+    /// In order, both ends of each stretch that may be at an event's place in the new program.
     pub fn near(&self, event: &Event) -> impl Iterator<Item = &Event> {
-        self.firsts(self.places[0].meeting(event, &event.now), event)
+        self.ends(self.places[0].meeting(event, &event.now), event)
     }
 
     /// The same for its element in the original. A shrunk buffer has few places for many elements.
     pub fn near_before(&self, event: &Event) -> impl Iterator<Item = &Event> {
-        self.firsts(self.places[1].meeting(event, &event.was), event)
+        self.ends(self.places[1].meeting(event, &event.was), event)
     }
 
-    fn firsts(&self, runs: Vec<usize>, event: &Event) -> impl Iterator<Item = &Event> {
+    /// The last one may come after a third write that the first one precedes, and so clobber what that stored.
+    fn ends(&self, runs: Vec<usize>, event: &Event) -> impl Iterator<Item = &Event> {
         let stretches = runs.into_iter().flat_map(|run| self.stretches(run, event));
-        let mut firsts: Vec<usize> = stretches.map(|stretch| stretch[0]).collect();
-        firsts.sort_unstable();
-        firsts.into_iter().map(|first| &self.all[first])
+        let mut ends: Vec<usize> = stretches.flat_map(|stretch| [stretch[0], stretch[stretch.len() - 1]]).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        ends.into_iter().map(|end| &self.all[end])
     }
 
     /// Cuts a run where its writes' relation to an event changes, so that a question about the event and one write

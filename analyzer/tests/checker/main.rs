@@ -143,10 +143,7 @@ fn a_window_must_hold_all_that_is_live() {
     assert!(matches!(with_width(4), Err(Fault::OutOfBounds(_))));
 }
 
-#[test]
-fn a_scalar_cannot_stand_for_two_live_elements() {
-    let original = nests(&[("%T[%i]", &["%A[%i]"]), ("%B[%i]", &["%T[%i - 1]"])]);
-    let mut fused = joined(&original);
+fn with_scalar_temporary(mut fused: Program) -> Program {
     let Node::Allocate(old) = fused.body[0] else { panic!("the temporary comes first") };
     let scalar = fusescope_ir::Buffer { shape: Vec::new(), replaces: Some(old), ..fused.buffers[old].clone() };
     let scalar = fused.buffers.push(scalar);
@@ -156,7 +153,31 @@ fn a_scalar_cannot_stand_for_two_live_elements() {
             (access.buffer, access.subscripts) = (scalar, Vec::new());
         }
     });
-    assert_eq!(verdict(&original, &fused), Err(Fault::Clobbered(4)));
+    fused
+}
+
+#[test]
+fn a_scalar_cannot_stand_for_two_live_elements() {
+    let original = nests(&[("%T[%i]", &["%A[%i]"]), ("%B[%i]", &["%T[%i - 1]"])]);
+    assert_eq!(verdict(&original, &with_scalar_temporary(joined(&original))), Err(Fault::Clobbered(4)));
+}
+
+#[test]
+fn the_later_of_two_like_writes_clobbers_what_was_stored_between_them() {
+    let original = read(
+        "func.func @f(%a: f32, %b: f32, %B: memref<8xf32>) {
+           %T = memref.alloc() : memref<8x2xf32>
+           affine.for %i = 0 to 8 {
+             affine.store %a, %T[%i, 1] : memref<8x2xf32>
+             affine.store %b, %T[%i, 0] : memref<8x2xf32>
+             affine.store %a, %T[%i, 1] : memref<8x2xf32>
+             %x = affine.load %T[%i, 0] : memref<8x2xf32>
+             affine.store %x, %B[%i] : memref<8xf32>
+           }
+           return
+         }",
+    );
+    assert_eq!(verdict(&original, &with_scalar_temporary(original.clone())), Err(Fault::Clobbered(7)));
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub struct Fuse {
     /// Whether to plan loops or kernels [default: what suits --machine, or a session's, or cpu]
     #[arg(long)]
     target: Option<Form>,
-    /// What fused nests are written as; `linalg` keeps a program on tensors on tensors
+    /// What fused nests are written as; with `linalg`, a tensor program stays on tensors
     #[arg(long, default_value = "loops", value_parser = forms())]
     form: analyzer::Form,
     /// Whose spelling to print: 22 or 24 [default: the input's, or else text that both read]

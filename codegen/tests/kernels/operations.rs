@@ -109,7 +109,22 @@ pub fn integers(bits: u8) -> Case {
 
 /// There and back, with ties, overflows and subnormal numbers.
 pub fn through_8_bits(ty: ScalarType) -> Case {
-    let values = [0.0, -0.0, 1.0625, -1.1875, 0.003, -2e-5, 448.0, 465.0, -6e4, 62e3, f64::INFINITY, f64::NAN];
+    let values = [
+        0.0,
+        -0.0,
+        1.0625,
+        1.0625000001,
+        -1.1875,
+        -1.1874999999,
+        0.003,
+        -2e-5,
+        448.0,
+        465.0,
+        -6e4,
+        62e3,
+        f64::INFINITY,
+        f64::NAN,
+    ];
     let recipe = "%t0 = arith.truncf %a : T to OP\n%r = arith.extf %t0 : OP to T";
     table(ty, &floats(ty, &values), &recipes(recipe, "f8E4M3FN f8E5M2"))
 }

@@ -269,7 +269,8 @@ pub fn cast(op: CastOp, from: ScalarType, to: ScalarType, value: &Expr) -> Expr 
             cast(op, ScalarType::F32, to, &float8::widened(format, value))
         }
         _ if let (ScalarType::F8(format), false) = (to, op == CastOp::Bits) => {
-            float8::narrowed(format, &cast(op, from, ScalarType::F32, value))
+            let near = cast(op, from, ScalarType::F32, value);
+            float8::narrowed(format, &if from == ScalarType::F64 { float8::made_odd(value, &near) } else { near })
         }
         CastOp::Float if to.bits() > from.bits() => value.convert(held(to)),
         CastOp::Float => wrap(to, value.convert(held(to))),

@@ -61,7 +61,9 @@ fn every_operation_passes() {
 #[test]
 fn every_operation_and_some_generated_programs_compile_for_both_vendors() {
     let has_constant_sizes = |case: &Case| !source(case).contains("_extent(");
-    let cases: Vec<_> = operation_tables().chain(seeds(8).map(generated).filter(has_constant_sizes)).collect();
+    let exact = Case { exact: true, ..Case::workload("softmax", "affine", [9, 21, 1]) };
+    let cases: Vec<_> =
+        operation_tables().chain([exact]).chain(seeds(8).map(generated).filter(has_constant_sizes)).collect();
     for target in ["sm_80", "gfx942"] {
         let Some(kernels) = compiled(&cases, target, "first") else { return };
         assert!(kernels.len() >= cases.len() / 2 && kernels.iter().all(|it| it.fits), "{kernels:?}");

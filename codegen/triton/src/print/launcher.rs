@@ -146,11 +146,15 @@ impl Launcher<'_> {
         let programs = factors.reduce(|all, next| format!("{all} * {next}")).unwrap_or("1".to_owned());
         let lambda = if mentions(&programs, "blocks") { "lambda blocks: " } else { "" };
         self.line(indent, &format!("grid = {lambda}({programs},)"));
-        let buffers = kernel.buffers.iter().map(|binding| {
-            let ty = scalar_type(&self.manifest.buffer(&binding.name).element);
-            format!("{}{}", binding.name, if ty.is_float() && ty.bits() == 8 { ".view(torch.uint8)" } else { "" })
+        let buffers = kernel.buffers.iter().zip(&code.arrays).map(|(binding, array)| {
+            let buffer = self.manifest.buffer(&binding.name);
+            // Tuning restores what a trial has changed, which PyTorch refuses for a tensor that needs a gradient.
+            let is_restored = array.is_updated && matches!(buffer.origin, BufferOrigin::Argument { .. });
+            let is_bits = matches!(scalar_type(&buffer.element), ScalarType::F8(_));
+            let how = [(is_restored, ".detach()"), (is_bits, ".view(torch.uint8)")];
+            how.iter().filter(|it| it.0).fold(binding.name.clone(), |text, it| text + it.1)
         });
-        let fusion = format!("enable_fp_fusion={}", if self.manifest.exact { "False" } else { "True" });
+        let fusion = if self.manifest.exact { "**_exactly()" } else { "enable_fp_fusion=True" }.to_owned();
         let arguments: Vec<_> =
             buffers.chain(kernel.scalars.iter().map(|it| it.name.clone())).chain([fusion]).collect();
         self.text += &list(indent, &format!("{name}[grid]("), &arguments, ")");

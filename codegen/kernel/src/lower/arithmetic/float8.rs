@@ -43,3 +43,12 @@ pub fn narrowed(format: Float8, value: &Expr) -> Expr {
     let unsigned = magnitude.operate(Operator::Gt, number(EXPONENT_BITS)).select(&number(Float8::NAN.into()), &finite);
     unsigned | (shifted(&bits, Operator::Shr, 24) & number(0x80))
 }
+
+/// Moves the `F32` that is `near` an `F64` to its odd neighbour unless it is exact, so that it makes no false tie.
+pub fn made_odd(wide: &Expr, near: &Expr) -> Expr {
+    let [size, rounded] = [wide, &near.convert(Scalar::F64)].map(|it| it.apply(Primitive::Math(UnaryOp::AbsF), &[]));
+    let bits = near.bitcast(Scalar::U32);
+    let raised = rounded.operate(Operator::Lt, &size).select(&(&bits | bits.number(1)), &bits);
+    let lowered = (&bits - bits.number(1)) | bits.number(1);
+    rounded.operate(Operator::Gt, &size).select(&lowered, &raised).bitcast(Scalar::F32)
+}
