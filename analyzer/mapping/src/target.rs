@@ -69,7 +69,13 @@ impl Target {
 
     /// For OpenCL on a processor whose registers hold so many bytes.
     pub fn of_processor(register_bytes: u64) -> Self {
-        Self::new(Backend::OpenCl, if register_bytes >= 64 { Tuning::WIDE_CPU } else { Tuning::CPU })
+        let shape = match register_bytes {
+            64.. => Tuning::WIDE_CPU,
+            // Four rows divide most sizes. The clamped rows of a ragged block cost more than AVX2's multiply-adds hide.
+            32 => Tuning { registers: [4, 16], ..Tuning::CPU },
+            _ => Tuning::CPU,
+        };
+        Self::new(Backend::OpenCl, shape)
     }
 
     /// Whether kernels are left in their tile-level form, and not dealt out to threads.
