@@ -98,6 +98,14 @@ impl Index {
         self.checked_plus_scaled(other, factor).unwrap_or_else(Self::overflowed)
     }
 
+    /// The terms that it adds, and those that it subtracts, both with positive factors. The constant is in neither.
+    pub fn terms_by_sign(&self) -> [Self; 2] {
+        [1, -1].map(|sign: i64| {
+            let terms = self.terms().iter().filter(|term| term.1.signum() == sign);
+            terms.fold(Self::default(), |sum, (atom, n)| sum.plus_scaled(&atom.map_operands(Self::clone), n * sign))
+        })
+    }
+
     fn checked_plus_scaled(&self, other: &Index, factor: i64) -> Option<Index> {
         if self.is_overflowed() || other.is_overflowed() {
             return None;

@@ -115,13 +115,7 @@ impl Lowering<'_> {
     pub(super) fn condition(&mut self, condition: &Condition) -> Value {
         match condition {
             Condition::AtLeastZero(index) | Condition::Zero(index) => {
-                let side = |sign: i64| {
-                    let terms = index.terms().iter().filter(|term| term.1.signum() == sign);
-                    terms.fold(Index::default(), |sum, (atom, n)| {
-                        sum.plus_scaled(&atom.map_operands(Index::clone), n * sign)
-                    })
-                };
-                let (above, below, constant) = (side(1), side(-1), index.constant_term());
+                let ([above, below], constant) = (index.terms_by_sign(), index.constant_term());
                 let (operator, mut sides) = match condition {
                     Condition::Zero(_) => ("==", [above, below - constant]),
                     _ if above == Index::default() => ("<", [below, above + constant + 1]),
