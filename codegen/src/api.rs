@@ -57,7 +57,8 @@ pub fn kernels(text: &str, analysis: &Options, backend: Backend, options: &EmitO
     let (solver, target) = (only.settings.new_solver(), only.plan.fitted(target));
     fusescope_emit::check(&plans.document.functions[only.position].program, &solver)?;
     let tuning = TunedFor { hardware: &only.settings.hardware(), sizes: &only.settings.sizes };
-    Ok(Bundle { files: emit_for(tuning, &only.plan.fused, &target, options.stem.as_deref(), &solver)?.files })
+    let emitted = emit_for(tuning, &only.plan.fused, &target, options.stem.as_deref(), &solver)?;
+    Ok(Bundle { files: emitted.all_files().collect::<Result<_, _>>()? })
 }
 
 #[cfg(test)]

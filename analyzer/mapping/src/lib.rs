@@ -16,6 +16,7 @@ mod jam;
 pub mod locality;
 mod mapper;
 mod passes;
+mod siblings;
 mod steps;
 pub mod storage;
 mod strips;

@@ -7,7 +7,7 @@ use fusescope_poly::Solver;
 use fusescope_transform::{Band, Rewriter, normalize};
 use rustc_hash::FxHashSet;
 
-use crate::{Mapping, Target, Unconfirmed, attention, columns, host, passes};
+use crate::{Mapping, Target, Unconfirmed, attention, columns, host, passes, siblings};
 
 pub struct Mapper<'a> {
     pub rewriter: Rewriter,
@@ -47,6 +47,9 @@ impl<'a> Mapper<'a> {
         }
         let mut steps = host::steps(&mut mapper, normal, ready);
         passes::prune::dead_stores(&mapper.rewriter.program, &mut steps);
+        if target.joins.siblings {
+            siblings::join(&mut mapper.rewriter, &mut steps);
+        }
         Ok((Mapping { rewriter: mapper.rewriter, steps }, mapper.unconfirmed))
     }
 

@@ -24,7 +24,7 @@ pub enum Storage {
 }
 
 /// Elements that one thread may own.
-const REGISTERS: i64 = 96;
+pub(crate) const REGISTERS: i64 = 96;
 
 pub fn plan(rewriter: &Rewriter, target: &Target, task: &Task) -> BTreeMap<BufferId, Storage> {
     let parts = team::parts(rewriter, &task.band.body, task.team);

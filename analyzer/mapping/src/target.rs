@@ -3,7 +3,7 @@
 use fusescope_ir::Program;
 
 use crate::passes::online;
-use crate::{Backend, Tuning, attention, columns};
+use crate::{Backend, Tuning, attention, columns, siblings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -18,7 +18,7 @@ pub struct Target {
     pub joins: Joins,
 }
 
-/// The ways in which kernels join what the plan keeps apart. Each changes rounding, and is used only if it pays.
+/// The ways in which kernels join what the plan keeps apart. Most change rounding. Each is used only if it pays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Joins {
     /// Attention becomes one kernel.
@@ -27,6 +27,8 @@ pub struct Joins {
     pub softmax: bool,
     /// The sums of columns are started by the kernel that reads the same rows.
     pub columns: bool,
+    /// Tiled products of one operand share a launch.
+    pub siblings: bool,
 }
 
 /// Turns one of them on.
@@ -35,10 +37,11 @@ type Join = fn(Joins) -> Joins;
 impl Joins {
     /// Each way that a program may have use for. Looking costs far less than a mapping.
     pub fn candidates(program: &Program, target: &Target) -> impl Iterator<Item = Join> {
-        let ways: [(bool, Join); 3] = [
+        let ways: [(bool, Join); 4] = [
             (attention::is_possible(program), |it| Self { attention: true, ..it }),
             (online::is_possible(program, target), |it| Self { softmax: true, ..it }),
             (columns::is_possible(program), |it| Self { columns: true, ..it }),
+            (siblings::is_possible(program, target), |it| Self { siblings: true, ..it }),
         ];
         ways.into_iter().filter(|way| way.0).map(|way| way.1)
     }
@@ -69,13 +72,7 @@ impl Target {
 
     /// For OpenCL on a processor whose registers hold so many bytes.
     pub fn of_processor(register_bytes: u64) -> Self {
-        let shape = match register_bytes {
-            64.. => Tuning::WIDE_CPU,
-            // Four rows divide most sizes. The clamped rows of a ragged block cost more than AVX2's multiply-adds hide.
-            32 => Tuning { registers: [4, 16], ..Tuning::CPU },
-            _ => Tuning::CPU,
-        };
-        Self::new(Backend::OpenCl, shape)
+        Self::new(Backend::OpenCl, if register_bytes >= 64 { Tuning::WIDE_CPU } else { Tuning::CPU })
     }
 
     /// Whether kernels are left in their tile-level form, and not dealt out to threads.

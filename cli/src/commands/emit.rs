@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_codegen::Backend;
+use fusescope_codegen::{Backend, Error};
 use fusescope_emit::{Emitted, TunedFor, check, emit_for};
 use fusescope_words::printable;
 
@@ -68,28 +68,31 @@ impl Emit {
                     unique => break unique,
                 }
             };
-            match bundle {
+            let refusal = match bundle {
                 Ok(bundle) => {
                     for loops in &bundle.mapping.unconfirmed {
                         console::tell(&console::warning(format!("line {}: {loops}", loops.at.line)));
                     }
                     self.write(&bundle)?
                 }
-                Err(error) => {
-                    kernels::tell_refusal(&input, &console::title(&function.program.name, function.chunk), error)?;
-                    failed = true;
-                }
+                Err(error) => Some(error),
+            };
+            if let Some(error) = refusal {
+                kernels::tell_refusal(&input, &console::title(&function.program.name, function.chunk), error)?;
+                failed = true;
             }
         }
         Failure::reported_if(failed)
     }
 
-    fn write(&self, bundle: &Emitted) -> Result {
+    /// Gives the refusal of a constant that cannot be decoded.
+    fn write(&self, bundle: &Emitted) -> Result<Option<Error>> {
         let Some(folder) = self.output.as_deref().filter(|path| path.as_os_str() != "-") else {
-            return console::print(&bundle.source());
+            return console::print(&bundle.source()).map(|()| None);
         };
         create_folder(folder)?;
-        for file in &bundle.files {
+        for file in bundle.all_files() {
+            let Ok(file) = file else { return Ok(file.err()) };
             let path = folder.join(&file.name);
             write_file(&path, &file.contents)?;
             console::tell(&format!("wrote {}\n", printable(&path.to_string_lossy())));
@@ -98,6 +101,6 @@ impl Emit {
             let count = fusescope_words::counted(bundle.elided.len(), "constant");
             console::tell(&console::note(format!("the file elides {count}; the manifest names the files to supply")));
         }
-        Ok(())
+        Ok(None)
     }
 }

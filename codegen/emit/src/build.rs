@@ -9,7 +9,7 @@ use fusescope_ir::{
     outer_buffers,
 };
 use fusescope_kernel as kernel;
-use fusescope_kernel::{Error, Global, Lowered, Space, lower, lower_variant, refused};
+use fusescope_kernel::{Error, Global, Lowered, Space, lower, lower_variant};
 use fusescope_manifest::{
     Binding, BufferOrigin, Buffers, FORMAT, Formula, Kernel, Manifest, Namer, Output, ScalarArgument, Step, Symbol,
     Symbols, comment,
@@ -17,14 +17,14 @@ use fusescope_manifest::{
 use fusescope_mapping::{HostStep, Mapping, Target, Task, WARP};
 use fusescope_transform::{Rewriter, bound};
 
-use crate::{File, TunedFor, print};
+use crate::{Constant, TunedFor, print};
 
 pub struct Built {
     pub manifest: Manifest,
     pub kernels: Vec<kernel::Kernel>,
     /// In place of those, for Triton.
     pub tile_kernels: Vec<fusescope_triton::Kernel>,
-    pub constants: Vec<File>,
+    pub constants: Vec<Constant>,
     pub elided: BTreeMap<String, String>,
     /// Knows every name of the manifest.
     pub namer: Namer,
@@ -46,6 +46,7 @@ pub fn build(
         stem,
         tuning,
         titles: &titles,
+        returned: program.results.iter().map(|result| result.buffer).collect(),
         symbols: Symbols::default(),
         buffers: Buffers::default(),
         kernels: Vec::new(),
@@ -106,12 +107,13 @@ struct Builder<'a> {
     stem: &'a str,
     tuning: TunedFor<'a>,
     titles: &'a dyn Fn(&[Node]) -> Option<String>,
+    returned: BTreeSet<BufferId>,
     symbols: Symbols,
     buffers: Buffers,
     kernels: Vec<(Kernel, kernel::Kernel)>,
     variants: Vec<(Kernel, kernel::Kernel)>,
     tile_kernels: Vec<(Kernel, fusescope_triton::Kernel)>,
-    constants: Vec<File>,
+    constants: Vec<Constant>,
     elided: BTreeMap<String, String>,
 }
 
@@ -148,10 +150,8 @@ impl<'a> Builder<'a> {
             let mut own = Vec::new();
             self.step(step, &mut built, &mut own)?;
             built.extend(own);
-            let returned =
-                |buffer: &BufferId| self.rewriter.program.results.iter().any(|result| result.buffer == *buffer);
             let finished =
-                uses.iter().filter(|it| last_use[it] == position && !returned(it) && self.has_fixed_size(**it));
+                uses.iter().filter(|it| last_use[it] == position && !self.returned.contains(it) && self.has_fixed_size(**it));
             finished.copied().collect::<Vec<_>>().into_iter().for_each(|buffer| self.buffers.release(buffer));
         }
         Ok(built)
@@ -204,8 +204,8 @@ impl<'a> Builder<'a> {
             if let Some(name) = source.elided() {
                 self.elided.insert(file.clone(), name.to_owned());
             } else {
-                let lacking = |cause| refused(source.at, format!("{} has no data: {cause}", source.name));
-                self.constants.push(File { name: file.clone(), contents: contents.decode().map_err(lacking)? });
+                let (name, contents) = (source.name.clone(), contents.clone());
+                self.constants.push(Constant { file: file.clone(), name, at: source.at, contents });
             }
             return Ok(self
                 .buffers
@@ -213,7 +213,7 @@ impl<'a> Builder<'a> {
                 .name
                 .clone());
         }
-        let is_result = program.results.iter().any(|result| result.buffer == id);
+        let is_result = self.returned.contains(&id);
         if is_result || !self.has_fixed_size(id) || !self.buffers.reuse(program, &mut self.symbols, id) {
             let origin = if is_result { BufferOrigin::Result } else { BufferOrigin::Temporary };
             steps.push(Step::Allocate {

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use fusescope_check::Verified;
 use fusescope_cost::{Hardware, default_machine};
 use fusescope_dependence::bounds;
-use fusescope_ir::{Node, Program, VarId, find};
+use fusescope_ir::source::Location;
+use fusescope_ir::{Contents, Node, Program, VarId, find};
 use fusescope_kernel::{Error, refused};
 use fusescope_manifest::{Manifest, Namer, identifier};
 use fusescope_mapping::{Backend, Target, VerifiedMapping};
@@ -19,9 +20,10 @@ use build::{Built, build};
 
 /// One function's kernels.
 pub struct Emitted {
-    /// The kernels' source, the JSON manifest, then any header and constants.
+    /// The kernels' source, the JSON manifest, then any header.
     pub files: Vec<File>,
-    /// The files of the manifest that `files` lacks, each with the name of the data that the source elides.
+    pub constants: Vec<Constant>,
+    /// The other files that the manifest names, each with the name of the data that the source elides.
     pub elided: BTreeMap<String, String>,
     pub manifest: Manifest,
     pub mapping: VerifiedMapping,
@@ -30,6 +32,26 @@ pub struct Emitted {
 impl Emitted {
     pub fn source(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.files[0].contents)
+    }
+
+    /// With the constants, which are decoded one at a time, since a model's weights may fill the memory.
+    pub fn all_files(&self) -> impl Iterator<Item = Result<File, Error>> {
+        self.files.iter().cloned().map(Ok).chain(self.constants.iter().map(Constant::decoded))
+    }
+}
+
+/// A file whose data is still in the source text.
+pub struct Constant {
+    pub file: String,
+    name: String,
+    at: Location,
+    contents: Contents,
+}
+
+impl Constant {
+    pub fn decoded(&self) -> Result<File, Error> {
+        let lacking = |cause| refused(self.at, format!("{} has no data: {cause}", self.name));
+        Ok(File { name: self.file.clone(), contents: self.contents.decode().map_err(lacking)? })
     }
 }
 
@@ -94,6 +116,6 @@ pub fn emit_for(
         others.push((format!("{stem}.h"), launcher.header()));
     }
     let texts = std::iter::once((manifest.source.clone(), source)).chain(others);
-    let files = texts.map(|(name, text)| File { name, contents: text.into_bytes() }).chain(constants).collect();
-    Ok(Emitted { files, elided, manifest, mapping })
+    let files = texts.map(|(name, text)| File { name, contents: text.into_bytes() }).collect();
+    Ok(Emitted { files, constants, elided, manifest, mapping })
 }

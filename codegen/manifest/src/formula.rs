@@ -34,6 +34,15 @@ impl Formula {
         }
     }
 
+    pub fn uses(&self, scalar: &str) -> bool {
+        match self {
+            Self::Add(parts) | Self::Mul(parts) | Self::Min(parts) | Self::Max(parts) => parts.iter().any(|it| it.uses(scalar)),
+            Self::FloorDiv(inner, _) | Self::Mod(inner, _) => inner.uses(scalar),
+            Self::Number(_) => false,
+            Self::Scalar(name) => name == scalar,
+        }
+    }
+
     pub fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
         Self::folded(parts, Self::Add, 0, i64::saturating_add)
     }

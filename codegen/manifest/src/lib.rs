@@ -5,6 +5,8 @@ mod formula;
 mod namer;
 mod symbols;
 
+use std::collections::HashMap;
+
 use fusescope_ir::ScalarType;
 use fusescope_mapping::Target;
 use serde::{Deserialize, Serialize};
@@ -37,27 +39,47 @@ pub struct Manifest {
     pub steps: Vec<Step>,
 }
 
-/// Each name that a manifest uses is declared in it.
 impl Manifest {
     pub fn written_for(&self) -> Target {
         Target { exact: self.exact, ..Target::new(self.target, self.shape) }
     }
 
-    pub fn buffer(&self, name: &str) -> &Buffer {
-        self.buffers.iter().find(|buffer| buffer.name == name).expect("the buffer is declared")
-    }
-
-    pub fn scalar(&self, name: &str) -> &Scalar {
-        self.scalars.iter().find(|scalar| scalar.name == name).expect("the scalar is declared")
+    pub fn names(&self) -> Names<'_> {
+        Names {
+            buffers: self.buffers.iter().map(|it| (&it.name[..], it)).collect(),
+            scalars: self.scalars.iter().map(|it| (&it.name[..], it)).collect(),
+            kernels: self.kernels.iter().enumerate().map(|it| (&it.1.name[..], it)).collect(),
+        }
     }
 
     /// Without their variants: one for each kernel of the plan.
     pub fn general_kernels(&self) -> &[Kernel] {
         &self.kernels[..self.kernels.partition_point(|kernel| kernel.variant_of.is_none())]
     }
+}
 
-    pub fn kernel(&self, name: &str) -> &Kernel {
-        self.kernels.iter().find(|kernel| kernel.name == name).expect("the kernel is declared")
+/// Finds what a manifest declares, which includes each name that it uses.
+pub struct Names<'a> {
+    buffers: HashMap<&'a str, &'a Buffer>,
+    scalars: HashMap<&'a str, &'a Scalar>,
+    kernels: HashMap<&'a str, (usize, &'a Kernel)>,
+}
+
+impl<'a> Names<'a> {
+    pub fn buffer(&self, name: &str) -> &'a Buffer {
+        self.buffers[name]
+    }
+
+    pub fn scalar(&self, name: &str) -> &'a Scalar {
+        self.scalars[name]
+    }
+
+    pub fn kernel(&self, name: &str) -> &'a Kernel {
+        self.kernels[name].1
+    }
+
+    pub fn position_of_kernel(&self, name: &str) -> usize {
+        self.kernels[name].0
     }
 }
 

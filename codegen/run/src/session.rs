@@ -1,5 +1,6 @@
 //! Launches kernels from their manifest alone.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use fusescope_emit::Emitted;
@@ -7,7 +8,7 @@ use fusescope_interp::{Argument, Array, Inputs, Outputs};
 use fusescope_ir::ScalarType;
 use fusescope_ir::source::Location;
 use fusescope_kernel::{Error, refused};
-use fusescope_manifest::{Buffer, BufferOrigin, Formula, Kernel, Manifest, ScalarOrigin, Step, scalar_type};
+use fusescope_manifest::{Buffer, BufferOrigin, Formula, Kernel, Manifest, Names, ScalarOrigin, Step, scalar_type};
 use fusescope_words::joined;
 
 use crate::device::{Device, Launch};
@@ -15,6 +16,7 @@ use crate::device::{Device, Launch};
 /// One function's kernels on a device, with their buffers.
 pub struct Session<'a, D: Device> {
     emitted: &'a Emitted,
+    names: Names<'a>,
     inputs: &'a Inputs,
     /// The function, for what no one operation is to blame for.
     at: Location,
@@ -35,15 +37,15 @@ impl<'a, D: Device> Session<'a, D> {
         check_limits(device, emitted, inputs, at)?;
         let scalars = given_scalars(manifest, inputs);
         let module = device.compile(manifest, &emitted.source())?;
-        let mut session = Self { emitted, inputs, at, module, scalars, buffers: HashMap::new() };
+        let mut session = Self { emitted, names: manifest.names(), inputs, at, module, scalars, buffers: HashMap::new() };
         for buffer in &manifest.buffers {
-            if let Some(contents) = session.contents(buffer) {
+            if let Some(contents) = session.contents(buffer)? {
                 // One elided name may stand for constants of different sizes, and a kernel would leave the smaller.
                 if buffer.bytes.as_number().is_some_and(|bytes| bytes as usize != contents.len()) {
                     return Err(refused(at, format!("the data of {} does not fit its shape", joined(&buffer.holds))));
                 }
                 let mut memory = device.allocate(contents.len(), 0)?;
-                device.write(&mut memory, contents)?;
+                device.write(&mut memory, &contents)?;
                 session.buffers.insert(&buffer.name, (memory, contents.len()));
             }
         }
@@ -55,25 +57,29 @@ impl<'a, D: Device> Session<'a, D> {
     }
 
     /// What a buffer holds before the function starts, if anything.
-    fn contents(&self, buffer: &Buffer) -> Option<&'a [u8]> {
-        match &buffer.origin {
-            BufferOrigin::Argument { argument, .. } => match self.inputs.arguments.get(*argument)? {
-                Argument::Array(array) => Some(&array.bytes),
+    fn contents(&self, buffer: &Buffer) -> Result<Option<Cow<'a, [u8]>>, Error> {
+        let given = match &buffer.origin {
+            BufferOrigin::Argument { argument, .. } => match self.inputs.arguments.get(*argument) {
+                Some(Argument::Array(array)) => Some(array),
                 _ => None,
             },
             BufferOrigin::Constant { file } if let Some(name) = self.emitted.elided.get(file) => {
-                Some(&self.inputs.constants.get(name)?.bytes)
+                self.inputs.constants.get(name)
             }
-            BufferOrigin::Constant { file } => Some(&self.emitted.files.iter().find(|it| it.name == *file)?.contents),
+            BufferOrigin::Constant { file } => {
+                let constant = self.emitted.constants.iter().find(|it| it.file == *file);
+                return constant.map(|it| Ok(it.decoded()?.contents.into())).transpose();
+            }
             BufferOrigin::Result | BufferOrigin::Temporary => None,
-        }
+        };
+        Ok(given.map(|array| Cow::from(&array.bytes[..])))
     }
 
     /// Undoes what a run has changed of the data that the next one reads.
     pub fn restore(&mut self, device: &mut D) -> Result<(), Error> {
         for buffer in self.manifest().buffers.iter().filter(|buffer| buffer.read && buffer.written) {
-            if let Some((contents, (memory, _))) = self.contents(buffer).zip(self.buffers.get_mut(&buffer.name[..])) {
-                device.write(memory, contents)?;
+            if let Some((contents, (memory, _))) = self.contents(buffer)?.zip(self.buffers.get_mut(&buffer.name[..])) {
+                device.write(memory, &contents)?;
             }
         }
         Ok(())
@@ -99,7 +105,7 @@ impl<'a, D: Device> Session<'a, D> {
     fn step(&mut self, device: &mut D, step: &'a Step, launcher: Launcher<D>) -> Result<(), Error> {
         match step {
             Step::Allocate { buffer } => {
-                let bytes = self.evaluate(&self.manifest().buffer(buffer).bytes)?.max(0) as usize;
+                let bytes = self.evaluate(&self.names.buffer(buffer).bytes)?.max(0) as usize;
                 if self.buffers.get(&buffer[..]).is_none_or(|(_, size)| *size < bytes) {
                     self.buffers.insert(buffer, (device.allocate(bytes, self.inputs.unwritten)?, bytes));
                 }
@@ -119,7 +125,7 @@ impl<'a, D: Device> Session<'a, D> {
                 self.steps(device, if self.evaluate(test)? >= 0 { then } else { otherwise }, launcher)?
             }
             Step::Read { scalar, buffer } => {
-                let array = self.read(device, self.manifest().buffer(buffer), &[])?;
+                let array = self.read(device, self.names.buffer(buffer), &[])?;
                 self.scalars.insert(scalar, extended(array.element, array.bits(0)));
             }
         }
@@ -127,13 +133,12 @@ impl<'a, D: Device> Session<'a, D> {
     }
 
     fn launch(&self, name: &str, groups: u64) -> Result<Launch<'_, D::Buffer>, Error> {
-        let kernels = &self.manifest().kernels;
-        let kernel = kernels.iter().position(|kernel| kernel.name == name).expect("the kernel is declared");
-        let Kernel { threads, buffers, scalars, .. } = &kernels[kernel];
+        let kernel = self.names.position_of_kernel(name);
+        let Kernel { threads, buffers, scalars, .. } = self.names.kernel(name);
         let scalars = scalars.iter().map(|argument| {
             let bits = self.scalars[&argument.name[..]];
             if argument.bytes == 4
-                && self.manifest().scalar(&argument.name).ty == "index"
+                && self.names.scalar(&argument.name).ty == "index"
                 && i32::try_from(bits as i64).is_err()
             {
                 let message = format!("{} is {}, and this target's indices have 32 bits", argument.name, bits as i64);
@@ -163,7 +168,7 @@ impl<'a, D: Device> Session<'a, D> {
             }
         }
         let results =
-            manifest.results.iter().map(|result| self.read(device, manifest.buffer(&result.buffer), &result.shape));
+            manifest.results.iter().map(|result| self.read(device, self.names.buffer(&result.buffer), &result.shape));
         Ok(Outputs { arguments, results: results.collect::<Result<_, _>>()?, ..Outputs::default() })
     }
 

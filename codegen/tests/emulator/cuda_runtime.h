@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <functional>
+#include <vector>
+
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -16,7 +19,38 @@
 
 enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration, cudaErrorMisalignedAddress };
 enum cudaMemcpyKind { cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
-typedef struct Stream *cudaStream_t;
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+enum { cudaStreamNonBlocking, cudaStreamCaptureModeThreadLocal };
+
+// A graph is the launches that a stream has put off.
+typedef std::vector<std::function<void()>> *cudaGraph_t, *cudaGraphExec_t;
+typedef struct Stream { cudaGraph_t recording; } *cudaStream_t;
+
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, int) { return *stream = new Stream{}, cudaSuccess; }
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
+inline cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return delete graph, cudaSuccess; }
+inline cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { return delete graph, cudaSuccess; }
+
+inline cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
+    return *status = cudaStreamCaptureStatus(stream && stream->recording), cudaSuccess;
+}
+
+inline cudaError_t cudaStreamBeginCapture(cudaStream_t stream, int) {
+    return stream->recording = new std::vector<std::function<void()>>, cudaSuccess;
+}
+
+inline cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
+    return *graph = stream->recording, stream->recording = nullptr, cudaSuccess;
+}
+
+inline cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph, int) {
+    return *ready = new auto(*graph), cudaSuccess;
+}
+
+inline cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t) {
+    for (auto &launch : *graph) launch();
+    return cudaSuccess;
+}
 
 struct dim3 {
     unsigned x;
@@ -72,7 +106,16 @@ template <typename First, typename... Rest> struct Unpack<First, Rest...> {
 };
 
 template <typename... Parameters>
-cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t, cudaStream_t) {
+cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t, cudaStream_t stream) {
+    if (stream && stream->recording) {
+        Unpack<Parameters...>::call([&](auto... values) {
+            stream->recording->push_back([=]() mutable {
+                void *saved[] = {&values...};
+                cudaLaunchKernel(kernel, grid, block, saved, 0, nullptr);
+            });
+        }, arguments);
+        return cudaSuccess;
+    }
     struct Worker {
         pthread_t thread;
         unsigned number;

@@ -14,6 +14,34 @@ pub fn product(element: &'static str, [left, right, result]: [&'static str; 3], 
     graph.case(&[&c])
 }
 
+/// Three products of one left operand.
+pub fn siblings(sizes: [i64; 3]) -> Case {
+    let mut graph = Graph::new("mnk", sizes);
+    let x = graph.argument("x", "mk");
+    let weights = ["q", "k", "v"].map(|name| graph.argument(name, "nk"));
+    let products = weights.map(|weight| graph.product(&x, &weight, "mn"));
+    graph.case(&products.each_ref())
+}
+
+#[test]
+fn products_of_one_operand_share_a_launch() {
+    let case = siblings([70, 90, 50]);
+    assert_eq!(case.shapes(), ["tiles"]);
+    assert_eq!(case.styles(Backend::OpenCl, Tuning::CPU), [Style::Tiles]);
+    case.passes_everywhere();
+}
+
+#[test]
+fn a_product_of_its_sibling_s_result_waits_for_it() {
+    let mut graph = Graph::new("mnk", [64; 3]);
+    let (x, y) = (graph.argument("x", "mk"), graph.argument("y", "kn"));
+    let first = graph.product(&x, &y, "mn");
+    let second = graph.product(&first, &y, "mk");
+    let case = graph.case(&[&first, &second]).joined();
+    assert_eq!(case.shapes(), ["tiles", "tiles"]);
+    case.passes_on_each_backend();
+}
+
 #[test]
 fn every_order_of_operands_is_tiled_and_right() {
     for orders in [["mk", "nk", "mn"], ["km", "kn", "mn"], ["km", "nk", "nm"]] {

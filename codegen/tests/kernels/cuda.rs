@@ -42,6 +42,8 @@ fn samples_and_workloads_compile_without_spills() {
         reductions::softmax(4096, 32768),
         reductions::rows_and_columns(8192, 1024),
         contractions::product("bf16", ["mk", "nk", "mn"], [4096; 3]),
+        contractions::product("f32", ["km", "nk", "mn"], [SYMBOL; 3]),
+        contractions::siblings([512, 768, 768]),
         shapes::transposed_sum([8, 1024, 1024]),
         variants::negation(SYMBOL, SYMBOL),
     ];
@@ -72,6 +74,13 @@ fn aligned_rows_move_in_vectors() {
 }
 
 #[test]
+fn ragged_products_load_whole_vectors_inside_their_edges() {
+    let case = contractions::product("f32", ["mk", "kn", "mn"], [1001, 1004, 1012]);
+    assert!(case.emit(Backend::Cuda, Tuning::CARD).source().contains("next_left"));
+    assert!(compiled(&case, 90).is_none_or(|it| it.ptx.contains("ld.global.nc.v4")));
+}
+
+#[test]
 fn a_card_that_is_older_than_the_compiler_is_named() {
     match compile_cuda("", 20, 13).unwrap_err() {
         Error::NoDevice(advice) => lacks_nvrtc(advice),
@@ -89,14 +98,14 @@ fn every_operation_compiles() {
 }
 
 /// Calls the launcher as its header declares it. `CXXFLAGS=-fsanitize=thread` also finds missing barriers.
-fn passes_emulated(case: &Case) {
+fn passes_emulated_in(case: &Case, shape: Tuning) {
     let (folder, inputs) = (tempfile::tempdir().unwrap(), case.inputs());
-    let bundle = case.emit(Backend::Cuda, Tuning::CARD);
+    let bundle = case.emit(Backend::Cuda, shape);
     let save = |name: &str, bytes: &[u8]| {
         std::fs::write(folder.path().join(name), bytes).unwrap();
         format!("File(\"{name}\", {})", bytes.len())
     };
-    let saved: Vec<_> = bundle.files.iter().map(|file| save(&file.name, &file.contents)).collect();
+    let saved: Vec<_> = bundle.all_files().map(Result::unwrap).map(|file| save(&file.name, &file.contents)).collect();
     let mut arguments = Vec::new();
     for (position, (parameter, argument)) in case.program.parameters.iter().zip(&inputs.arguments).enumerate() {
         match (parameter.kind, argument) {
@@ -145,6 +154,31 @@ fn passes_emulated(case: &Case) {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_long_loop_of_equal_launches_is_replayed_as_a_graph() {
+    let case = Case::new(
+        "func.func @rotate(%a: memref<8200xi32>, %b: memref<8200xi32>) {
+           affine.for %t = 0 to 67 {
+             affine.for %i = 0 to 8200 {
+               %x = affine.load %a[(%i * 3 + 1) mod 8200] : memref<8200xi32>
+               affine.store %x, %b[%i] : memref<8200xi32>
+             }
+             affine.for %i = 0 to 8200 {
+               %x = affine.load %b[(%i * 7) mod 8200] : memref<8200xi32>
+               %own = arith.index_cast %i : index to i32
+               %y = arith.addi %x, %own : i32
+               affine.store %y, %a[%i] : memref<8200xi32>
+             }
+           }
+           return
+         }",
+    );
+    assert!(case.emit(Backend::Cuda, Tuning::CARD).source().contains("= fs_repeat(67,"));
+    passes_emulated_in(&case, "card,threads=32,strip=16".parse().unwrap());
+    assert!(!Case::named("growing").emit(Backend::Cuda, Tuning::CARD).source().contains("fs_repeat"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn kernels_and_launchers_pass_in_the_emulator() {
     let sizes = [[5, 331, 19], [4, 192, 32]];
     let workloads =
@@ -153,5 +187,5 @@ fn kernels_and_launchers_pass_in_the_emulator() {
     let growing = Case::named("growing").with(&[("steps", 3)]);
     let programs = [symbolic, growing, Case::named("host"), files::awkward_names()];
     let tables = [operations::special_floats(ScalarType::F32), operations::integers(8)];
-    workloads.chain(programs).chain(tables).for_each(|case| passes_emulated(&case));
+    workloads.chain(programs).chain(tables).for_each(|case| passes_emulated_in(&case, Tuning::CARD));
 }

@@ -48,7 +48,7 @@ pub fn awkward_names() -> Case {
 #[test]
 fn names_stay_text() {
     let case = awkward_names();
-    let names: Vec<_> = case.emit(Backend::Cuda, Tuning::CARD).files.into_iter().map(|file| file.name).collect();
+    let names: Vec<_> = case.emit(Backend::Cuda, Tuning::CARD).all_files().map(|file| file.unwrap().name).collect();
     assert_eq!(names, ["a_error_b.cu", "a_error_b.json", "a_error_b.h"]);
     case.passes_on_each_backend();
 }

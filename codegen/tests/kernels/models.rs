@@ -88,7 +88,7 @@ fn elided_weights_are_named_by_the_manifest_and_seeded_by_a_run() {
     let case = model();
     let emitted = case.emit(Backend::OpenCl, Tuning::CPU);
     let constants = emitted.manifest.buffers.iter().filter(|it| matches!(it.origin, BufferOrigin::Constant { .. }));
-    assert_eq!((constants.count(), emitted.elided.len(), emitted.files.len()), (4 * LAYERS, 4 * LAYERS, 2));
+    assert_eq!((constants.count(), emitted.elided.len(), emitted.all_files().count()), (4 * LAYERS, 4 * LAYERS, 2));
     crate::support::setups().take(1).for_each(|(backend, shape)| case.passes_on(backend, shape));
 }
 

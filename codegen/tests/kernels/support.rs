@@ -104,7 +104,7 @@ impl Case {
 
     /// With every join that applies, whether it pays or not.
     pub fn joined(self) -> Self {
-        Self { joins: Some(Joins { attention: true, softmax: true, columns: true }), ..self }
+        Self { joins: Some(Joins { attention: true, softmax: true, columns: true, siblings: true }), ..self }
     }
 
     /// The bytes of the temporaries of its kernels for a card.

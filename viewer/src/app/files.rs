@@ -137,8 +137,11 @@ impl Files {
                 };
                 let emitted = panes::emitted(&subject, backend)?;
                 std::fs::create_dir_all(&path).map_err(|error| error.to_string())?;
-                emitted.files.iter().try_for_each(|file| write(&path.join(&file.name), &file.contents))?;
-                let names = words::joined(emitted.files.iter().map(|file| &file.name));
+                let written = emitted.all_files().map(|file| {
+                    let file = file.map_err(|error| error.to_string())?;
+                    write(&path.join(&file.name), &file.contents).map(|()| file.name)
+                });
+                let names = words::joined(written.collect::<Result<Vec<_>, _>>()?);
                 Ok(match emitted.elided.len() {
                     0 => format!(": {names}"),
                     count => format!(", but for {} that the source elides: {names}", words::counted(count, "constant")),

@@ -3,14 +3,15 @@
 //! ```text
 //! for each tile, in parallel:
 //!     sums = 0
+//!     fetch the two factors of the first slab into registers
 //!     for each slab of the reduction:
-//!         left, right = the two factors, computed once for the slab
+//!         left, right = what was fetched; fetch the next slab, which arrives while this one is multiplied
 //!         for each block of the tile, in parallel: sums += left · right, in registers
 //!     for each point of the tile, in parallel: what stood before the reduction; result += sums; what stood after
 //! ```
 
 use fusescope_ir::source::Location;
-use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node};
+use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, replace};
 use fusescope_transform::write::{self, Writer};
 use fusescope_transform::{Axis, Band, Rewriter};
 
@@ -23,6 +24,8 @@ pub struct Sizes {
     pub tile: [i64; 3],
     /// The rows of a thread's block, and the vectors in each. They divide the tile's.
     pub block: [i64; 2],
+    /// The registers have room for a second slab. Otherwise factors go straight into shared memory.
+    pub fetches_ahead: bool,
 }
 
 pub fn factors(rewriter: &mut Rewriter, tiled: &Tiled, sizes: Sizes) -> Option<Band> {
@@ -61,10 +64,14 @@ impl Tiler<'_> {
             vec![write::statement(self.product.element, self.at, |it| it.clear(self.sums, sum, self.point.total.op))]
         });
         let slabs = Axis::of(self.point.around.reduction);
-        let slab = [self.stage(rewriter, 0), self.stage(rewriter, 1), self.multiply(rewriter)].concat();
+        let (start, mut slab) = match self.sizes.fetches_ahead {
+            true => self.fetch_ahead(rewriter, &slabs),
+            false => (Vec::new(), [self.stage(rewriter, 0), self.stage(rewriter, 1)].concat()),
+        };
+        slab.extend(self.multiply(rewriter));
         let finish = self.each_point(rewriter, |rewriter, sum, point| self.finish(rewriter, sum, point));
         let allocations = [self.left, self.right, self.sums].map(Node::Allocate);
-        [&allocations[..], &clear, &[slabs.around(slab, LoopMode::Sequential, self.at)], &finish].concat()
+        [&allocations[..], &clear, &start, &[slabs.around(slab, LoopMode::Sequential, self.at)], &finish].concat()
     }
 
     fn blocks(&self, rewriter: &mut Rewriter) -> [Axis; 2] {
@@ -91,22 +98,54 @@ impl Tiler<'_> {
         Band { axes: blocks.into(), body, at: self.at }.into_loops(&LoopMode::Parallel)
     }
 
-    /// Computes one factor for the slab. Cells past the edge stay undefined, and reach only sums past the edge.
-    fn stage(&self, rewriter: &mut Rewriter, side: usize) -> Vec<Node> {
-        let factor = &self.point.factors[side];
-        let mut axes =
-            [rewriter.axis(["row", "column"][side], &factor.along.count), rewriter.axis("k", &factor.term.count)];
-        let [along, term] = axes.each_ref().map(Axis::index);
-        let (buffer, element) = if side == 0 { (self.left, [&along, &term]) } else { (self.right, [&term, &along]) };
-        let element = element.map(Index::clone);
-        let body = factor.stored([along, term], buffer, &element);
-        // Neighbouring threads read neighbouring elements, even if they then store apart.
-        match factor.grain(rewriter) {
+    /// The loops over so many of a factor's rows or columns, and terms. Neighbouring threads read neighbouring elements,
+    /// even if they then store apart. Also gives the row or column, and the term.
+    fn cells(&self, rewriter: &mut Rewriter, side: usize, [along, terms]: [Index; 2]) -> (Vec<Axis>, [Index; 2]) {
+        let mut axes = vec![rewriter.axis(["row", "column"][side], along), rewriter.axis("k", terms)];
+        let place = [axes[0].index(), axes[1].index()];
+        match self.point.factors[side].grain(rewriter) {
             Grain::Along => axes.reverse(),
             Grain::Neither if side == 1 => axes.reverse(),
             _ => {}
         }
-        Band { axes: axes.into(), body, at: self.at }.into_loops(&LoopMode::Parallel)
+        (axes, place)
+    }
+
+    fn in_shared(&self, side: usize, [along, term]: [Index; 2]) -> (BufferId, [Index; 2]) {
+        if side == 0 { (self.left, [along, term]) } else { (self.right, [term, along]) }
+    }
+
+    /// Computes one factor for the slab. Cells past the edge stay undefined, and reach only sums past the edge.
+    fn stage(&self, rewriter: &mut Rewriter, side: usize) -> Vec<Node> {
+        let factor = &self.point.factors[side];
+        let (axes, place) = self.cells(rewriter, side, [factor.along.count.clone(), factor.term.count.clone()]);
+        let (buffer, element) = self.in_shared(side, place.clone());
+        Band { axes, body: factor.stored(place, buffer, &element), at: self.at }.into_loops(&LoopMode::Parallel)
+    }
+
+    /// What runs before the first slab, and at the start of each. The loops cover a whole tile, so that each thread keeps
+    /// its cells in registers, and loads whole vectors wherever those lie inside the edges.
+    fn fetch_ahead(&self, rewriter: &mut Rewriter, slabs: &Axis) -> (Vec<Node>, Vec<Node>) {
+        let (mut start, mut hand_over, mut fetch) = (Vec::new(), Vec::new(), Vec::new());
+        let (element, at) = (self.product.element, self.at);
+        for (side, factor) in self.point.factors.iter().enumerate() {
+            let (axes, place) = self.cells(rewriter, side, [side, 2].map(|it| self.sizes.tile[it].into()));
+            let (shape, cell): (Vec<_>, Vec<_>) = axes.iter().map(|axis| (axis.count.clone(), axis.index())).unzip();
+            let next = rewriter.temporary(["next_left", "next_right"][side], element, shape, at);
+            let each_cell = |body| Band { axes: axes.clone(), body, at }.into_loops(&LoopMode::Parallel);
+            let (shared, to) = self.in_shared(side, place.clone());
+            let inside = Condition::less(&place[0], &factor.along.count).and(Condition::less(&place[1], &factor.term.count));
+            start.push(Node::Allocate(next));
+            start.extend(each_cell(vec![write::statement(element, at, |it| it.clear(next, &cell, self.point.total.op))]));
+            hand_over.extend(each_cell(vec![write::statement(element, at, |it| it.copy((next, &cell), (shared, &to)))]));
+            fetch.extend(each_cell(rewriter.guarded(&inside, factor.stored(place, next, &cell))));
+        }
+        for (block, slab) in [(&mut start, Index::default()), (&mut hand_over, slabs.index() + 1)] {
+            let mut own = fetch.clone();
+            replace(&mut own, slabs.var, &slab);
+            block.extend(rewriter.guarded(&Condition::less(&slab, &slabs.count), own));
+        }
+        (start, hand_over)
     }
 
     fn multiply(&self, rewriter: &mut Rewriter) -> Vec<Node> {

@@ -5,6 +5,7 @@ use fusescope_transform::Band;
 use crate::contraction::Matrices;
 use crate::mapper::Mapper;
 use crate::passes::stage::{self, Sizes};
+use crate::storage::REGISTERS;
 use crate::{Style, Task, ceil_div, power_of_two};
 
 pub fn task(mapper: &mut Mapper, band: &Band, matrices: &Matrices) -> Option<Task> {
@@ -27,9 +28,12 @@ pub fn task(mapper: &mut Mapper, band: &Band, matrices: &Matrices) -> Option<Tas
     while slab > 1 && (height * (slab + 4) + slab * width) * bytes as i64 > target.shared_bytes() {
         slab /= 2;
     }
-    let sizes = Sizes { tile: [height, width, slab], block: [block_rows, vectors] };
+    let threads = power_of_two(height / block_rows * (width / vectors / lanes), target.shape.threads);
+    let share = |elements: i64| ceil_div(elements, threads * lanes) * lanes * bytes as i64 / 4;
+    let registers = share(height * width) + share(height * slab) + share(slab * width);
+    let fetches_ahead = threads > 1 && depth > slab && slab % lanes == 0 && registers <= REGISTERS;
+    let sizes = Sizes { tile: [height, width, slab], block: [block_rows, vectors], fetches_ahead };
     let tiled = super::cut(mapper, band, matrices, sizes.tile)?;
     let band = stage::factors(&mut mapper.rewriter, &tiled, sizes)?;
-    let threads = power_of_two(height / block_rows * (width / vectors / lanes), target.shape.threads);
     Some(Task::in_teams(band, Style::Tiles, [threads, 1], lanes))
 }

@@ -1,8 +1,9 @@
 //! The C function that launches a manifest's CUDA kernels, and its header.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
-use fusescope_manifest::{Buffer, BufferOrigin, Formula, Manifest, Namer, Scalar, ScalarOrigin, Step, scalar_type};
+use fusescope_manifest::{Buffer, BufferOrigin, Formula, Manifest, Namer, Names, Scalar, ScalarOrigin, Step, scalar_type};
 
 use super::comment;
 
@@ -16,6 +17,7 @@ struct Parameter {
 
 pub struct Launcher<'a> {
     manifest: &'a Manifest,
+    names: Names<'a>,
     /// Of the function, and of the header without `.h`.
     stem: &'a str,
     /// One for each result, if no buffer of the manifest is that result already.
@@ -51,15 +53,49 @@ inline long long fs_floor_mod(long long a, long long b) { return a % b + (a % b 
 #define FUSESCOPE_TRY(call) do { if (const cudaError_t status = (call)) return status; } while (0)
 ";
 
+/// For a long loop whose iterations all queue the same launches. A caller that is recording a graph of its own gets them
+/// one by one.
+const REPEAT: &str = "
+struct fs_graph {
+    cudaStream_t recorder = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    ~fs_graph() {
+        if (ready) cudaGraphExecDestroy(ready);
+        if (graph) cudaGraphDestroy(graph);
+        if (recorder) cudaStreamDestroy(recorder);
+    }
+};
+
+template <typename Body> cudaError_t fs_repeat(long long count, cudaStream_t stream, Body body) {
+    const int batch = 8;
+    cudaStreamCaptureStatus capture;
+    FUSESCOPE_TRY(cudaStreamIsCapturing(stream, &capture));
+    if (count >= 8 * batch && capture == cudaStreamCaptureStatusNone) {
+        fs_graph own;
+        FUSESCOPE_TRY(cudaStreamCreateWithFlags(&own.recorder, cudaStreamNonBlocking));
+        FUSESCOPE_TRY(cudaStreamBeginCapture(own.recorder, cudaStreamCaptureModeThreadLocal));
+        cudaError_t recorded = cudaSuccess;
+        for (int turn = 0; turn < batch && recorded == cudaSuccess; turn++) recorded = body(own.recorder);
+        FUSESCOPE_TRY(cudaStreamEndCapture(own.recorder, &own.graph));
+        FUSESCOPE_TRY(recorded);
+        FUSESCOPE_TRY(cudaGraphInstantiateWithFlags(&own.ready, own.graph, 0));
+        for (; count >= batch; count -= batch) FUSESCOPE_TRY(cudaGraphLaunch(own.ready, stream));
+    }
+    for (; count > 0; count--) FUSESCOPE_TRY(body(stream));
+    return cudaSuccess;
+}
+";
+
 impl<'a> Launcher<'a> {
     /// `namer` knows the manifest's names.
     pub fn new(manifest: &'a Manifest, stem: &'a str, namer: &mut Namer) -> Self {
+        let (names, mut returned) = (manifest.names(), HashSet::new());
         let copies = manifest.results.iter().enumerate().map(|(position, result)| {
-            let is_repeated = manifest.results[..position].iter().any(|earlier| earlier.buffer == result.buffer);
-            let is_copy = is_repeated || manifest.buffer(&result.buffer).origin != BufferOrigin::Result;
+            let is_copy = !returned.insert(&result.buffer) || names.buffer(&result.buffer).origin != BufferOrigin::Result;
             is_copy.then(|| namer.fresh(&format!("result{position}")))
         });
-        Self { manifest, stem, copies: copies.collect() }
+        Self { copies: copies.collect(), manifest, names, stem }
     }
 
     pub fn header(&self) -> String {
@@ -104,7 +140,7 @@ extern \"C\" {{
         let parameters = self.parameters();
         let mut lines = vec!["const cudaStream_t fs_stream = (cudaStream_t)stream;".to_owned()];
         let pointers = parameters.iter().filter(|it| it.is_pointer).map(|it| format!("(uintptr_t){}", it.name));
-        if let Some(all) = pointers.reduce(|all, next| format!("{all} | {next}")) {
+        if let Some(all) = Some(pointers.collect::<Vec<_>>().join(" | ")).filter(|all| !all.is_empty()) {
             lines.push(format!("if (({all}) % 16 != 0) return cudaErrorMisalignedAddress;"));
         }
         let own = self.manifest.buffers.iter().filter(|buffer| is_own(buffer));
@@ -114,7 +150,7 @@ extern \"C\" {{
         lines.extend(set.map(|scalar| format!("long long {} = 0;", scalar.name)));
         lines.extend(self.steps(&self.manifest.steps));
         for (result, copy) in self.manifest.results.iter().zip(&self.copies) {
-            let (Some(copy), buffer) = (copy, self.manifest.buffer(&result.buffer)) else { continue };
+            let (Some(copy), buffer) = (copy, self.names.buffer(&result.buffer)) else { continue };
             let (from, bytes) = (pointer(buffer), formula(&buffer.bytes));
             lines.push(format!(
                 "FUSESCOPE_TRY(cudaMemcpyAsync({copy}, {from}, {bytes}, cudaMemcpyDeviceToDevice, fs_stream));"
@@ -123,7 +159,8 @@ extern \"C\" {{
         lines.push("return cudaSuccess;".to_owned());
         let includes = format!("#include <cuda_runtime.h>\n\n#include \"{}.h\"", self.stem);
         let (signature, body) = (self.signature(&parameters), indented(lines).join("\n"));
-        format!("\n#ifndef __CUDACC_RTC__\n{includes}\n\n{SUPPORT}\nextern \"C\" {signature} {{\n{body}\n}}\n#endif\n")
+        let repeat = if body.contains("fs_repeat(") { REPEAT } else { "" };
+        format!("\n#ifndef __CUDACC_RTC__\n{includes}\n\n{SUPPORT}{repeat}\nextern \"C\" {signature} {{\n{body}\n}}\n#endif\n")
     }
 
     fn signature(&self, parameters: &[Parameter]) -> String {
@@ -150,7 +187,7 @@ extern \"C\" {{
         arguments.sort_by_key(|(order, _)| *order);
         let results = results.iter().zip(&self.copies).enumerate().map(|(position, (result, copy))| {
             let buffer =
-                Buffer { shape: result.shape.clone(), written: true, ..self.manifest.buffer(&result.buffer).clone() };
+                Buffer { shape: result.shape.clone(), written: true, ..self.names.buffer(&result.buffer).clone() };
             array(&buffer, copy.as_ref().unwrap_or(&buffer.name), &format!(", result {position}"))
         });
         let (declaration, name, meaning) = ("void *".into(), "stream".into(), "a cudaStream_t, or null".into());
@@ -167,10 +204,17 @@ extern \"C\" {{
             |opening: String, lines: Vec<String>| [vec![opening], indented(lines), vec!["}".to_owned()]].concat();
         match step {
             Step::Allocate { buffer } => {
-                let own = Some(self.manifest.buffer(buffer)).filter(|buffer| is_own(buffer));
+                let own = Some(self.names.buffer(buffer)).filter(|buffer| is_own(buffer));
                 own.iter().map(|it| format!("FUSESCOPE_TRY({buffer}.allocate({}));", formula(&it.bytes))).collect()
             }
             Step::Launch { kernel, groups } => block("{".to_owned(), self.launch(kernel, groups)),
+            Step::Loop { scalar, count, steps } if self.only_launches(steps, scalar) => {
+                let body = "[&](cudaStream_t fs_stream) -> cudaError_t {";
+                let opening = format!("const cudaError_t fs_repeated = fs_repeat({}, fs_stream, {body}", formula(count));
+                let lines = [self.steps(steps), vec!["return cudaSuccess;".to_owned()]].concat();
+                let closing = ["});".to_owned(), "FUSESCOPE_TRY(fs_repeated);".to_owned()];
+                block("{".to_owned(), [&[format!("(void){scalar};"), opening], &indented(lines)[..], &closing].concat())
+            }
             Step::Loop { scalar, count, steps } => {
                 block(format!("for ({scalar} = 0; {scalar} < {}; {scalar}++) {{", formula(count)), self.steps(steps))
             }
@@ -183,7 +227,7 @@ extern \"C\" {{
                 lines
             }
             Step::Read { scalar, buffer } => {
-                let buffer = self.manifest.buffer(buffer);
+                let buffer = self.names.buffer(buffer);
                 let spare = 64 - scalar_type(&buffer.element).bits();
                 let (from, bytes) = (pointer(buffer), scalar_type(&buffer.element).bytes());
                 vec![
@@ -197,13 +241,26 @@ extern \"C\" {{
         }
     }
 
+    /// Whether some steps do nothing but launch kernels, and the same ones whatever value a scalar has.
+    fn only_launches(&self, steps: &[Step], scalar: &str) -> bool {
+        steps.iter().all(|step| match step {
+            Step::Launch { kernel, groups } => {
+                !groups.uses(scalar) && self.names.kernel(kernel).scalars.iter().all(|it| it.name != scalar)
+            }
+            Step::If { test, then, otherwise } => {
+                !test.uses(scalar) && self.only_launches(then, scalar) && self.only_launches(otherwise, scalar)
+            }
+            _ => false,
+        })
+    }
+
     fn launch(&self, name: &str, groups: &Formula) -> Vec<String> {
-        let kernel = self.manifest.kernel(name);
+        let kernel = self.names.kernel(name);
         let mut lines = Vec::new();
-        let buffers = kernel.buffers.iter().map(|binding| pointer(self.manifest.buffer(&binding.name)));
+        let buffers = kernel.buffers.iter().map(|binding| pointer(self.names.buffer(&binding.name)));
         let mut addresses: Vec<_> = buffers.map(|pointer| format!("&{pointer}")).collect();
         for (position, argument) in kernel.scalars.iter().enumerate() {
-            let ty = match &self.manifest.scalar(&argument.name).ty[..] {
+            let ty = match &self.names.scalar(&argument.name).ty[..] {
                 "f32" => "float",
                 "f64" => "double",
                 _ if argument.bytes == 4 => "int32_t",

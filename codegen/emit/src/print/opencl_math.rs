@@ -30,28 +30,48 @@ pub fn by_magnitude(primitive: Primitive) -> Option<&'static str> {
     )
 }
 
-/// Cephes' polynomial. The power of two is applied by one instruction or else in halves, so that the ends round
-/// correctly. What comes to zero,
-/// as a masked score does, is kept from passing through the subnormal numbers, which are slow.
-const EXP: &str = "($T x) {
-    $T a = x < -104.0f ? ($T)(0.0f) : x;
-    a = a > 89.0f ? ($T)(89.0f) : a;
-    const $T shifted = a * 1.44269504f + 12582912.0f, n = shifted - 12582912.0f;
-    const $T r = a - n * 0.693359375f + n * 2.12194440e-4f;
-    const $T high = (1.9875691500e-4f * r + 1.3981999507e-3f) * r + 8.3334519073e-3f;
-    const $T low = ((high * r + 4.1665795894e-2f) * r + 1.6666665459e-1f) * r + 5.0000001201e-1f;
-    const $T power = (low * r + 1.0f) * r + 1.0f;
-#if defined(__AVX512F__) && $N + 0 == 16
+/// `exp(a) = 2ⁿ · (1 + rest)`, with the biased `n` in the low bits of `shifted`. The polynomial is cut in halves that do
+/// not wait for each other.
+macro_rules! exp_of_a {
+    () => {
+        "
+    const $T shifted = a * 1.44269504f + 12583039.0f, n = shifted - 12583039.0f;
+    const $T r = a - n * 0.693359375f + n * 2.12194440e-4f, s = r * r;
+    const $T high = 0.00138144672f * s + (0.00836878084f * r + 0.0416683927f), low = 0.166665196f * r + 0.49999994f;
+    const $T rest = (high * s + low) * s + r;
+"
+    };
+}
+
+/// The power of two is applied by one instruction or else in halves, so that the ends round correctly. With AVX2, a
+/// vector that is far from both ends skips that, for the same bits. What comes to zero, as a masked score does, is kept
+/// from passing through the subnormal numbers, which are slow.
+const EXP: &str = concat!(
+    "($T x) {
+    $T a = x;
+#if defined(__AVX2__) && !defined(__AVX512F__) && $N + 0 == 16
+  const int16 is_extreme = fabs(x) > 86.0f;
+  if (__builtin_expect(!__builtin_ia32_movmskps256(as_float8(is_extreme.lo | is_extreme.hi)), 1)) {",
+    exp_of_a!(),
+    "    const $T scale = as_$T(as_$U(shifted) << 23);
+    return rest * scale + scale;
+  }
+#endif
+    a = a < -104.0f ? ($T)(0.0f) : a;
+    a = a > 89.0f ? ($T)(89.0f) : a;",
+    exp_of_a!(),
+    "#if defined(__AVX512F__) && $N + 0 == 16
     typedef float raw __attribute__((vector_size(64)));
-    const raw from = __builtin_astype(power, raw);
+    const raw from = __builtin_astype(rest + 1.0f, raw);
     const $T scaled = as_$T(__builtin_ia32_scalefps512_mask(from, __builtin_astype(n, raw), from, 0xffff, 4));
     return x < -104.0f ? ($T)(0.0f) : scaled;
 #else
-    const $U both = as_$U(shifted) - (0x4b400000u - 254u), first = both >> 1;
+    const $U both = as_$U(shifted) - (0x4b400000u - 127u), first = both >> 1;
     const $U last = x < -104.0f ? ($U)(0u) : (both - first) << 23;
-    return power * as_$T(first << 23) * as_$T(last);
+    return (rest + 1.0f) * as_$T(first << 23) * as_$T(last);
 #endif
-}";
+}"
+);
 
 /// Of `2ⁿ · (1 + f)`, with `1 + f` between `√½` and `√2`.
 const LOG: &str = "($T x) {
@@ -84,14 +104,15 @@ const TANH: &str = "($T x) {
     return s >= 81.3604f || ratio * ratio > 1.0f ? as_$T(as_$U(x) & 0x80000000u | 0x3f800000u) : ratio;
 }";
 
-/// One instruction orders the zeros too, but it passes over a NaN, for which the sum stands in.
+/// One instruction orders the zeros too. Elsewhere the two orders of the operands differ only for those. Neither way keeps
+/// a NaN.
 const MAXIMUM: &str = "($T a, $T b) {
 #if defined(__AVX512DQ__) && $N + 0 == 16
     typedef float raw __attribute__((vector_size(64)));
     const raw left = __builtin_astype(a, raw), right = __builtin_astype(b, raw);
     const $T larger = as_$T(__builtin_ia32_rangeps512_mask(left, right, 5, left, 0xffff, 4));
 #else
-    const $T larger = a == b ? as_$T(as_$U(a) & as_$U(b)) : a > b ? a : b;
+    const $T larger = as_$T(as_$U(a > b ? a : b) & as_$U(b > a ? b : a));
 #endif
-    return a != a || b != b ? a + b : larger;
+    return as_$T(a != a || b != b ? ($U)(0xffffffffu) : as_$U(larger));
 }";

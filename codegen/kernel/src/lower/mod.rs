@@ -98,7 +98,9 @@ fn lower_for(
     refusal.map_or(Ok(()), Err)?;
     kernel.drop_unused_variables();
     let mut tests = Vec::from_iter(streamed.into_iter().map(|it| streaming::streaming_test(rewriter, it, host)));
-    if reach.is_narrow() || target.backend == Backend::Wgsl {
+    // A processor would widen the index of each row again for every term of a sum.
+    let sums_blocks = target.is_cpu_code() && matches!(task.style, Style::Tiles | Style::Rescaled);
+    if (reach.is_narrow() && !sums_blocks) || target.backend == Backend::Wgsl {
         kernel.index = Scalar::I32;
     } else if row_multiple.is_some()
         && !target.is_cpu_code()

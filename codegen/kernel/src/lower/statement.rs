@@ -41,6 +41,7 @@ impl Values<'_> {
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, statement: &Statement) {
         self.at = statement.at;
+        let start = self.kernel.body.len();
         let mut uses = vec![0; statement.body.len()];
         statement.uses().for_each(|value| uses[value.0 as usize] += 1);
         let mut values = Values { statement, exprs: Vec::new(), uses, unsettled: Vec::new() };
@@ -64,6 +65,7 @@ impl Lowering<'_> {
             }
             values.exprs.push(expr);
         }
+        self.stream_last(start);
     }
 
     /// Before a store: fixes the values that are needed after it.

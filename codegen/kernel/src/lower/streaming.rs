@@ -9,7 +9,7 @@ use fusescope_transform::Rewriter;
 
 use super::Lowering;
 use super::memory::{Element, Place};
-use crate::{Expr, Operator, Primitive, Slot, Space, Stmt};
+use crate::{Expr, Kernel, Operator, Primitive, Slot, Space, Stmt};
 
 /// A shorter loop would lose more at its ends than streaming gains.
 const STREAMED_VECTORS: i64 = 32;
@@ -49,6 +49,29 @@ impl Lowering<'_> {
             let offset = self.offset(&Element::of(access));
             (Expr::from(lanes) - offset % lanes) % lanes
         })
+    }
+
+    /// Puts the streamed stores from `start` on behind the rest. Where a line takes two instructions, a compiler would
+    /// otherwise spread them among the arithmetic, and lines would leave for memory half written.
+    pub(super) fn stream_last(&mut self, start: usize) {
+        let Kernel { arrays, body, .. } = &mut self.kernel;
+        let is_streamed = |statement: &Stmt| {
+            matches!(statement, Stmt::Store(cells, _)
+                if matches!(arrays[cells.array].space, Space::Global { streams: true, may_alias: false, .. }))
+        };
+        let is_plain = |statement: &Stmt| matches!(statement, Stmt::Let(..) | Stmt::Store(..) | Stmt::Line(_));
+        if body.get(start..).is_none_or(|own| !own.iter().all(is_plain) || !own.iter().any(is_streamed)) {
+            return;
+        }
+        let mut stores = Vec::new();
+        for statement in body.split_off(start) {
+            if is_streamed(&statement) {
+                stores.extend(body.pop_if(|last| matches!(last, Stmt::Line(_))).into_iter().chain([statement]));
+            } else {
+                body.push(statement);
+            }
+        }
+        body.extend(stores);
     }
 
     pub(super) fn prefetch(&mut self, var: VarId) {

@@ -24,7 +24,7 @@ pub fn folders(cases: &[Case]) -> (TempDir, Vec<PathBuf>) {
     let folder = |(number, case): (usize, &Case)| {
         let folder = root.path().join(number.to_string());
         fs::create_dir_all(folder.join("inputs")).unwrap();
-        let files = case.emit(Backend::Triton, Tuning::CARD).files;
+        let files: Vec<_> = case.emit(Backend::Triton, Tuning::CARD).all_files().map(Result::unwrap).collect();
         files.iter().for_each(|file| fs::write(folder.join(&file.name), &file.contents).unwrap());
         folder
     };

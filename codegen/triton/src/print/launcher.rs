@@ -1,8 +1,10 @@
 //! The Python function that checks its tensors, allocates the rest and launches the kernels.
 
+use std::collections::BTreeMap;
+
 use fusescope_ir::ScalarType;
 use fusescope_manifest::{
-    Buffer, BufferOrigin, Formula, Manifest, Namer, Output, ScalarOrigin, Step, comment, scalar_type,
+    Buffer, BufferOrigin, Formula, Manifest, Namer, Names, Output, ScalarOrigin, Step, comment, scalar_type,
 };
 
 use super::kernel::size_names;
@@ -11,6 +13,7 @@ use crate::Kernel;
 
 struct Launcher<'a> {
     manifest: &'a Manifest,
+    names: Names<'a>,
     kernels: &'a [Kernel],
     text: String,
 }
@@ -21,25 +24,23 @@ pub fn definition(manifest: &Manifest, kernels: &[Kernel], name: &str, namer: &m
         _ => None,
     });
     let (positions, arrays): (Vec<_>, Vec<_>) = arrays.unzip();
-    let mut parameters: Vec<_> =
+    let mut parameters: BTreeMap<_, _> =
         positions.into_iter().zip(arrays.iter().map(|it| (it.name.clone(), described(it)))).collect();
     for scalar in &manifest.scalars {
         if let ScalarOrigin::Argument { argument } = scalar.origin {
-            parameters.push((argument, (scalar.name.clone(), scalar.ty.clone())));
+            parameters.insert(argument, (scalar.name.clone(), scalar.ty.clone()));
         }
     }
-    let parameter = |position| match parameters.iter().find(|it| it.0 == position) {
-        Some((_, parameter)) => parameter.clone(),
-        None => (namer.fresh("unused"), "anything".to_owned()),
-    };
-    let parameters: Vec<_> = (0..parameters.iter().map(|it| it.0 + 1).max().unwrap_or(0)).map(parameter).collect();
+    let count = parameters.keys().last().map_or(0, |last| last + 1);
+    let parameter = |at| parameters.remove(&at).unwrap_or_else(|| (namer.fresh("unused"), "anything".to_owned()));
+    let parameters: Vec<_> = (0..count).map(parameter).collect();
     let meanings: String = parameters.iter().map(|(name, meaning)| format!("    {name}: {meaning}\n")).collect();
     let names: Vec<_> = parameters.into_iter().map(|it| it.0).collect();
     let summary = format!("Runs @{}. Tensors are contiguous, and on one device.", comment(&manifest.function));
     let text =
         list(0, &format!("def {name}("), &names, "):") + &format!("    \"\"\"{summary}\n\n{meanings}    \"\"\"\n");
 
-    let mut launcher = Launcher { manifest, kernels, text };
+    let mut launcher = Launcher { manifest, names: manifest.names(), kernels, text };
     launcher.check(&arrays);
     launcher.take_scalars();
     for buffer in &manifest.buffers {
@@ -110,7 +111,7 @@ impl Launcher<'_> {
         for step in steps {
             match step {
                 Step::Allocate { buffer } => {
-                    let buffer = self.manifest.buffer(buffer);
+                    let buffer = self.names.buffer(buffer);
                     let arguments =
                         [shape(&buffer.shape), format!("dtype={}", dtype(buffer)), "device=device".to_owned()];
                     self.text += &list(indent, &format!("{} = torch.empty(", buffer.name), &arguments, ")");
@@ -129,7 +130,7 @@ impl Launcher<'_> {
                     }
                 }
                 Step::Read { scalar, buffer } => {
-                    let bits = scalar_type(&self.manifest.buffer(buffer).element).bits();
+                    let bits = scalar_type(&self.names.buffer(buffer).element).bits();
                     self.line(indent, &format!("{scalar} = _signed({buffer}.flatten()[0].item(), {bits})"));
                 }
             }
@@ -137,8 +138,8 @@ impl Launcher<'_> {
     }
 
     fn launch(&mut self, name: &str, indent: usize) {
-        let code = self.kernels.iter().find(|it| it.name == name).expect("the kernel is declared");
-        let (kernel, sizes) = (self.manifest.kernel(name), size_names(code));
+        let code = &self.kernels[self.names.position_of_kernel(name)];
+        let (kernel, sizes) = (self.names.kernel(name), size_names(code));
         let factors = code.grid.iter().map(|(count, dimension)| match dimension {
             Some(dimension) => format!("triton.cdiv({}, blocks[\"{}\"])", formula(count), sizes[*dimension]),
             None => operand(count),
@@ -147,7 +148,7 @@ impl Launcher<'_> {
         let lambda = if mentions(&programs, "blocks") { "lambda blocks: " } else { "" };
         self.line(indent, &format!("grid = {lambda}({programs},)"));
         let buffers = kernel.buffers.iter().zip(&code.arrays).map(|(binding, array)| {
-            let buffer = self.manifest.buffer(&binding.name);
+            let buffer = self.names.buffer(&binding.name);
             // Tuning restores what a trial has changed, which PyTorch refuses for a tensor that needs a gradient.
             let is_restored = array.is_updated && matches!(buffer.origin, BufferOrigin::Argument { .. });
             let is_bits = matches!(scalar_type(&buffer.element), ScalarType::F8(_));
@@ -164,7 +165,7 @@ impl Launcher<'_> {
     fn give_results(&mut self) {
         let all = &self.manifest.results;
         let result = |(position, Output { buffer, shape: own }): (usize, &Output)| {
-            let source = self.manifest.buffer(buffer);
+            let source = self.names.buffer(buffer);
             let is_fresh =
                 source.origin == BufferOrigin::Result && all[..position].iter().all(|it| it.buffer != *buffer);
             let view = if *own == source.shape { String::new() } else { format!(".view({})", shape(own)) };
