@@ -27,7 +27,7 @@ pub fn summary(function: &Function) -> Summary {
     else {
         return Summary::default();
     };
-    let adviser = Adviser { function, kernels, peaks, traffic, seconds };
+    let adviser = Adviser { function, kernels, peaks, traffic, seconds, are_loops: plan.unit() == "loop" };
     let all = [adviser.one_core(), adviser.small_grids(), adviser.launches()].into_iter().flatten();
     let all = all.chain(adviser.pairs()).filter(|it| it.seconds >= LEAST_GAIN * seconds);
     let mut advice: Vec<Advice> = all.chain(adviser.weights()).collect();
@@ -54,6 +54,7 @@ struct Adviser<'a> {
     peaks: Peaks,
     traffic: Traffic,
     seconds: f64,
+    are_loops: bool,
 }
 
 /// The kernels that one change would help.
@@ -75,13 +76,9 @@ impl Adviser<'_> {
         part as f64 / self.traffic.total().max(1) as f64
     }
 
-    fn are_loops(&self) -> bool {
-        self.function.plan.unit() == "loop"
-    }
-
     fn conclusion(&self) -> String {
         let time = |bound| self.kernels.iter().filter(|it| it.bound == bound).map(|it| it.seconds).sum::<f64>();
-        let starts = if self.are_loops() { "The start of loops" } else { "The launch of kernels" };
+        let starts = if self.are_loops { "The start of loops" } else { "The launch of kernels" };
         let bounds = [(Bound::Compute, "Arithmetic"), (Bound::Memory, "Memory traffic"), (Bound::Launch, starts)];
         let (bound, cause) = bounds.into_iter().max_by(|a, b| time(a.0).total_cmp(&time(b.0))).unwrap_or(bounds[0]);
         let cause = format!("{cause} bounds {} of the time", percent(time(bound) / self.seconds));
@@ -114,7 +111,7 @@ impl Adviser<'_> {
             let mut around = std::iter::successors(kernel.main, |&nest| self.function.nests[nest].parent);
             around.any(|nest| self.function.nests[nest].loops.iter().any(|it| it.kind == LoopKind::Parallel))
         };
-        let helped = self.helped(|it| (self.are_loops() && is_parallel(it)).then(|| self.slack(it)))?;
+        let helped = self.helped(|it| (self.are_loops && is_parallel(it)).then(|| self.slack(it)))?;
         let (cores, machine) = (counted(self.peaks.units, "core"), self.function.plan.machine.as_deref()?);
         let finding = format!("One core runs {} that could use {cores}.", counted(helped.count, "loop"));
         let change =
@@ -124,7 +121,7 @@ impl Adviser<'_> {
 
     fn small_grids(&self) -> Option<Advice> {
         let idle = |kernel: &Kernel| 1.0 - kernel.groups as f64 / self.peaks.units as f64;
-        let is_small = |it: &Kernel| !self.are_loops() && it.bound != Bound::Launch && idle(it) > 0.0;
+        let is_small = |it: &Kernel| !self.are_loops && it.bound != Bound::Launch && idle(it) > 0.0;
         let gain = |it: &Kernel| ((it.seconds - self.peaks.launch_seconds) * idle(it)).min(self.slack(it));
         let helped = self.helped(|it| is_small(it).then(|| gain(it)))?;
         let finding = format!(
@@ -137,7 +134,7 @@ impl Adviser<'_> {
     }
 
     fn launches(&self) -> Option<Advice> {
-        let is_short = |it: &Kernel| !self.are_loops() && it.bound == Bound::Launch;
+        let is_short = |it: &Kernel| !self.are_loops && it.bound == Bound::Launch;
         let helped = self.helped(|it| is_short(it).then(|| it.seconds - self.peaks.least_seconds(it)))?;
         let finding = format!("In {}, the launch takes longer than the work.", counted(helped.count, "kernel"));
         Some(helped.advice(finding, "Give each call more work, with a larger batch or larger sizes."))
@@ -187,7 +184,7 @@ impl Adviser<'_> {
             false => {
                 let handed = self.function.handed_on(candidate.source, candidate.destination).filter(|it| *it > 0)?;
                 let moved = handed.min(kernels[0].traffic.temporaries) + handed.min(kernels[1].bytes);
-                let launch = if self.are_loops() { 0.0 } else { self.peaks.launch_seconds };
+                let launch = if self.are_loops { 0.0 } else { self.peaks.launch_seconds };
                 Some((moved as f64 / self.peaks.bytes_per_second + launch).min(first.min(second)))
             }
         }

@@ -113,13 +113,12 @@ fn in_form<'a>(
 ///
 /// If the text has errors, or if not exactly one function that the options select has these nests.
 pub fn explain(
-    name: &str,
+    _name: &str,
     text: &str,
     options: &Options,
     source: usize,
     destination: usize,
     depth: Option<usize>,
 ) -> Result<Explanation, ExplainError> {
-    let analysis = Analysis::new(name, text, options);
-    analysis.explain(analysis.function_with(source, destination)?, source, destination, depth)
+    crate::explain::alone(&Arc::new(text.to_owned()), options, [source, destination], depth)
 }

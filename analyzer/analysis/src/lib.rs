@@ -69,6 +69,8 @@ enum Turn<'a> {
     Only,
     First,
     After(&'a Analysis),
+    /// It is made for one explanation, and lists no candidates.
+    Question,
 }
 
 /// How far an analysis has come, in steps of no fixed size.
@@ -112,8 +114,19 @@ impl Analysis {
         turn: Turn,
         watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Option<Self> {
-        let mut document = Document::read_shared(text, &options.reading());
-        let (selected, mut diagnostics) = plans::select(&document, options);
+        let document = Document::read_shared(text, &options.reading());
+        let chosen = plans::select(&document, options);
+        Self::of_functions(name, document, chosen, options, turn, watch)
+    }
+
+    fn of_functions(
+        name: &str,
+        mut document: Document,
+        (selected, mut diagnostics): (Vec<usize>, Vec<Diagnostic>),
+        options: &Options,
+        turn: Turn,
+        watch: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Option<Self> {
         // Planning counts for as many steps as there are nests, and so do the candidates.
         let nests = |document: &Document, position: usize| document.functions[position].program.nests.len();
         let total = selected.iter().map(|&position| 2 * nests(&document, position)).sum();
@@ -129,10 +142,10 @@ impl Analysis {
             let (settings, planned) = (options.settings(function), OnceLock::new());
             let earlier = match turn {
                 Turn::After(earlier) => earlier.functions.iter().find(|it| it.position == position),
-                Turn::Only | Turn::First => None,
+                Turn::Only | Turn::First | Turn::Question => None,
             };
             let verdicts = earlier.and_then(|it| it.verdicts.clone());
-            let verdicts = verdicts.or_else(|| (!matches!(turn, Turn::Only)).then(Arc::default));
+            let verdicts = verdicts.or_else(|| matches!(turn, Turn::First | Turn::After(_)).then(Arc::default));
             let make = || {
                 let mut trials = earlier.map(|it| it.trials.clone()).unwrap_or_default();
                 (fusion::plan_after(&mut trials, &function.program, &settings), trials)
@@ -143,7 +156,10 @@ impl Analysis {
                 || _ = plan(),
                 || {
                     with_assessor(&document, position, plan, options, |assessor| {
-                        let candidates = assessor.candidates(verdicts.as_deref(), &mut step).continue_value()?;
+                        let candidates = match turn {
+                            Turn::Question => Vec::new(),
+                            _ => assessor.candidates(verdicts.as_deref(), &mut step).continue_value()?,
+                        };
                         Some(describe::function(&document, function, options, plan(), assessor, candidates))
                     })
                 },

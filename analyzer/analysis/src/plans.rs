@@ -45,8 +45,10 @@ impl Plans {
     }
 
     fn priced(text: &Arc<String>, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
-        // A region alone is nothing that a host could launch.
-        let document = Document::read_shared(text, &Reading { enters_regions: kernels.is_none(), ..options.reading() });
+        // Neither a region alone nor an abridged call is anything that a host could launch.
+        let stays_text = kernels.is_none();
+        let reading = Reading { enters_regions: stays_text, abridges_calls: stays_text, ..options.reading() };
+        let document = Document::read_shared(text, &reading);
         let (selected, mut diagnostics) = select(&document, options);
         let mut functions = Vec::new();
         for position in selected {

@@ -140,8 +140,10 @@ impl Event {
         }
     }
 
+    /// Around the iterations that tell which allocation of its buffer a point is in, and its element there.
     pub fn box_of(&self, point: &Point) -> ElementBox {
-        ElementBox::around(&point.element, &[&self.domain])
+        let allocation = point.iteration[..point.scope].iter().cloned().map(Some);
+        ElementBox::around(&allocation.chain(point.element.iter().cloned()).collect::<Vec<_>>(), &[&self.domain])
     }
 
     /// Within one execution of its definition, a symbol has one value.

@@ -134,6 +134,11 @@ impl Extents<'_> {
         own.map_or_else(|| Interval::point(self.sizes.symbol(var)), |entry| entry.1)
     }
 
+    /// Of its outermost loop.
+    pub fn outer_trips(&self) -> f64 {
+        self.loops.first().map_or(1.0, |entry| entry.2)
+    }
+
     pub fn iterations(&self) -> f64 {
         self.loops.iter().map(|entry| entry.2).product()
     }

@@ -47,6 +47,16 @@ impl Traffic {
     }
 }
 
+/// For each buffer, at most how many iterations of the statements' outermost loop their guards let touch it.
+fn visits(stmts: &[PolyStatement], sizes: &Sizes) -> BTreeMap<BufferId, f64> {
+    let mut visits = BTreeMap::new();
+    for stmt in stmts {
+        let trips = sizes.extents(stmt).outer_trips();
+        stmt.accesses.iter().for_each(|relation| *visits.entry(relation.buffer).or_default() += trips);
+    }
+    visits
+}
+
 /// A nest moves what it touches once. A loop whose single iteration overflows the cache pays for every iteration.
 pub struct Model<'a> {
     pub program: &'a Program,
@@ -69,8 +79,10 @@ impl Model<'_> {
             _ if once.bytes() <= self.cache => {}
             Node::Loop(inner) if self.moved(&stmts, sizes, true).bytes() > self.cache => {
                 let each = self.block(&inner.body, &sizes.inside(inner.var, &inner.lower, &inner.upper));
+                let (trips, visits) = (sizes.value(&inner.trip_count()), visits(&stmts, sizes));
                 for (buffer, bytes) in each.0 {
-                    let fetches = (sizes.value(&inner.trip_count()) / self.reuses(inner, buffer, &stmts)).ceil();
+                    let trips = visits.get(&buffer).copied().filter(|few| 2.0 * few < trips).unwrap_or(trips);
+                    let fetches = (trips / self.reuses(inner, buffer, &stmts)).ceil();
                     let total = once.0.entry(buffer).or_default();
                     *total = total.max(fetches * bytes);
                 }
@@ -88,9 +100,9 @@ impl Model<'_> {
     /// The iterations of a loop that one fetch of a buffer serves.
     fn reuses(&self, outer: &Loop, buffer: BufferId, stmts: &[PolyStatement]) -> f64 {
         let mut uses = stmts.iter().flat_map(|stmt| &stmt.accesses).filter(|relation| relation.buffer == buffer);
-        let is_shared =
-            uses.all(|it| !it.is_write() && !it.element.iter().flatten().any(|index| index.uses(outer.var)));
-        if !self.will_be_tiled || outer.mode != LoopMode::Parallel || !is_shared {
+        let mut is_shared =
+            || uses.all(|it| !it.is_write() && !it.element.iter().flatten().any(|index| index.uses(outer.var)));
+        if !self.will_be_tiled || outer.mode != LoopMode::Parallel || !is_shared() {
             return 1.0;
         }
         // Three square tiles fill the cache.

@@ -97,6 +97,7 @@ impl<'a> Compiler<'a, '_> {
                     code.push(Code::Allocate { buffer: *buffer, copies: self.width() });
                 }
                 Node::Define(define) => code.push(Code::Define(define)),
+                Node::Call(call) if let Some(opaque) = &call.abridged => code.push(Code::Opaque(opaque)),
                 Node::Call(call) => code.extend(self.block(&call.body)),
                 Node::Opaque(opaque) => code.push(Code::Opaque(opaque)),
             }

@@ -33,7 +33,7 @@ impl ElementBox {
         self.0.iter().zip(&other.0).all(|(a, b)| a.min <= b.max && b.min <= a.max)
     }
 
-    fn side(&self, dimension: usize) -> Interval {
+    pub fn side(&self, dimension: usize) -> Interval {
         self.0.get(dimension).copied().unwrap_or(Interval::ALL)
     }
 }

@@ -148,6 +148,8 @@ pub struct Define {
 pub struct Call {
     pub callee: String,
     pub body: Vec<Node>,
+    /// If the body only touches what the callee touches, and computes something else: why it cannot be run.
+    pub abridged: Option<Box<Opaque>>,
     pub at: Location,
 }
 
@@ -211,6 +213,15 @@ impl Node {
             Node::Call(call) => call.at,
             Node::Opaque(opaque) => opaque.at,
             Node::Allocate(_) => Location::default(),
+        }
+    }
+
+    /// The operation, if nothing can run it.
+    pub fn as_unrunnable(&self) -> Option<&Opaque> {
+        match self {
+            Node::Opaque(opaque) => Some(opaque),
+            Node::Call(call) => call.abridged.as_deref(),
+            _ => None,
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Reading {
     pub assume_pure: Vec<String>,
     /// The regions of opaque operations become functions too, if they hold nests.
     pub enters_regions: bool,
+    /// Nothing will run the functions, so a call into a deep tree of others may get a short summary.
+    pub abridges_calls: bool,
     /// Only what the first release modelled is, so nests have the numbers and fingerprints that its sessions stored.
     pub is_first_release: bool,
 }

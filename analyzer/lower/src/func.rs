@@ -145,6 +145,7 @@ impl<'a> Lowering<'a> {
     pub fn complete(&mut self, function: &Operation) {
         self.origins.top_level = self.ir.finish();
         self.origins.instructions = std::mem::take(&mut self.ir.instructions);
+        self.fill_in_summaries();
         self.origins
             .clamped
             .extend(self.ir.is_choice.iter().filter_map(|(symbol, is_choice)| is_choice.then_some(symbol)));
@@ -190,6 +191,9 @@ impl<'a> Lowering<'a> {
         let block = body(callee, 0).map_err(|_| unmodelled("the callee's body has several blocks"))?;
         if self.callers.iter().any(|caller| caller.id() == callee.id()) {
             return Err(malformed("the call is recursive"));
+        }
+        if block.arguments.len() == op.operands.len() && self.try_abridge(op, callee).is_some() {
+            return Ok(());
         }
         let left = self.inlining_left.checked_sub(self.usage.size(callee));
         let left = left.filter(|_| self.ir.level() + self.callers.len() < DEEPEST);
@@ -256,7 +260,7 @@ impl<'a> Lowering<'a> {
         let is_lifted = |piece: &Piece| matches!(piece, Piece::Node(node, _) if matches!(**node, Node::Allocate(own) if lifted.contains(&own)));
         let (allocations, summary): (Vec<_>, Vec<_>) = self.ir.close().into_iter().partition(is_lifted);
         self.ir.extend(allocations);
-        let call = Call { callee: symbols::name(callee).unwrap_or_default().to_owned(), body: Vec::new(), at: op.at };
+        let call = Call { callee: symbols::name(callee).unwrap_or_default().to_owned(), body: Vec::new(), abridged: None, at: op.at };
         self.ir.push_around(Node::Call(call), summary, Vec::new());
         for own in (first_own..self.ir.program.buffers.len()).map(BufferId::new) {
             self.ir.program.buffers[own].fixed = true;

@@ -3,6 +3,7 @@
 //! Each dialect's file gives its operations a meaning through the [`Builder`]. An operation that has none, or whose
 //! operands and attributes make no sense, is refused: what it built is taken back, and it becomes an opaque node.
 
+mod abridge;
 mod accounting;
 mod affine;
 mod arith;
@@ -46,6 +47,7 @@ pub use opaque::{EnteredRegion, Wrappers, is_named};
 pub use vector::Contractions;
 
 use crate::document::{Function, Reading};
+use abridge::{Pending, Summaries, Summary};
 use build::{Builder, Scalar, View};
 use callers::Context;
 use fusescope_ir::source::OpId;
@@ -65,24 +67,39 @@ const DEEPEST: usize = fusescope_mlir::NESTING_LIMIT;
 pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>) {
     let (symbols, usage) = (Symbols::new(tree), Usage::new(tree));
     let contexts = callers::contexts(tree, &symbols, &usage, reading.may_alias);
-    let mut inlining_left = func::inlining_budget(tree) * 8;
     let (mut functions, mut warnings) = (Vec::new(), Vec::new());
+    let mut lower_one = |function: OpId, summaries: &Summaries, inlining_left: &mut usize| {
+        let budget = func::inlining_budget(tree).min(*inlining_left);
+        let fresh = Lowering::new(tree, &symbols, &usage, &tree[function], &contexts[&function], reading, budget);
+        let mut lowering = Lowering { summaries, ..fresh };
+        lowering.function();
+        *inlining_left -= budget - lowering.inlining_left;
+        warnings.append(&mut lowering.warnings);
+        (lowering.ir.program, lowering.origins)
+    };
+    // A function that gets a summary is needed before its callers.
+    let (mut summaries, mut early) = (Summaries::default(), FxHashMap::default());
+    let mut inlining_left = [func::inlining_budget(tree) * 8; 2];
+    let mut deep = Vec::from_iter(contexts.iter().filter_map(|(function, context)| Some((context.turn?, *function))));
+    deep.sort_unstable();
+    for (_, function) in deep.into_iter().filter(|_| reading.abridges_calls) {
+        let lowered = lower_one(function, &summaries, &mut inlining_left[0]);
+        summaries.extend(Summary::of(&lowered.0).map(|summary| (function, summary)));
+        early.insert(function, lowered);
+    }
     let surroundings = opaque::Surroundings { tree, symbols: &symbols, usage: &usage, reading };
     for &(chunk, function) in symbols.functions() {
-        let budget = inlining_left.min(func::inlining_budget(tree));
-        let context = &contexts[&function];
-        let mut lowering = Lowering::new(tree, &symbols, &usage, &tree[function], context, reading, budget);
-        lowering.function();
-        inlining_left -= budget - lowering.inlining_left;
-        warnings.append(&mut lowering.warnings);
-        let whole = Function { chunk, program: lowering.ir.program, origins: lowering.origins };
-        functions.extend(surroundings.with_regions(whole, context));
+        let (program, origins) =
+            early.remove(&function).unwrap_or_else(|| lower_one(function, &summaries, &mut inlining_left[1]));
+        functions.extend(surroundings.with_regions(Function { chunk, program, origins }, &contexts[&function]));
     }
     // An operation is met again wherever its function is inlined.
     warnings.sort_by_key(|warning| warning.span);
     warnings.dedup();
     (functions, warnings)
 }
+
+static NO_SUMMARIES: Summaries = Summaries::with_hasher(rustc_hash::FxBuildHasher);
 
 /// Why an operation is opaque.
 #[derive(Debug)]
@@ -114,6 +131,9 @@ struct Lowering<'a> {
     usage: &'a Usage,
     context: &'a Context,
     reading: &'a Reading,
+    summaries: &'a Summaries,
+    /// By their calls.
+    pending: FxHashMap<OpId, Pending<'a>>,
     ir: Builder,
     items: FxHashMap<ValueId, Item>,
     /// The buffers that only tensor or vector values refer to, each with the last use of any of those.
@@ -169,6 +189,8 @@ impl<'a> Lowering<'a> {
             usage,
             context,
             reading,
+            summaries: &NO_SUMMARIES,
+            pending: FxHashMap::default(),
             ir: Builder::new(symbols::name(function).unwrap_or_default().to_owned(), function.at),
             items: FxHashMap::default(),
             temporaries: FxHashMap::default(),

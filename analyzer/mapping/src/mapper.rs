@@ -4,7 +4,7 @@ use fusescope_check::{Fault, Prover, verify_replacement};
 use fusescope_dependence::carried::classify;
 use fusescope_ir::{Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
 use fusescope_poly::Solver;
-use fusescope_transform::{Band, Rewriter, normalize};
+use fusescope_transform::{Band, Rewriter, guards, normalize};
 use rustc_hash::FxHashSet;
 
 use crate::{Mapping, Target, Unconfirmed, attention, columns, host, passes, siblings};
@@ -56,11 +56,15 @@ impl<'a> Mapper<'a> {
     /// With loops that count from 0, and marks that are proved. `tables` are those from before, if this is checked.
     fn normalized(&mut self, node: Node, tables: Option<&Program>) -> Result<Vec<Node>, Unconfirmed> {
         let (at, mut before) = (node.at(), vec![node]);
+        let normal = |rewriter: &mut Rewriter, mut block: Vec<Node>| {
+            guards::sort_into_trees(&rewriter.program, &mut block);
+            normalize::block(rewriter, block, &mut Vec::new())
+        };
         let Some(tables) = tables.filter(|_| !matches!(before[0], Node::Allocate(_) | Node::Define(_))) else {
-            return Ok(normalize::block(&mut self.rewriter, before, &mut Vec::new()));
+            return Ok(normal(&mut self.rewriter, before));
         };
         number_statements(&mut before, &[]);
-        let mut after = normalize::block(&mut self.rewriter, before.clone(), &mut Vec::new());
+        let mut after = normal(&mut self.rewriter, before.clone());
         if let Err(fault) = self.verify(tables, before.clone(), after.clone()) {
             self.unconfirmed.push(Unconfirmed { what: "that these loops may run in parallel", fault, at });
             walk_mut(&mut after, &mut |node| {

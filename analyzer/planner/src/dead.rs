@@ -3,12 +3,17 @@
 use fusescope_ir::{BufferId, Node, Program, Statement, find, for_each_buffer, for_each_statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::draft::Draft;
 use super::tree;
 
-/// Returns whether a statement went. A function without any visible effect is a sketch or a test, and keeps all.
-pub(super) fn remove_stores(program: &Program, body: &mut Vec<Node>) -> bool {
+/// Returns whether a statement went. A function without any visible effect is a sketch or a test, and keeps all. So
+/// does a loop that the user has decided on.
+pub(super) fn remove_stores(draft: &Draft, body: &mut Vec<Node>) -> bool {
+    let program = &draft.program;
+    // An opaque operation may use a value that a statement beside it loads.
+    let stays = |node: &Node| node.as_loop().is_none() || tree::anchor(node).is_some() || draft.is_decided(node, |_, _| true);
     let mut roots = Roots { program, open: Vec::new(), writers: FxHashMap::default(), has_effect: false };
-    roots.block(body);
+    roots.block(body, stays);
     let Roots { mut open, writers, has_effect, .. } = roots;
     if !has_effect {
         return false;
@@ -21,10 +26,9 @@ pub(super) fn remove_stores(program: &Program, body: &mut Vec<Node>) -> bool {
     }
     let is_live = |buffer: BufferId| live.contains(&buffer) || !program.buffers[buffer].is_temporary();
     let is_dead = |node: &Node| matches!(node, Node::Statement(one) if !one.accesses.iter().any(|access| access.is_write() && is_live(access.buffer)));
-    // An opaque operation may use a value that a statement beside it loads.
     let mut removed = false;
     body.retain_mut(|node| {
-        if node.as_loop().is_none() || tree::anchor(node).is_some() || find(node.blocks()[0], &is_dead).is_none() {
+        if stays(node) || find(node.blocks()[0], &is_dead).is_none() {
             return true;
         }
         removed = true;
@@ -47,10 +51,10 @@ struct Roots<'a> {
 }
 
 impl<'a> Roots<'a> {
-    fn block(&mut self, body: &'a [Node]) {
+    fn block(&mut self, body: &'a [Node], stays: impl Fn(&Node) -> bool) {
         for node in body {
             let nodes = std::slice::from_ref(node);
-            let stays = node.as_loop().is_none() || tree::anchor(node).is_some();
+            let stays = stays(node);
             for_each_buffer(nodes, &mut |buffer, is_write| {
                 self.open.extend((stays && !is_write).then_some(buffer));
                 self.has_effect |= is_write && !self.program.buffers[buffer].is_temporary();

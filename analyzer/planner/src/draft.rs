@@ -44,8 +44,9 @@ pub(super) struct Draft<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
     Open,
-    /// A pin's nests share their loops. Only its depth still binds.
-    Applied,
+    /// A pin's nests share their loops. Only its depth still binds, which leaves out so many of those: they run once, and
+    /// are about to be dissolved.
+    Applied { single_loops: usize },
     /// The verdict on a pin's nests rules it out.
     Refused,
 }
@@ -210,6 +211,12 @@ impl<'a> Draft<'a> {
         find(std::slice::from_ref(node), &|node| matches!(node, Node::Statement(one) if is_own(one.id))).is_some()
     }
 
+    /// Whether a node holds a nest of one of the decisions that pass a test.
+    pub fn is_decided(&self, node: &Node, test: impl Fn(&Decision, Standing) -> bool) -> bool {
+        let nests = self.decisions.iter().filter(|it| test(&it.0, it.1)).flat_map(|it| [it.0.source, it.0.destination]);
+        nests.filter(|nest| self.program.nests.get(*nest).is_some()).any(|nest| self.holds(node, nest))
+    }
+
     /// The user's decisions as pairs of positions among `nodes`, with true for a pin. A pin forbids what lies
     /// below its depth.
     pub fn decided(&self, nodes: &[&Node], level: usize) -> Vec<(usize, usize, bool)> {
@@ -219,11 +226,12 @@ impl<'a> Draft<'a> {
             if self.program.nests.get(decision.destination).is_none() {
                 continue;
             }
+            let dissolved = if let Standing::Applied { single_loops } = standing { *single_loops } else { 0 };
             let is_pin = match decision.choice {
-                Choice::Pin { depth } => depth.is_none_or(|depth| level < source.level + depth),
+                Choice::Pin { depth } => depth.is_none_or(|depth| level + dissolved < source.level + depth),
                 Choice::Forbid => false,
             };
-            if is_pin && *standing == Standing::Applied {
+            if is_pin && matches!(standing, Standing::Applied { .. }) {
                 continue;
             }
             let holders = |nest| (0..nodes.len()).filter(move |&position| self.holds(nodes[position], nest));

@@ -34,7 +34,7 @@ pub use split::Split;
 
 use draft::{Draft, Scope};
 use forecast::{Forecast, Savings};
-use fusescope_cost::Residence;
+use fusescope_cost::{Price, Residence};
 use fusescope_cost::estimate::Sizes;
 use fusescope_ir::{Condition, NestId, Program, StatementId, VarId, walk};
 use fusescope_mapping::Joins;
@@ -148,12 +148,12 @@ struct Proposal {
 }
 
 impl Planner<'_> {
-    fn prices(&self, program: Program) -> Vec<fusescope_cost::Price> {
+    fn prices(&self, program: Program) -> Vec<Price> {
         self.pricing.prices(program, &Sizes::new(&self.settings.sizes), Residence::Memory, self.solver)
     }
 
     /// Even unfused, a kernel has its parallel loops outermost.
-    fn unfused_prices(&self) -> Vec<fusescope_cost::Price> {
+    fn unfused_prices(&self) -> Vec<Price> {
         let unfused = Planner { settings: &self.settings.unfused(), ..*self };
         let arranged =
             (self.settings.target == Target::Gpu).then(|| propose(unfused, &Retreat::default(), &FxHashSet::default()));
@@ -192,15 +192,21 @@ impl Planner<'_> {
         self.join_kernels(plan, forecast);
     }
 
-    /// Kernels can join nests that the plan keeps apart. They do not where the user has kept any apart.
+    /// Kernels can join nests that the plan keeps apart. No join is made that would undo a forbid.
     fn join_kernels(&self, plan: &mut Plan, forecast: &mut Forecast) {
-        let is_held = self.settings.only_pinned || self.settings.decisions.iter().any(|it| it.choice == Choice::Forbid);
-        let Some(target) = plan.kernels.as_mut().filter(|target| !is_held && !target.exact) else { return };
+        let Some(target) = plan.kernels.as_mut().filter(|it| !self.settings.only_pinned && !it.exact) else { return };
+        let runs = |kernel: &Price, nest| {
+            self.program.nests.get(nest).is_some_and(|it| kernel.statements.iter().any(|id| it.statements.contains(&id.0)))
+        };
+        let undone = |prices: &[Price]| {
+            let forbids = self.settings.decisions.iter().filter(|it| it.choice == Choice::Forbid);
+            forbids.filter(|it| prices.iter().any(|kernel| runs(kernel, it.source) && runs(kernel, it.destination))).count()
+        };
         for join in Joins::candidates(self.program, &target.clone()) {
             let joined = fusescope_mapping::Target { joins: join(target.joins), ..*target };
             let sizes = Sizes::new(&self.settings.sizes);
             let prices = self.pricing.of_kernels(Program::clone(&plan.fused), &joined, &sizes, self.solver);
-            if forecast::seconds(&prices) < forecast::seconds(&forecast.after) {
+            if forecast::seconds(&prices) < forecast::seconds(&forecast.after) && undone(&prices) <= undone(&forecast.after) {
                 (forecast.after, *target) = (prices, joined);
             }
         }
@@ -283,8 +289,7 @@ fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>)
     }
     let mut body = block::plan(&mut draft, body, &Scope::top(settings));
     restore::restore(&mut draft, program, &mut body);
-    let is_free = settings.decisions.is_empty() && !settings.only_pinned;
-    let has_lost_stores = is_free && dead::remove_stores(&draft.program, &mut body);
+    let has_lost_stores = !settings.only_pinned && dead::remove_stores(&draft, &mut body);
 
     let mut changed_loops = FxHashSet::default();
     for node in body.iter().filter(|node| restore::is_fused(&draft.program, node)) {

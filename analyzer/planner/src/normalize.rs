@@ -3,13 +3,24 @@
 use fusescope_ir::{Loop, Node};
 use fusescope_transform::normalize::{self, count_from_zero};
 
-use super::draft::Draft;
+use super::draft::{Draft, Standing};
 use super::{Choice, tree};
 
-pub(super) fn normalize(draft: &mut Draft, block: Vec<Node>) -> Vec<Node> {
-    // A pin's depth counts the loops as the user sees them.
-    let counts_loops = |choice| matches!(choice, Choice::Pin { depth: Some(_) });
-    let keep_all = draft.settings.decisions.iter().any(|decision| counts_loops(decision.choice));
+pub(super) fn normalize(draft: &mut Draft, body: Vec<Node>) -> Vec<Node> {
+    let mut done = Vec::with_capacity(body.len());
+    for node in body {
+        // A pin's depth counts the loops as the user sees them.
+        let keep_all = draft.is_decided(&node, |decision, standing| {
+            let is_outermost = draft.program.nests.get(decision.source).is_some_and(|it| it.level == 0);
+            matches!(decision.choice, Choice::Pin { depth: Some(_) })
+                && !(is_outermost && matches!(standing, Standing::Applied { .. }))
+        });
+        done.extend(normalized(draft, vec![node], keep_all));
+    }
+    done
+}
+
+fn normalized(draft: &mut Draft, block: Vec<Node>, keep_all: bool) -> Vec<Node> {
     let has_decisions = draft.settings.only_pinned || !draft.settings.decisions.is_empty();
     let mut done = Vec::with_capacity(block.len());
     for mut node in block {
@@ -26,7 +37,7 @@ pub(super) fn normalize(draft: &mut Draft, block: Vec<Node>) -> Vec<Node> {
         }
         let had_body = !node.blocks()[0].is_empty();
         for inside in node.blocks_mut() {
-            *inside = normalize(draft, std::mem::take(inside));
+            *inside = normalized(draft, std::mem::take(inside), keep_all);
         }
         let never_runs = |inner: &Loop| {
             had_body && (inner.body.is_empty() || inner.trip_count().as_constant().is_some_and(|trips| trips <= 0))

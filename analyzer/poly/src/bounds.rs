@@ -6,6 +6,10 @@ use fusescope_ir::{Condition, Index, VarId};
 
 use super::{Answer, Solver};
 
+/// Every bound of a case is compared with those of all others. With more cases, each first drops the bounds that only say
+/// where it applies, which leaves few that differ.
+const FEW_CASES: usize = 16;
+
 impl Solver {
     /// `lower <= var < upper` for every point of `∃ eliminated: condition` inside `context`, in terms of the
     /// other variables. The bounds are tight for a convex set. `None` if the set is empty or unbounded.
@@ -18,16 +22,20 @@ impl Solver {
     ) -> Answer<Option<(Index, Index)>> {
         let projected = self.eliminate(condition, eliminated)?;
         let (mut lowers, mut uppers) = (Vec::new(), Vec::new());
-        for case in self.linear_in(&projected, var)? {
-            if !self.is_satisfiable(&case.clone().and(context.clone()))? {
+        let cases = self.linear_in(&projected, var)?;
+        let are_many = cases.len() > FEW_CASES;
+        for case in cases {
+            let inside = case.clone().and(context.clone());
+            if !self.is_satisfiable(&inside)? {
                 continue;
             }
             let (lower, upper) = bounds_in(&case, var);
             if lower.is_empty() || upper.is_empty() {
                 return Ok(None);
             }
-            lowers.push(self.simplify(&Index::max_of(lower), context));
-            uppers.push(self.simplify(&Index::min_of(upper), context));
+            let known = if are_many { &inside } else { context };
+            lowers.push(self.simplify(&Index::max_of(lower), known));
+            uppers.push(self.simplify(&Index::min_of(upper), known));
         }
         if lowers.is_empty() {
             return Ok(None);

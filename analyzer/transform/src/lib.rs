@@ -6,6 +6,7 @@ mod band;
 pub mod bound;
 pub mod copy;
 pub mod fuse;
+pub mod guards;
 pub mod normalize;
 pub mod peel;
 mod rewriter;

@@ -7,6 +7,7 @@ use fusescope_ir::interval::Intervals;
 use fusescope_ir::{Branch, Condition, Index, Loop, Node, Program, any_node};
 
 use crate::copy::renew;
+use crate::guards::sort_into_trees;
 use crate::normalize::dissolve;
 
 /// A shorter loop gains too little to pay for its copies.
@@ -15,7 +16,10 @@ const FEWEST_TRIPS: i64 = 16;
 /// An outermost loop stays one loop, as the plan says, unless it is known to be at least this long.
 const LONG: i64 = 1024;
 
-pub fn peeled(program: &mut Program, node: Node) -> Vec<Node> {
+pub fn peeled(program: &mut Program, mut node: Node) -> Vec<Node> {
+    if !matches!(node, Node::Call(_)) {
+        node.blocks_mut().for_each(|inner| sort_into_trees(program, inner));
+    }
     let is_short = |outer: &Loop| outer.trip_count().as_constant().is_none_or(|trips| trips < LONG);
     if node.as_loop().is_some_and(|outer| is_short(outer) && guards(&outer.body).is_some()) {
         return vec![node];
@@ -62,7 +66,7 @@ fn guards(body: &[Node]) -> Option<Vec<Index>> {
 }
 
 fn split(program: &mut Program, inner: &Loop, ranges: &mut Intervals) -> Option<Vec<Node>> {
-    let candidates = guards(&inner.body).filter(|_| inner.step == 1)?;
+    let candidates = guards(&inner.body).filter(|_| inner.step == 1 && !is_search(&inner.body))?;
     let (mut lower, mut upper) = (inner.lower.clone(), inner.upper.clone());
     // What holds in the steady part, and which of that the loop's variable has no part in.
     let (mut facts, mut invariants) = (Vec::new(), Vec::new());
@@ -104,6 +108,12 @@ fn split(program: &mut Program, inner: &Loop, ranges: &mut Intervals) -> Option<
     }
     let (condition, otherwise) = (Condition::all(invariants), vec![Node::Loop(inner.clone())]);
     Some(vec![Node::If(Branch { condition, then: parts, otherwise, at: inner.at })])
+}
+
+/// Whether a body picks one of many parts, none of which is a steady one.
+fn is_search(body: &[Node]) -> bool {
+    let forks = |node: &Node| node.blocks().iter().all(|side| matches!(side, [Node::If(it)] if !it.otherwise.is_empty()));
+    body.iter().any(forks)
 }
 
 /// An upper bound of a trip count, in which equal symbols of its two ends cancel.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fusescope_analysis::Analysis;
+use fusescope_analysis::explain;
 use fusescope_analyzer::explain::ExplainError;
 
 use crate::console;
@@ -43,9 +43,7 @@ impl Explain {
         let mut input = self.flags.open(&self.file, self.target)?;
         input.session.options.exact = self.exact;
         let (name, text) = (&input.name, input.text());
-        let analysis = Analysis::of_shared(name, &input.source, input.options());
-        let function = analysis.function_with(self.source, self.destination);
-        match function.and_then(|function| analysis.explain(function, self.source, self.destination, self.depth)) {
+        match explain::alone(&input.source, input.options(), [self.source, self.destination], self.depth) {
             Ok(explanation) => {
                 console::print(&console::line(explanation.render(name, text, console::colour_in_results())))
             }

@@ -67,7 +67,7 @@ pub struct File {
 
 /// Refuses what no kernel can do.
 pub fn check(program: &Program, solver: &Solver) -> Result<(), Error> {
-    if let Some(Node::Opaque(opaque)) = find(&program.body, &|node| matches!(node, Node::Opaque(_))) {
+    if let Some(opaque) = find(&program.body, &|node| node.as_unrunnable().is_some()).and_then(Node::as_unrunnable) {
         return Err(refused(opaque.at, format!("no kernel can run '{}': {}", opaque.name, opaque.reason)));
     }
     match bounds::check(program, solver).first() {

@@ -1,6 +1,7 @@
 //! Turns any label into a new identifier that is legal in the three languages like C, or in Python.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock};
 
 use wgpu::naga::keywords::wgsl;
 
@@ -31,11 +32,17 @@ const RESERVED_IN_PYTHON: &str = "\
 /// Families of built-in names and helpers.
 const RESERVED_STARTS: [&str; 6] = ["as_", "cl_", "convert_", "cuda", "FUSESCOPE", "fs_"];
 
+static C_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
+static WGSL_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| wgsl::RESERVED.iter().chain(wgsl::BUILTIN_IDENTIFIERS).copied().collect());
+
 const LONGEST_NAME: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Namer {
     is_python: bool,
+    /// Taken in the scope around this one.
+    outer: Arc<HashSet<String>>,
     taken: HashSet<String>,
     /// The last number that was tried after each name.
     copies: HashMap<String, usize>,
@@ -46,6 +53,12 @@ impl Namer {
         Self { is_python: true, ..Self::default() }
     }
 
+    /// One for a scope inside, which is cheap to clone.
+    pub fn inner(mut self) -> Self {
+        Arc::make_mut(&mut self.outer).extend(self.taken.drain());
+        Self { is_python: self.is_python, outer: self.outer, ..Self::default() }
+    }
+
     pub fn fresh(&mut self, label: &str) -> String {
         let base = identifier(label);
         let is_free =
@@ -54,7 +67,7 @@ impl Namer {
         loop {
             *copies += 1;
             let name = if *copies == 1 && is_free { base.clone() } else { format!("{base}_{copies}") };
-            if self.taken.insert(name.clone()) {
+            if !self.outer.contains(&name) && self.taken.insert(name.clone()) {
                 return name;
             }
         }
@@ -87,12 +100,11 @@ pub fn comment(text: &str) -> String {
 fn is_reserved(name: &str) -> bool {
     // `float4` and `exp2` go with `float` and `exp`, and so does `expf`.
     let stem: String = name.chars().filter(|letter| !letter.is_ascii_digit()).collect();
-    let is_c_word = |word: &str| RESERVED.split(' ').any(|reserved| reserved == word);
+    let is_c_word = |word: &str| C_WORDS.contains(word);
     is_c_word(&stem)
         || stem.strip_suffix('f').is_some_and(is_c_word)
         || name.ends_with("_t")
-        || wgsl::RESERVED.contains(&name)
-        || wgsl::BUILTIN_IDENTIFIERS.contains(&name)
+        || WGSL_WORDS.contains(name)
 }
 
 #[cfg(test)]

@@ -4,12 +4,16 @@ mod costs;
 mod render;
 mod section;
 
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use fusescope_ir::source::Location;
 use fusescope_ir::{Id, NestId};
+use fusescope_lower::document::Document;
 use fusescope_words::{counted, listed};
 
 use crate::report::{self, Candidate, Diagnostic, Verdict};
-use crate::{Analysis, with_assessor};
+use crate::{Analysis, Options, Turn, plans, with_assessor};
 
 /// The answer to "why did these two nests not fuse?"
 #[derive(Clone, Debug, PartialEq)]
@@ -87,28 +91,51 @@ impl Note {
     }
 }
 
+/// Which of the selected functions is the one that has both nests.
+fn function_with(
+    document: &Document,
+    (selected, diagnostics): (&[usize], &[Diagnostic]),
+    nests: [usize; 2],
+) -> Result<usize, ExplainError> {
+    let errors = || diagnostics.iter().filter(|it| it.is_error());
+    if errors().any(|it| it.kind != report::DiagnosticKind::Options) {
+        return Err(ExplainError::Input(diagnostics.to_vec()));
+    }
+    let (function, last) = (|at: &usize| &document.functions[selected[*at]], nests[0].max(nests[1]));
+    let fitting: Vec<usize> = (0..selected.len()).filter(|it| function(it).program.nests.len() > last).collect();
+    match (errors().next(), &fitting[..]) {
+        (Some(error), _) => Err(ExplainError::Question(error.message.clone())),
+        (_, [only]) => Ok(*only),
+        (_, []) if selected.len() == 1 => Ok(0),
+        (_, []) => Err(ExplainError::Question(format!("no function has a nest {last}"))),
+        _ => {
+            let names = fitting.iter().take(4).map(function).map(|it| format!("@{} (chunk {})", it.program.name, it.chunk));
+            let names = listed(names.chain((fitting.len() > 4).then(|| "others".to_owned())));
+            Err(ExplainError::Question(format!("{names} have these nests; pick one with --func or --chunk")))
+        }
+    }
+}
+
+/// Plans the one function that has both nests, and judges no other pair.
+pub fn alone(
+    text: &Arc<String>,
+    options: &Options,
+    [source, destination]: [usize; 2],
+    depth: Option<usize>,
+) -> Result<Explanation, ExplainError> {
+    let document = Document::read_shared(text, &options.reading());
+    let (selected, diagnostics) = plans::select(&document, options);
+    let only = vec![selected[function_with(&document, (&selected, &diagnostics), [source, destination])?]];
+    let go_on = &mut |_| ControlFlow::Continue(());
+    let analysis = Analysis::of_functions("", document, (only, diagnostics), options, Turn::Question, go_on);
+    analysis.expect("nothing cancels it").explain(0, source, destination, depth)
+}
+
 impl Analysis {
-    /// The one function that has both nests.
+    /// The one of `functions` that has both nests.
     pub fn function_with(&self, source: usize, destination: usize) -> Result<usize, ExplainError> {
-        let errors = || self.diagnostics.iter().filter(|it| it.is_error());
-        if errors().any(|it| it.kind != report::DiagnosticKind::Options) {
-            return Err(ExplainError::Input(self.diagnostics.clone()));
-        }
-        let report = |function: &usize| &self.functions[*function].report;
-        let all = 0..self.functions.len();
-        let fitting: Vec<usize> = all.clone().filter(|it| report(it).nests.len() > source.max(destination)).collect();
-        match (errors().next(), &fitting[..]) {
-            (Some(error), _) => Err(ExplainError::Question(error.message.clone())),
-            (_, [only]) => Ok(*only),
-            (_, []) if all.len() == 1 => Ok(0),
-            (_, []) => Err(ExplainError::Question(format!("no function has a nest {}", source.max(destination)))),
-            _ => {
-                let names =
-                    fitting.iter().take(4).map(|it| format!("@{} (chunk {})", report(it).name, report(it).chunk));
-                let names = listed(names.chain((fitting.len() > 4).then(|| "others".to_owned())));
-                Err(ExplainError::Question(format!("{names} have these nests; pick one with --func or --chunk")))
-            }
-        }
+        let selected: Vec<usize> = self.functions.iter().map(|it| it.position).collect();
+        function_with(&self.document, (&selected, &self.diagnostics), [source, destination])
     }
 
     /// Explains two nests of one of `functions`, at one depth or at each. The slice is that of `source`.

@@ -31,6 +31,8 @@ pub struct Context {
     pub is_concurrent: bool,
     /// It stays small enough with its callees inlined.
     pub may_inline: bool,
+    /// If it is worth a summary: a number above those of its callees.
+    pub turn: Option<usize>,
 }
 
 /// Something that two operands of a call overlap through, if both have it.
@@ -57,8 +59,12 @@ pub fn contexts(tree: &Tree, symbols: &Symbols, usage: &Usage, assume_aliasing: 
         }
         contexts.insert(function.id(), context);
     }
-    for function in growth::may_inline(tree, usage, &graph) {
+    let growth = growth::Growth::new(tree, usage, &graph);
+    for function in growth.may_inline(tree, &graph) {
         contexts.entry(function).or_default().may_inline = true;
+    }
+    for (turn, function) in graph.bottom_up.iter().enumerate().filter(|it| growth.is_deep(tree, *it.1)) {
+        contexts.entry(*function).or_default().turn = Some(turn);
     }
     // Callers come first, so only recursion takes a function up again.
     let mut waiting = graph.bottom_up.clone();

@@ -33,6 +33,7 @@ impl Surroundings<'_> {
             return vec![function];
         }
         let context = Context {
+            turn: None,
             may_inline: false,
             overlaps: context.overlaps.clone(),
             shared: context.shared.clone(),

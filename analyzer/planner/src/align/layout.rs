@@ -1,5 +1,7 @@
 //! Ways to lay the nests of a group along one fused loop, and how two such layouts combine.
 
+use std::collections::VecDeque;
+
 use fusescope_ir::polyhedral::AccessRelation;
 use fusescope_ir::{Index, VarId};
 use fusescope_legality::LoopChoice;
@@ -16,7 +18,7 @@ use crate::{Refusal, Strategy};
 #[derive(Clone)]
 pub(super) struct Layout {
     /// One for each member of the group.
-    pub choices: Vec<LoopChoice>,
+    pub choices: VecDeque<LoopChoice>,
     pub summary: Summary,
 }
 
@@ -48,6 +50,9 @@ pub(super) struct Combination {
     pub is_linked: bool,
     pub strategies: Vec<Strategy>,
 }
+
+/// A combination, with the positions of its layouts in their groups.
+pub(super) type Way = ([usize; 2], Combination);
 
 /// An edge between two groups, with the slots of its items in the earlier and in the later group.
 #[derive(Clone, Copy)]
@@ -88,13 +93,33 @@ impl Layout {
             is_ragged: false,
             has_host: axis.is_host,
         };
-        Self { choices: vec![LoopChoice::plain(axis.level, axis.var)], summary }
+        Self { choices: [LoopChoice::plain(axis.level, axis.var)].into(), summary }
     }
 
-    pub fn combined(layouts: [&Layout; 2], combination: Combination) -> Self {
-        let moved = layouts.into_iter().zip(&combination.moves);
-        let choices = moved.flat_map(|(layout, by)| layout.choices.iter().map(|choice| by.apply(choice)));
-        Self { choices: choices.collect(), summary: combination.summary }
+    /// Those of two groups that become one. The larger side grows in place, which keeps a long group linear.
+    pub fn combined(sides: [Vec<Self>; 2], ways: Vec<Way>) -> Vec<Self> {
+        let mut sides = sides.map(|layouts| layouts.into_iter().map(|it| it.choices).collect::<Vec<_>>());
+        let mut rest: VecDeque<Way> = ways.into();
+        let mut all = Vec::new();
+        while let Some((positions, Combination { moves, summary, .. })) = rest.pop_front() {
+            let [mut first, mut second] = [0, 1].map(|side| {
+                let own = &mut sides[side][positions[side]];
+                let is_needed = rest.iter().any(|(later, _)| later[side] == positions[side]);
+                let mut choices = if is_needed { own.clone() } else { std::mem::take(own) };
+                if moves[side] != Move::stay() {
+                    choices.iter_mut().for_each(|choice| *choice = moves[side].apply(choice));
+                }
+                choices
+            });
+            if first.len() >= second.len() {
+                first.append(&mut second);
+            } else {
+                first.into_iter().rev().for_each(|choice| second.push_front(choice));
+                first = second;
+            }
+            all.push(Self { choices: first, summary });
+        }
+        all
     }
 }
 

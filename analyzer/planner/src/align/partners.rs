@@ -15,7 +15,8 @@ use crate::tree;
 /// A reader is paired with only so many of a buffer's next readers; groups then carry the pairing on.
 const SIBLINGS_AHEAD: usize = 3;
 
-/// So many next users are weighed whatever lies between. The report lists as many, each with the plan's figures.
+/// So many next users are weighed whatever lies between, or half as many writers. The report lists those, each with the
+/// plan's figures.
 const NEAR: usize = 2 * HORIZON;
 
 /// An item, with its distinct accesses to the class.
@@ -34,20 +35,26 @@ impl Survey<'_> {
         }
         let boxes: Vec<ElementBox> = users.iter().map(|user| self.box_of(user)).collect();
         let meet = |from: usize, to: usize| boxes[from].meets(&boxes[to]);
-        let mut pairs: Vec<_> = near.filter(|&(from, to)| is_sibling(from, to) || meet(from, to)).collect();
+        let last_near = |from: usize| {
+            let mut writers = (from + 1..users.len()).take(NEAR).filter(|&to| writes[to] && meet(from, to));
+            writers.nth(HORIZON - 1).unwrap_or(from + NEAR)
+        };
+        let ends: Vec<usize> = (0..users.len()).map(last_near).collect();
+        let mut pairs: Vec<_> =
+            near.filter(|&(from, to)| to <= ends[from] && (is_sibling(from, to) || meet(from, to))).collect();
         // Anchored items keep their order among themselves, and no two share a loop.
         let is_anchored: Vec<bool> = users.iter().map(|it| tree::anchor(&self.items[it.0].node).is_some()).collect();
         let indexes: [[OnceCell<BoxIndex>; 2]; 2] = Default::default();
-        for from in 0..users.len() - NEAR - 1 {
+        for from in (0..users.len()).filter(|&from| ends[from] + 1 < users.len()) {
             let hides = |to: usize| writes[to] && meet(from, to) && self.overwrites(&users[to], &users[from]);
             let index = indexes[usize::from(writes[from])][usize::from(is_anchored[from])].get_or_init(|| {
                 let matters = |&to: &usize| (writes[from] || writes[to]) && !(is_anchored[from] && is_anchored[to]);
                 BoxIndex::new((0..users.len()).filter(matters).map(|to| (to, boxes[to].clone())))
             });
-            if (from + 1..=from + NEAR).any(hides) {
+            if (from + 1..=ends[from]).any(hides) {
                 continue;
             }
-            for to in index.meeting(&boxes[from]).into_iter().filter(|&to| to > from + NEAR) {
+            for to in index.meeting(&boxes[from]).into_iter().filter(|&to| to > ends[from]) {
                 pairs.push((from, to));
                 if hides(to) {
                     break;

@@ -25,6 +25,8 @@ struct Change {
     nests: Vec<NestId>,
     /// The levels of the shared loops that repeat.
     levels: std::ops::Range<usize>,
+    /// The shared loops that run once, if the nests are outermost.
+    single_loops: usize,
     repair: Repair,
 }
 
@@ -59,7 +61,7 @@ pub(super) fn apply(draft: &mut Draft, original: &Program, body: Vec<Node>) -> V
         let find = |engine: &Engine| Change::find(engine, engine.siblings(first, second)?, decision.choice, draft);
         let Some(change) = with_engine(&draft.program, draft, find) else { continue };
         if change.make(draft).is_some() {
-            draft.decisions[position].1 = Standing::Applied;
+            draft.decisions[position].1 = Standing::Applied { single_loops: change.single_loops };
             if matches!(change.repair, Repair::Fuse { .. }) {
                 names.values_mut().filter(|name| change.nests.contains(name)).for_each(|name| *name = change.nests[0]);
                 names.extend(change.nests.iter().map(|&nest| (nest, change.nests[0])));
@@ -131,6 +133,7 @@ impl Change {
             heads: heads.map(|it| it.var).collect(),
             nests: members.iter().map(|&unit| units[unit].nest()).collect::<Option<_>>()?,
             levels: level..level + repeating(depth),
+            single_loops: if level == 0 { depth - repeating(depth) } else { 0 },
             repair,
         })
     }

@@ -168,7 +168,9 @@ impl System {
     fn tidy(&mut self, fuel: &mut Fuel) -> Result<(), Stop> {
         let (width, rows) = (self.width, self.inequalities.len() / self.width);
         fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
-        let mut kept = 0;
+        // Equal rows have equal sums, and opposite rows opposite ones.
+        let weighed = |row: &[i64]| row[1..].iter().fold(0i64, |sum, entry| sum.wrapping_mul(5).wrapping_add(*entry));
+        let (mut kept, mut sums) = (0, Vec::with_capacity(rows));
         'rows: for start in (0..self.inequalities.len()).step_by(width) {
             let (before, rest) = self.inequalities.split_at_mut(start);
             let row = &mut rest[..width];
@@ -178,13 +180,13 @@ impl System {
                 1 => {}
                 divisor => row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor)),
             }
-            let lead = (1..width).find(|&column| row[column] != 0).unwrap_or(1);
-            let mut merged = false;
-            for earlier in before[..kept].chunks_exact_mut(width) {
-                if earlier[lead] == row[lead] && earlier[1..] == row[1..] {
+            let (sum, mut merged) = (weighed(row).unsigned_abs(), false);
+            for position in (0..sums.len()).filter(|&position| sums[position] == sum) {
+                let earlier = &mut before[position * width..][..width];
+                if earlier[1..] == row[1..] {
                     earlier[0] = earlier[0].min(row[0]);
                     merged = true;
-                } else if earlier[lead] == -row[lead] && earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
+                } else if earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
                     match earlier[0].saturating_add(row[0]) {
                         ..0 => return Err(Stop::Empty),
                         0 => {
@@ -200,6 +202,7 @@ impl System {
             if !merged {
                 self.inequalities.copy_within(start..start + width, kept);
                 kept += width;
+                sums.push(sum);
             }
         }
         self.inequalities.truncate(kept);
@@ -209,17 +212,17 @@ impl System {
     /// Drops the bounds of each doomed column that appears only in bounds of its own, which tidying has checked.
     fn drop_unconstraining(&mut self, doomed: &[bool]) {
         let width = self.width;
-        let mut needed = 0u128;
-        let mask = |row: &[i64]| (1..width).fold(0u128, |mask, column| mask | u128::from(row[column] != 0) << column);
-        for row in self.inequalities.chunks_exact(width) {
-            let used = mask(row);
-            if used.count_ones() != 1 || !doomed[used.trailing_zeros() as usize] {
-                needed |= used;
-            }
+        let lone = |row: &[i64]| {
+            let mut used = (1..width).filter(|&column| row[column] != 0);
+            used.next().filter(|&column| doomed[column] && used.next().is_none())
+        };
+        let mut needed = [0; MAX_WIDTH];
+        for row in self.inequalities.chunks_exact(width).filter(|row| lone(row).is_none()) {
+            needed.iter_mut().zip(row).for_each(|(needed, entry)| *needed |= entry);
         }
         let mut kept = 0;
         for start in (0..self.inequalities.len()).step_by(width) {
-            if mask(&self.inequalities[start..start + width]) & needed != 0 {
+            if (1..width).any(|column| self.inequalities[start + column] != 0 && needed[column] != 0) {
                 self.inequalities.copy_within(start..start + width, kept);
                 kept += width;
             }
@@ -263,5 +266,5 @@ impl System {
     }
 }
 
-/// Columns are tracked in a 128-bit mask.
+/// Wider systems are left to isl.
 pub(super) const MAX_WIDTH: usize = 128;

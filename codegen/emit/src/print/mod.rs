@@ -45,6 +45,7 @@ pub fn source(manifest: &Manifest, kernels: &[Kernel]) -> String {
     let (mut helpers, mut bodies) = (Vec::new(), String::new());
     let mut names = Namer::default();
     kernels.iter().for_each(|kernel| _ = names.fresh(&kernel.name));
+    let names = names.inner();
     for (number, kernel) in kernels.iter().enumerate() {
         let mut printer = Printer {
             language,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::Survey;
 use super::edge::Edge;
-use super::layout::{Combination, Crossing, Joint, Layout, Summary};
+use super::layout::{Crossing, Joint, Layout, Summary, Way};
 use super::member::{Axis, Order};
 use crate::ledger::{Entry, strategies};
 use crate::{Figures, Refusal, tree};
@@ -141,9 +141,9 @@ impl<'a> Grouping<'a> {
             return Entry::refused(refusal);
         }
         ends.iter().for_each(|&end| self.lay_out(end));
-        let (entry, layouts) = self.best_merge(ends);
+        let (entry, ways) = self.best_merge(ends);
         if entry.refusal.is_none() {
-            self.contract(ends, layouts);
+            self.contract(ends, ways);
         }
         entry
     }
@@ -241,7 +241,7 @@ impl<'a> Grouping<'a> {
         ends: [usize; 2],
         crossings: &[Crossing],
         may_serialize: bool,
-    ) -> Result<Vec<([&Layout; 2], Combination)>, Refusal> {
+    ) -> Result<Vec<Way>, Refusal> {
         let (draft, scope) = (self.survey.draft, self.survey.scope);
         let is_pinned = crossings.iter().any(|crossing| crossing.edge.is_pinned);
         let [first, second] = ends.map(|end| &self.groups[end]);
@@ -256,7 +256,7 @@ impl<'a> Grouping<'a> {
                 let layouts = [earlier, later];
                 let parts = layouts.map(|layout| &layout.summary);
                 match (Joint { survey: self.survey, layouts, crossings }).combine(a + b == 0) {
-                    Ok(one) if may_serialize || keeps_order(&one.summary, parts) => found.push((layouts, one)),
+                    Ok(one) if may_serialize || keeps_order(&one.summary, parts) => found.push(([a, b], one)),
                     Ok(_) => refusal = Refusal::Parallelism,
                     Err(Refusal::Budget) => refusal = Refusal::Budget,
                     Err(_) => {}
@@ -277,7 +277,8 @@ impl<'a> Grouping<'a> {
         if found.is_empty() { Err(refusal) } else { Ok(found) }
     }
 
-    fn contract(&mut self, ends: [usize; 2], layouts: Vec<Layout>) {
+    fn contract(&mut self, ends: [usize; 2], ways: Vec<Way>) {
+        let layouts = Layout::combined(ends.map(|end| std::mem::take(&mut self.groups[end].layouts)), ways);
         let items = ends.iter().flat_map(|&end| &self.groups[end].items).copied().collect::<Vec<_>>();
         // The group with fewer neighbours is the one that they must learn a new name for.
         let [mut kept, mut gone] = ends;

@@ -1,7 +1,7 @@
 //! Whether a legal merge is worth making.
 
 use super::Grouping;
-use crate::align::layout::{Crossing, Layout, Summary};
+use crate::align::layout::{Crossing, Summary, Way};
 use crate::align::member::{Member, Order};
 use crate::ledger::Entry;
 use crate::trial::{self, Cost};
@@ -22,7 +22,7 @@ pub(super) fn is_hub(member: &Member, partners: usize) -> bool {
 }
 
 impl Grouping<'_> {
-    pub(super) fn best_merge(&self, ends: [usize; 2]) -> (Entry, Vec<Layout>) {
+    pub(super) fn best_merge(&self, ends: [usize; 2]) -> (Entry, Vec<Way>) {
         let (draft, scope) = (self.survey.draft, self.survey.scope);
         let crossings = self.crossings(ends);
         let is_pinned = crossings.iter().any(|crossing| crossing.edge.is_pinned);
@@ -66,10 +66,7 @@ impl Grouping<'_> {
             refusal = refusal.or(is_worse.then(|| self.cause([before, after], &figures)));
         }
         let refusal = refusal.filter(|_| !is_pinned && !scope.merges_all);
-        let entry = Entry { strategies: best.strategies.clone(), figures, refusal };
-        let kept = found.into_iter().filter(|_| entry.refusal.is_none());
-        let layouts = kept.map(|(layouts, one)| Layout::combined(layouts, one)).collect();
-        (entry, layouts)
+        (Entry { strategies: best.strategies.clone(), figures, refusal }, found)
     }
 
     fn is_barred(&self, ends: [usize; 2]) -> bool {
