@@ -82,7 +82,13 @@ impl Options {
     /// How the text is lowered for a report or for `fuse`.
     pub(crate) fn reading(&self) -> Reading {
         let assume_pure = self.assume_pure.clone();
-        Reading { may_alias: self.may_alias, assume_pure, enters_regions: true, abridges_calls: true, is_first_release: false }
+        Reading {
+            may_alias: self.may_alias,
+            assume_pure,
+            enters_regions: true,
+            abridges_calls: true,
+            is_first_release: false,
+        }
     }
 
     pub(crate) fn new_solver(&self) -> Solver {

@@ -14,7 +14,7 @@ use fusescope_ir::polyhedral::{AccessRelation, PolyStatement};
 #[derive(Debug)]
 pub struct Shape {
     /// Equal for units that differ only in `vars` and `buffers`.
-    id: usize,
+    pub id: usize,
     pub vars: Slots<VarId>,
     buffers: Slots<BufferId>,
 }

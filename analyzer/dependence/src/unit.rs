@@ -17,6 +17,8 @@ pub struct Unit<'p> {
     /// How many loops stand around it.
     pub level: usize,
     pub shape: Shape,
+    /// It is one box of loops that repeat, and each iteration touches only the elements that its own variables name.
+    pub is_elementwise: bool,
     pub(crate) as_second: Second<'p>,
 }
 
@@ -118,6 +120,28 @@ impl<'p> PolyStatements<'p> {
     }
 }
 
+fn is_elementwise(program: &Program, stmts: &[PolyStatement], visible: &[usize], level: usize) -> bool {
+    let first = &stmts[0];
+    let (own, loops) = (&first.vars[level..], &first.loops[level..]);
+    let is_side = |it: &&Loop| {
+        it.step == 1
+            && it.trip_count().as_constant().is_none_or(|trips| trips > 1)
+            && !own.iter().any(|&var| it.lower.uses(var) || it.upper.uses(var))
+    };
+    let is_own_element = |it: &AccessRelation| {
+        it.exact
+            && program.buffers[it.buffer].alias_class.is_none()
+            && it.element.iter().map(|index| index.as_ref()?.as_var()).eq(own.iter().copied().map(Some))
+    };
+    !own.is_empty()
+        && loops.iter().all(is_side)
+        && stmts.iter().zip(visible).all(|(stmt, &visible)| {
+            (stmt.statement().is_some() && stmt.call.is_none() && visible == stmt.vars.len())
+                && (stmt.vars == first.vars && stmt.domain.conjuncts().len() == 2 * stmt.vars.len())
+                && stmt.accesses.iter().all(is_own_element)
+        })
+}
+
 fn hidden_loops(program: &Program) -> FxHashSet<VarId> {
     let mut hidden = FxHashSet::default();
     walk(&program.body, &mut |node| match node {
@@ -165,7 +189,8 @@ impl<'p> Units<'p> {
                 let shape = shapes.of(self.program, stmts, visible, level);
                 let as_second =
                     Second { primed: stmts.iter().map(|stmt| stmt.primed(1)).collect(), accesses: Vec::new() };
-                let mut unit = Unit { stmts, visible, level, shape, as_second };
+                let is_elementwise = is_elementwise(self.program, stmts, visible, level);
+                let mut unit = Unit { stmts, visible, level, shape, is_elementwise, as_second };
                 unit.as_second.accesses = unit.accesses().collect();
                 unit.as_second.accesses.sort_by_key(|(_, relation)| (relation.class, relation.is_write()));
                 block.push(unit);

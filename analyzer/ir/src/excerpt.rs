@@ -1,10 +1,12 @@
 //! A few nodes as a small program of their own, so that work on them costs nothing for the rest.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 
+use crate::interval::{Interval, Intervals};
 use crate::{
     Buffer, BufferId, BufferKind, Index, LoopMode, Node, Op, Parameter, ParameterKind, Program, VarId, VariableKind,
     map_indices, walk, walk_mut,
@@ -102,6 +104,26 @@ impl Excerpt {
     }
 }
 
+/// Layers or time steps that keep their data in one array each take another slot of it.
+#[derive(Default)]
+struct Slots {
+    /// By a dimension of a buffer and the least subscript: the greatest, the slot's number, and its first offset.
+    all: BTreeMap<((BufferId, usize), i64), (i64, usize, i64)>,
+}
+
+impl Slots {
+    /// The slot that a subscript over `range` reaches into, and its `offset` against the first that did.
+    fn place(&mut self, dimension: (BufferId, usize), offset: i64, range: Interval) -> (usize, i64) {
+        let below = self.all.range((dimension, i64::MIN)..=(dimension, range.max)).next_back();
+        if let Some((_, &(_, slot, first))) = below.filter(|(_, (greatest, ..))| *greatest >= range.min) {
+            return (slot, offset.wrapping_sub(first));
+        }
+        let slot = self.all.len();
+        self.all.insert((dimension, range.min), (range.max, slot, offset));
+        (slot, 0)
+    }
+}
+
 /// Equal for excerpts that differ only in their places in the source and in their constants, as a model's layers do.
 pub fn structure(excerpt: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -109,12 +131,14 @@ pub fn structure(excerpt: &Program) -> u64 {
         (&buffer.shape, buffer.element, buffer.is_temporary(), buffer.is_allocated(), buffer.alias_class)
             .hash(&mut hasher);
     }
-    // Layers that keep their data in one array each take another slot of it.
-    let mut slots = FxHashMap::default();
+    let (mut slots, mut ranges) = (Slots::default(), Intervals::default());
     walk(&excerpt.body, &mut |node| {
         (std::mem::discriminant(node), node.blocks().map(<[Node]>::len)).hash(&mut hasher);
         match node {
-            Node::Loop(inner) => (&inner.lower, &inner.upper, inner.step).hash(&mut hasher),
+            Node::Loop(inner) => {
+                ranges.enter(inner);
+                (&inner.lower, &inner.upper, inner.step).hash(&mut hasher);
+            }
             Node::If(branch) => branch.condition.hash(&mut hasher),
             Node::Allocate(buffer) => buffer.hash(&mut hasher),
             Node::Opaque(opaque) => (&opaque.reads, &opaque.writes).hash(&mut hasher),
@@ -123,10 +147,15 @@ pub fn structure(excerpt: &Program) -> u64 {
                 computed.for_each(|instruction| instruction.hash(&mut hasher));
                 for access in &statement.accesses {
                     (access.buffer, access.when).hash(&mut hasher);
-                    for subscript in &access.subscripts {
-                        let next = slots.len();
-                        match subscript.as_affine().and_then(Index::as_constant) {
-                            Some(slot) => slots.entry((access.buffer, slot)).or_insert(next).hash(&mut hasher),
+                    for (dimension, subscript) in access.subscripts.iter().enumerate() {
+                        // Where a row starts decides how it lies in vectors.
+                        let is_outer = dimension + 1 < access.subscripts.len();
+                        match subscript.as_affine().filter(|index| is_outer || index.as_constant().is_some()) {
+                            Some(index) => {
+                                let place =
+                                    slots.place((access.buffer, dimension), index.constant_term(), ranges.of(index));
+                                (index.terms(), place).hash(&mut hasher);
+                            }
                             None => subscript.hash(&mut hasher),
                         }
                     }

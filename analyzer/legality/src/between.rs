@@ -78,13 +78,21 @@ impl<'f> Between<'f> {
             after: self.followers.ties_into(unit, certain).map(|(earlier, _)| earlier).min(),
             before: self.graph.ties(unit, Direction::Outgoing).filter(leads_on).map(|it| it.0).max(),
         };
-        let rank = |it: &Obstacle| {
-            let unit = &units[it.unit];
+        let kind = |&unit: &usize| {
+            let unit = &units[unit];
             let is_modelled = || unit.opaque().is_none() && unit.accesses().all(|(_, relation)| relation.exact);
-            let indirect = usize::from(it.after != Some(source)) + usize::from(it.before != Some(destination));
-            (!certain && is_modelled(), unit.nest().is_some(), indirect)
+            (!certain && is_modelled(), unit.nest().is_some())
         };
-        members.iter().map(obstacle).min_by_key(rank).expect("a path passes through some unit")
+        let indirect =
+            |it: &Obstacle| usize::from(it.after != Some(source)) + usize::from(it.before != Some(destination));
+        let (foremost, mut passed) = (members.iter().map(kind).min(), Vec::new());
+        for it in members.iter().filter(|unit| Some(kind(unit)) == foremost).map(obstacle) {
+            if indirect(&it) == 0 {
+                return it;
+            }
+            passed.push(it);
+        }
+        passed.into_iter().min_by_key(indirect).expect("a path passes through some unit")
     }
 
     /// Whether anything before the destination writes what the source reads or writes.

@@ -17,7 +17,7 @@ use crate::frame::{DESTINATION, Frame, runs_once};
 use crate::judge::{AtDepth, Doubt, Judgement, Ruling};
 use crate::memory::Memory;
 use crate::recompute::Recomputation;
-use crate::{Dependences, Schedule, search};
+use crate::{Dependences, LoopChoice, Schedule, search};
 
 /// A larger group is tried on so many of its first nests: most fail early, or fall short of their full depth.
 const FIRST_TRIES: [usize; 2] = [16, 64];
@@ -161,6 +161,9 @@ impl<'p> Engine<'p> {
         if !hopeful && members.iter().filter(|&&unit| units[unit].opaque().is_some()).count() > 1 {
             return None;
         }
+        if let Some(plain) = as_they_stand(members.iter().map(|&unit| &units[unit]), self.judge(pair).depths.len()) {
+            return Some(plain);
+        }
         let search = |first, depth| self.search(pair, first, between.ties_among(first, hopeful)?, depth, hopeful).ok();
         let mut depth = self.judge(pair).depths.len();
         for size in FIRST_TRIES.into_iter().filter(|&size| size < members.len()) {
@@ -205,4 +208,16 @@ impl<'p> Engine<'p> {
         let found = found.as_ref().map_err(|why| *why)?;
         Ok(found.iter().map(|schedule| schedule.renamed(&|slot| vars.names[slot.0 as usize])).collect())
     }
+}
+
+/// The schedules, down to `depth`, of elementwise nests over one box. Each of their dependences stays within an iteration.
+fn as_they_stand<'a>(units: impl Iterator<Item = &'a Unit<'a>> + Clone, depth: usize) -> Option<Vec<Schedule>> {
+    let loops = |unit: &'a Unit<'a>| &unit.stmts[0].loops[unit.level..];
+    let bounds = |unit| loops(unit).iter().map(|it| (&it.lower, &it.upper));
+    let first = units.clone().next().filter(|first| loops(first).len() >= depth)?;
+    units.clone().all(|unit| unit.is_elementwise && bounds(unit).eq(bounds(first))).then(|| {
+        let dimension =
+            |at: usize| units.clone().map(|unit| Some(LoopChoice::plain(at, loops(unit)[at].var))).collect();
+        (1..=depth).map(|depth| Schedule { dimensions: (0..depth).map(dimension).collect() }).collect()
+    })
 }

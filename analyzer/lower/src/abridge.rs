@@ -103,7 +103,8 @@ impl<'a> Lowering<'a> {
     pub fn try_abridge(&mut self, op: &Operation, callee: &Operation) -> Option<()> {
         let is_own = self.callers.len() == 1 && self.ir.level() == 0 && !self.context.may_inline;
         let summary = self.summaries.get(&callee.id()).filter(|_| is_own && op.results.is_empty())?;
-        let (tables, mut pending) = (&summary.program, Pending { summary, buffers: Default::default(), values: Default::default() });
+        let (tables, mut pending) =
+            (&summary.program, Pending { summary, buffers: Default::default(), values: Default::default() });
         let operands: Vec<Item> = op.operands.iter().map(|operand| self.item(*operand)).collect();
         for (id, buffer) in tables.buffers.iter() {
             let BufferKind::Argument(position) = buffer.kind else { continue };
@@ -125,7 +126,8 @@ impl<'a> Lowering<'a> {
             pending.values.insert(var, value.clone());
         }
         op.operands.iter().for_each(|operand| _ = self.share(*operand));
-        let reason = "its callees are too many to show here; `fusescope emit` and `fusescope run` expand them".to_owned();
+        let reason =
+            "its callees are too many to show here; `fusescope emit` and `fusescope run` expand them".to_owned();
         let abridged = Opaque { name: op.name.to_string(), reason, reads: Vec::new(), writes: Vec::new(), at: op.at };
         let callee = symbols::name(callee).unwrap_or_default().to_owned();
         self.ir.push(Node::Call(Call { callee, body: Vec::new(), abridged: Some(Box::new(abridged)), at: op.at }));
@@ -171,7 +173,12 @@ impl Pending<'_> {
         let mut own = |id: &mut BufferId| {
             *id = *buffers.entry(*id).or_insert_with(|| {
                 let shape = callee.buffers[*id].shape.iter().map(translated).collect();
-                let copy = caller.buffers.push(Buffer { shape, fixed: true, alias_class: None, ..callee.buffers[*id].clone() });
+                let copy = caller.buffers.push(Buffer {
+                    shape,
+                    fixed: true,
+                    alias_class: None,
+                    ..callee.buffers[*id].clone()
+                });
                 outer.extend((!inner.contains(id)).then_some(Node::Allocate(copy)));
                 copy
             });
@@ -182,8 +189,13 @@ impl Pending<'_> {
             _ => {}
         });
         // The callee's scalar arguments are not the caller's, and no value of a summary matters.
-        let closed = |it: &Instruction| Instruction { op: if let Op::Parameter(_) = it.op { Op::Constant(0) } else { it.op }, ..*it };
-        for_each_statement_mut(&mut nodes, &mut |statement| statement.body = statement.body.iter().map(closed).collect());
+        let closed = |it: &Instruction| Instruction {
+            op: if let Op::Parameter(_) = it.op { Op::Constant(0) } else { it.op },
+            ..*it
+        };
+        for_each_statement_mut(&mut nodes, &mut |statement| {
+            statement.body = statement.body.iter().map(closed).collect()
+        });
         for (node, &count) in nodes.into_iter().zip(counts) {
             let (var, at) = (caller.new_variable("%call", VariableKind::Loop), node.at());
             outer.push(Node::Loop(Loop::new(var, 0.into(), count.into(), vec![node], at, LoopOrigin::Operation)));

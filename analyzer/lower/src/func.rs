@@ -260,7 +260,12 @@ impl<'a> Lowering<'a> {
         let is_lifted = |piece: &Piece| matches!(piece, Piece::Node(node, _) if matches!(**node, Node::Allocate(own) if lifted.contains(&own)));
         let (allocations, summary): (Vec<_>, Vec<_>) = self.ir.close().into_iter().partition(is_lifted);
         self.ir.extend(allocations);
-        let call = Call { callee: symbols::name(callee).unwrap_or_default().to_owned(), body: Vec::new(), abridged: None, at: op.at };
+        let call = Call {
+            callee: symbols::name(callee).unwrap_or_default().to_owned(),
+            body: Vec::new(),
+            abridged: None,
+            at: op.at,
+        };
         self.ir.push_around(Node::Call(call), summary, Vec::new());
         for own in (first_own..self.ir.program.buffers.len()).map(BufferId::new) {
             self.ir.program.buffers[own].fixed = true;

@@ -1,6 +1,8 @@
 //! Finds the attention in a function, and sizes its tiles.
 
-use fusescope_ir::{LoopMode, Node, Program, VarId, any_node, statement_ids};
+use std::collections::BTreeSet;
+
+use fusescope_ir::{Access, BufferId, LoopMode, Node, Program, VarId, any_node, contraction, statement_ids};
 use fusescope_transform::Band;
 use rustc_hash::FxHashSet;
 
@@ -21,17 +23,21 @@ const KEYS: [i64; 2] = [64, 32];
 
 /// False only if a function has nothing to rescale.
 pub fn is_possible(program: &Program) -> bool {
-    any_node(&program.body, &|node| matches!(node, Node::Statement(it) if it.has_exp()))
+    has_exp(&program.body)
 }
 
 /// Puts one loop in place of the nests of each attention.
 pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>, ready: &mut Ready) {
     let outputs = prune::outputs(&mapper.rewriter.program);
-    let (mut footprints, mut position) = (Vec::new(), 0);
+    let (mut footprints, mut position, mut weights) = (Vec::new(), 0, BTreeSet::new());
     while position < block.len() {
         let touched = |node| Footprint::with_private(&mapper.rewriter, std::slice::from_ref(node));
         footprints.extend(block[footprints.len()..=position].iter().map(touched));
+        let may_weigh = follow_weights(&mapper.rewriter.program, &block[position], &footprints[position], &mut weights);
         position += 1;
+        if !may_weigh {
+            continue;
+        }
         let Some((task, replaced)) = task(mapper, &block[..position], &footprints) else { continue };
         let (var, mut rest) = (task.band.axes[0].var, block.clone());
         rest[position - 1] = task.band.clone().into_loops(&LoopMode::Parallel).remove(0);
@@ -51,6 +57,25 @@ pub fn rescale(mapper: &mut Mapper, block: &mut Vec<Node>, ready: &mut Ready) {
         (*block, position) = (rest, own + 1);
         footprints.clear();
     }
+}
+
+/// Whether a node computes exponentials, or reads any of the `weights` that come from some. What it writes joins those,
+/// unless it is a product that sums them away.
+fn follow_weights(program: &Program, node: &Node, touched: &Footprint, weights: &mut BTreeSet<BufferId>) -> bool {
+    let has_exp = has_exp(std::slice::from_ref(node));
+    if !has_exp && touched.reads.is_disjoint(weights) {
+        return false;
+    }
+    let is_weight = |factor: &&Access| weights.contains(&program.storage_class(factor.buffer));
+    let product = node.as_loop().and_then(contraction::recognize);
+    if has_exp || !product.is_some_and(|it| it.left.iter().chain(&it.right).any(is_weight)) {
+        weights.extend(&touched.writes);
+    }
+    true
+}
+
+fn has_exp(block: &[Node]) -> bool {
+    any_node(block, &|node| matches!(node, Node::Statement(it) if it.has_exp()))
 }
 
 /// The kernel of the last of the `top` nodes, and the variable of the loop whose scores it computes again.

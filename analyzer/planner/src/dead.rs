@@ -11,7 +11,8 @@ use super::tree;
 pub(super) fn remove_stores(draft: &Draft, body: &mut Vec<Node>) -> bool {
     let program = &draft.program;
     // An opaque operation may use a value that a statement beside it loads.
-    let stays = |node: &Node| node.as_loop().is_none() || tree::anchor(node).is_some() || draft.is_decided(node, |_, _| true);
+    let stays =
+        |node: &Node| node.as_loop().is_none() || tree::anchor(node).is_some() || draft.is_decided(node, |_, _| true);
     let mut roots = Roots { program, open: Vec::new(), writers: FxHashMap::default(), has_effect: false };
     roots.block(body, stays);
     let Roots { mut open, writers, has_effect, .. } = roots;
@@ -60,9 +61,10 @@ impl<'a> Roots<'a> {
                 self.has_effect |= is_write && !self.program.buffers[buffer].is_temporary();
             });
             for_each_statement(nodes, &mut |statement| {
-                for write in statement.accesses.iter().filter(|access| access.is_write()) {
-                    if self.program.buffers[write.buffer].is_temporary() {
-                        self.writers.entry(write.buffer).or_default().push(statement);
+                let writes = statement.accesses.iter().filter(|access| access.is_write());
+                for written in writes.map(|access| access.buffer).collect::<FxHashSet<_>>() {
+                    if self.program.buffers[written].is_temporary() {
+                        self.writers.entry(written).or_default().push(statement);
                     } else {
                         self.open.extend(reads(statement));
                     }

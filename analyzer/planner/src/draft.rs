@@ -46,7 +46,9 @@ pub(super) enum Standing {
     Open,
     /// A pin's nests share their loops. Only its depth still binds, which leaves out so many of those: they run once, and
     /// are about to be dissolved.
-    Applied { single_loops: usize },
+    Applied {
+        single_loops: usize,
+    },
     /// The verdict on a pin's nests rules it out.
     Refused,
 }

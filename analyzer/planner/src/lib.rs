@@ -34,13 +34,13 @@ pub use split::Split;
 
 use draft::{Draft, Scope};
 use forecast::{Forecast, Savings};
-use fusescope_cost::{Price, Residence};
 use fusescope_cost::estimate::Sizes;
+use fusescope_cost::{Price, Residence};
 use fusescope_ir::{Condition, NestId, Program, StatementId, VarId, walk};
 use fusescope_mapping::Joins;
 use fusescope_poly::Solver;
 use groups::Groups;
-use pricing::Pricing;
+use pricing::{Pricing, Unpinned};
 use retreat::Retreat;
 
 /// How often a function is planned before it is left unfused.
@@ -85,41 +85,35 @@ pub fn plan(program: &Program, settings: &Settings) -> Plan {
     plan_after(&mut Trials::default(), program, settings)
 }
 
-/// The same plan, made sooner where `trials` are those of a like one. They are left for the next.
+/// The same plan, made sooner where `trials` are those of another plan of the program. They are left for the next.
 pub fn plan_after(trials: &mut Trials, program: &Program, settings: &Settings) -> Plan {
     let given = Sizes::new(&settings.sizes);
     let settings = &Settings { sizes: given.with_long_vectors(program), ..settings.clone() };
-    let planner = Planner {
-        program,
-        settings,
-        solver: &settings.new_solver(),
-        pricing: &Pricing::new(settings, trials),
-        applies_pins: true,
-    };
-    let (sizes, hardware) = (Sizes::new(&settings.sizes), &planner.pricing.hardware);
-    // With earlier trials to share, a second thread weighs the pins at little cost.
-    let is_early = settings.has_pins() && !planner.pricing.trials.borrow().is_empty();
-    let weigh = || {
-        let (solver, pricing) = (&settings.new_solver(), &Pricing::new(settings, trials));
-        Planner { program, settings, solver, pricing, applies_pins: false }.without_pins()
-    };
-    let (weighed, (mut plan, mut forecast)) = fusescope_ir::threads::beside(
-        if is_early { program.nests.len() } else { 0 },
-        || is_early.then(weigh),
-        || {
-            let before = planner.unfused_prices();
-            let mut forecast =
-                Forecast { after: before.clone(), before, floor: fusescope_cost::floor(program, hardware, &sizes) };
-            (planner.checked(&mut forecast), forecast)
-        },
-    );
-    planner.weigh_pins(&mut plan.outcomes, weighed);
+    let (solver, pricing) = (&settings.new_solver(), &Pricing::new(settings, trials));
+    let planner = Planner { program, settings, solver, pricing };
+    let setting = (pricing.setting(settings), settings.sizes.clone());
+    let earlier = trials.unpinned.take().filter(|it| it.setting == setting);
+    let before = earlier.as_ref().map_or_else(|| planner.unfused_prices(), |it| it.unfused.clone());
+    let floor = fusescope_cost::floor(program, &pricing.hardware, &Sizes::new(&settings.sizes));
+    let mut forecast = Forecast { after: before.clone(), before, floor };
+    let mut plan = planner.checked(&mut forecast);
+
+    let forbids = Settings { decisions: settings.forbids(), ..settings.clone() };
+    let mut unpinned = earlier.and_then(|it| it.outcomes.clone()).filter(|it| it.0 == forbids.decisions).map(|it| it.1);
+    if settings.has_pins() {
+        let weigh = || propose(Planner { settings: &forbids, ..planner }, &Retreat::default(), &FxHashSet::default());
+        weigh_pins(&mut plan.outcomes, || unpinned.get_or_insert_with(|| weigh().outcomes));
+    } else {
+        unpinned = pricing.first_outcomes.take();
+    }
+    let unpinned =
+        Unpinned { setting, unfused: forecast.before.clone(), outcomes: unpinned.map(|it| (forbids.decisions, it)) };
     let unjoined = forecast::seconds(&forecast.after);
     planner.finish(&mut plan, &mut forecast);
     planner.split(&mut plan, &mut forecast, unjoined);
     // Kernels compute a common subexpression once, and nothing that is dead.
     forecast.floor = forecast.floor.min(forecast::seconds(&forecast.after));
-    *trials = planner.pricing.take_trials(settings);
+    *trials = pricing.take_trials(settings, unpinned);
     plan.missing = given.missing(program).into_iter().collect();
     if plan.missing.is_empty() {
         plan.forecast = Some(forecast);
@@ -131,14 +125,24 @@ pub fn plan_after(trials: &mut Trials, program: &Program, settings: &Settings) -
     plan
 }
 
+/// A pin is applied unweighed. Where the planner has weighed the same fusion without pins, it has those figures.
+fn weigh_pins<'a>(outcomes: &mut [Outcome], without_pins: impl FnOnce() -> &'a mut Vec<Outcome>) {
+    let without_pins = std::cell::LazyCell::new(without_pins);
+    for outcome in outcomes.iter_mut().filter(|it| it.refusal.is_none() && it.figures == Figures::default()) {
+        let key = |it: &Outcome| (it.source, it.destination);
+        let twin = without_pins.binary_search_by_key(&key(outcome), key).map(|position| &without_pins[position]);
+        if let Some(twin) = twin.ok().filter(|twin| twin.strategies == outcome.strategies) {
+            outcome.figures = twin.figures;
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Planner<'a> {
     program: &'a Program,
     settings: &'a Settings,
     solver: &'a Solver,
     pricing: &'a Pricing,
-    /// As their verdicts say. Otherwise the planner finds its own way for them.
-    applies_pins: bool,
 }
 
 /// What the planner would do, not yet checked.
@@ -166,6 +170,7 @@ impl Planner<'_> {
         let mut attempts = 1..ATTEMPTS + 1;
         loop {
             let proposal = propose(*self, retreat, &barred);
+            self.pricing.first_outcomes.borrow_mut().get_or_insert_with(|| proposal.outcomes.clone());
             forecast.after = self.prices(proposal.change.as_ref().map_or(self.program, |change| &change.0).clone());
             let (savings, known) = (Savings::new(self.program, forecast, &proposal.outcomes), barred.len());
             let statements = |nest: NestId| self.program.nests[nest].statements.clone().map(StatementId);
@@ -196,39 +201,25 @@ impl Planner<'_> {
     fn join_kernels(&self, plan: &mut Plan, forecast: &mut Forecast) {
         let Some(target) = plan.kernels.as_mut().filter(|it| !self.settings.only_pinned && !it.exact) else { return };
         let runs = |kernel: &Price, nest| {
-            self.program.nests.get(nest).is_some_and(|it| kernel.statements.iter().any(|id| it.statements.contains(&id.0)))
+            self.program
+                .nests
+                .get(nest)
+                .is_some_and(|it| kernel.statements.iter().any(|id| it.statements.contains(&id.0)))
         };
         let undone = |prices: &[Price]| {
-            let forbids = self.settings.decisions.iter().filter(|it| it.choice == Choice::Forbid);
-            forbids.filter(|it| prices.iter().any(|kernel| runs(kernel, it.source) && runs(kernel, it.destination))).count()
+            let forbids = self.settings.forbids().into_iter();
+            forbids
+                .filter(|it| prices.iter().any(|kernel| runs(kernel, it.source) && runs(kernel, it.destination)))
+                .count()
         };
         for join in Joins::candidates(self.program, &target.clone()) {
             let joined = fusescope_mapping::Target { joins: join(target.joins), ..*target };
             let sizes = Sizes::new(&self.settings.sizes);
             let prices = self.pricing.of_kernels(Program::clone(&plan.fused), &joined, &sizes, self.solver);
-            if forecast::seconds(&prices) < forecast::seconds(&forecast.after) && undone(&prices) <= undone(&forecast.after) {
+            if forecast::seconds(&prices) < forecast::seconds(&forecast.after)
+                && undone(&prices) <= undone(&forecast.after)
+            {
                 (forecast.after, *target) = (prices, joined);
-            }
-        }
-    }
-
-    /// The outcomes if pins are only wishes, for which the planner finds its own way.
-    fn without_pins(&self) -> Vec<Outcome> {
-        propose(Planner { applies_pins: false, ..*self }, &Retreat::default(), &FxHashSet::default()).outcomes
-    }
-
-    /// A pin is applied unweighed. Where the planner would fuse its nests in the same way, it has their figures.
-    fn weigh_pins(&self, outcomes: &mut [Outcome], weighed: Option<Vec<Outcome>>) {
-        let is_unweighed = |it: &Outcome| it.refusal.is_none() && it.figures == Figures::default();
-        if !self.settings.has_pins() || !outcomes.iter().any(is_unweighed) {
-            return;
-        }
-        let weighed = weighed.unwrap_or_else(|| self.without_pins());
-        for outcome in outcomes.iter_mut().filter(|it| is_unweighed(it)) {
-            let key = |it: &Outcome| (it.source, it.destination);
-            let twin = weighed.binary_search_by_key(&key(outcome), key).map(|position| &weighed[position]);
-            if let Some(twin) = twin.ok().filter(|twin| twin.strategies == outcome.strategies) {
-                outcome.figures = twin.figures;
             }
         }
     }
@@ -269,7 +260,7 @@ impl Planner<'_> {
 }
 
 fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>) -> Proposal {
-    let Planner { program, settings, solver, pricing, applies_pins } = planner;
+    let Planner { program, settings, solver, pricing } = planner;
     let mut tables = program.clone();
     let mut body = std::mem::take(&mut tables.body);
     retreat.hold(&mut body);
@@ -281,7 +272,7 @@ fn propose(planner: Planner, retreat: &Retreat, barred: &FxHashSet<StatementId>)
     for node in body.iter().filter(|node| !tree::is_frozen(node)) {
         scratch::widen(&mut draft, std::slice::from_ref(node), &mut Vec::new(), &Condition::TRUE);
     }
-    let body = if applies_pins { pins::apply(&mut draft, program, body) } else { body };
+    let body = pins::apply(&mut draft, program, body);
     let mut body = normalize::normalize(&mut draft, body);
     if draft.is_gpu() {
         // Scratch that iterations merely take turns at would make their loop look sequential.

@@ -3,18 +3,20 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use fusescope_cost::estimate::Sizes;
 use fusescope_cost::{Hardware, Price, Residence};
 use fusescope_dependence::carried::classify;
 use fusescope_ir::excerpt::{Excerpt, structure};
-use fusescope_ir::{Buffer, Node, Program, statement_ids};
+use fusescope_ir::{Buffer, Node, Program, VarId, statement_ids};
 use fusescope_poly::{Solver, SolverKind};
 use fusescope_transform::peel::peeled;
 use rustc_hash::FxHashMap;
 
+use crate::align::Orders;
 use crate::trial::{Cost, Key};
-use crate::{Settings, Target};
+use crate::{Decision, Outcome, Settings, Target};
 
 /// A shorter body has too few loops alike to pay for finding them.
 const LONG_BODY: usize = 64;
@@ -26,17 +28,30 @@ pub(super) struct Pricing {
     pub kernels: Option<fusescope_mapping::Target>,
     /// A model repeats its layers, so most trials have been made before.
     pub trials: RefCell<FxHashMap<Key, Cost>>,
+    pub orders: RefCell<Orders>,
+    /// Of the first proposal, in which nothing was barred yet.
+    pub first_outcomes: RefCell<Option<Vec<Outcome>>>,
 }
 
-/// The trials of an earlier plan. Another decision or size leaves most of them as they were.
+/// What an earlier plan of the same program has worked out. Another decision or size leaves most trials as they were.
 #[derive(Clone, Debug, Default)]
 pub struct Trials {
     setting: Option<Setting>,
     costs: FxHashMap<Key, Cost>,
+    pub(super) unpinned: Option<Arc<Unpinned>>,
+}
+
+/// What no pin changes.
+#[derive(Debug)]
+pub(super) struct Unpinned {
+    pub setting: (Setting, BTreeMap<VarId, i64>),
+    pub unfused: Vec<Price>,
+    /// The outcomes of the first proposal, with the forbids that it had.
+    pub outcomes: Option<(Vec<Decision>, Vec<Outcome>)>,
 }
 
 /// What the cost of a trial depends on, beside its key.
-type Setting = (Hardware, Option<fusescope_mapping::Target>, Target, u64, SolverKind);
+pub(super) type Setting = (Hardware, Option<fusescope_mapping::Target>, Target, u64, SolverKind);
 
 impl Pricing {
     pub fn new(settings: &Settings, earlier: &Trials) -> Self {
@@ -45,19 +60,20 @@ impl Pricing {
         let units = i64::try_from(hardware.units.get()).unwrap_or(i64::MAX);
         let kernels =
             runs_kernels.then(|| fusescope_mapping::Target { units, ..settings.kernels.unwrap_or(hardware.target()) });
-        let pricing = Self { hardware, kernels, trials: RefCell::default() };
+        let (trials, orders, first_outcomes) = Default::default();
+        let pricing = Self { hardware, kernels, trials, orders, first_outcomes };
         if earlier.setting == Some(pricing.setting(settings)) {
             pricing.trials.replace(earlier.costs.clone());
         }
         pricing
     }
 
-    fn setting(&self, settings: &Settings) -> Setting {
+    pub fn setting(&self, settings: &Settings) -> Setting {
         (self.hardware.clone(), self.kernels, settings.target, settings.budget, settings.solver)
     }
 
-    pub fn take_trials(&self, settings: &Settings) -> Trials {
-        Trials { setting: Some(self.setting(settings)), costs: self.trials.take() }
+    pub fn take_trials(&self, settings: &Settings, unpinned: Unpinned) -> Trials {
+        Trials { setting: Some(self.setting(settings)), costs: self.trials.take(), unpinned: Some(Arc::new(unpinned)) }
     }
 
     pub fn of_kernels(

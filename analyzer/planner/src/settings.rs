@@ -50,6 +50,10 @@ impl Settings {
         self.decisions.iter().any(|decision| decision.choice != Choice::Forbid)
     }
 
+    pub(crate) fn forbids(&self) -> Vec<Decision> {
+        self.decisions.iter().copied().filter(|decision| decision.choice == Choice::Forbid).collect()
+    }
+
     /// What gives one loop or kernel for each nest.
     pub fn unfused(&self) -> Self {
         Self { only_pinned: true, decisions: Vec::new(), ..self.clone() }

@@ -24,9 +24,7 @@ pub fn sort_into_trees(program: &Program, block: &mut Vec<Node>) {
     }
     let mut uses: FxHashMap<BufferId, usize> = FxHashMap::default();
     for_each_buffer(block, &mut |buffer, _| *uses.entry(buffer).or_default() += 1);
-    let can_move = |node: &Node| {
-        matches!(node, Node::Allocate(it) if program.buffers[*it].shape.iter().all(|it| it.as_constant().is_some()))
-    };
+    let can_move = |node: &Node| matches!(node, Node::Allocate(it) if program.buffers[*it].shape.iter().all(|it| it.as_constant().is_some()));
     let mut rest = std::mem::take(block).into_iter().peekable();
     while rest.peek().is_some() {
         let (mut run, mut tested) = (Vec::new(), None);
@@ -54,7 +52,9 @@ fn guard(node: &Node) -> Option<&Condition> {
 /// The first variable that a guard compares with a constant.
 fn variable_of(node: &Node) -> Option<VarId> {
     guard(node)?.conjuncts().iter().find_map(|part| match part {
-        Condition::AtLeastZero(row) | Condition::Zero(row) if let [(Atom::Var(var), 1 | -1)] = row.terms() => Some(*var),
+        Condition::AtLeastZero(row) | Condition::Zero(row) if let [(Atom::Var(var), 1 | -1)] = row.terms() => {
+            Some(*var)
+        }
         _ => None,
     })
 }
@@ -93,7 +93,10 @@ fn as_tree(run: Vec<Node>, var: VarId, uses: &FxHashMap<BufferId, usize>) -> Vec
     let mut outside = Vec::new();
     for node in allocated.into_iter().rev() {
         match node {
-            Node::Allocate(buffer) if let Some(&(leaf, touches)) = homes.get(&buffer) && touches == uses[&buffer] => {
+            Node::Allocate(buffer)
+                if let Some(&(leaf, touches)) = homes.get(&buffer)
+                    && touches == uses[&buffer] =>
+            {
                 leaves[leaf].nodes.insert(0, node);
             }
             _ => outside.push(node),

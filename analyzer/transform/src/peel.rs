@@ -112,7 +112,8 @@ fn split(program: &mut Program, inner: &Loop, ranges: &mut Intervals) -> Option<
 
 /// Whether a body picks one of many parts, none of which is a steady one.
 fn is_search(body: &[Node]) -> bool {
-    let forks = |node: &Node| node.blocks().iter().all(|side| matches!(side, [Node::If(it)] if !it.otherwise.is_empty()));
+    let forks =
+        |node: &Node| node.blocks().iter().all(|side| matches!(side, [Node::If(it)] if !it.otherwise.is_empty()));
     body.iter().any(forks)
 }
 

@@ -150,8 +150,9 @@ impl<'a> Builder<'a> {
             let mut own = Vec::new();
             self.step(step, &mut built, &mut own)?;
             built.extend(own);
-            let finished =
-                uses.iter().filter(|it| last_use[it] == position && !self.returned.contains(it) && self.has_fixed_size(**it));
+            let finished = uses
+                .iter()
+                .filter(|it| last_use[it] == position && !self.returned.contains(it) && self.has_fixed_size(**it));
             finished.copied().collect::<Vec<_>>().into_iter().for_each(|buffer| self.buffers.release(buffer));
         }
         Ok(built)

@@ -36,7 +36,9 @@ impl Formula {
 
     pub fn uses(&self, scalar: &str) -> bool {
         match self {
-            Self::Add(parts) | Self::Mul(parts) | Self::Min(parts) | Self::Max(parts) => parts.iter().any(|it| it.uses(scalar)),
+            Self::Add(parts) | Self::Mul(parts) | Self::Min(parts) | Self::Max(parts) => {
+                parts.iter().any(|it| it.uses(scalar))
+            }
             Self::FloorDiv(inner, _) | Self::Mod(inner, _) => inner.uses(scalar),
             Self::Number(_) => false,
             Self::Scalar(name) => name == scalar,

@@ -102,7 +102,7 @@ impl Processor {
         // SAFETY: the caller's promise.
         let outcome = unsafe { call.wrap(addresses) }.and_then(|()| call.steps(&manifest.steps));
         // Also after a failure, since the caller is about to free what queued kernels use.
-        let waited = self.device.wait();
+        let waited = self.device.wait_eagerly();
         self.idle.extend(buffers.iter_mut().filter_map(|buffer| buffer.take_if(|it| it.address == 0)));
         outcome.and(waited)
     }

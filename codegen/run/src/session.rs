@@ -37,7 +37,8 @@ impl<'a, D: Device> Session<'a, D> {
         check_limits(device, emitted, inputs, at)?;
         let scalars = given_scalars(manifest, inputs);
         let module = device.compile(manifest, &emitted.source())?;
-        let mut session = Self { emitted, names: manifest.names(), inputs, at, module, scalars, buffers: HashMap::new() };
+        let mut session =
+            Self { emitted, names: manifest.names(), inputs, at, module, scalars, buffers: HashMap::new() };
         for buffer in &manifest.buffers {
             if let Some(contents) = session.contents(buffer)? {
                 // One elided name may stand for constants of different sizes, and a kernel would leave the smaller.

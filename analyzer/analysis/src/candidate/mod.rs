@@ -117,6 +117,8 @@ impl<'p> Assessor<'p> {
                 if is_listed(pair) || (!is_ordered() && !self.engine.judge(pair).buffers.is_empty()) {
                     let judge = || verdict::unplanned(self, pair, self.engine.between(&followers, pair));
                     found.insert(pair, kept.map_or_else(judge, |kept| kept.of(pair, judge)));
+                    // Even a kept verdict needs this once the plan is there, and now there is time for it.
+                    self.engine.judge(pair);
                 }
             }
         }

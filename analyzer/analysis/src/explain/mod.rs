@@ -109,7 +109,8 @@ fn function_with(
         (_, []) if selected.len() == 1 => Ok(0),
         (_, []) => Err(ExplainError::Question(format!("no function has a nest {last}"))),
         _ => {
-            let names = fitting.iter().take(4).map(function).map(|it| format!("@{} (chunk {})", it.program.name, it.chunk));
+            let names =
+                fitting.iter().take(4).map(function).map(|it| format!("@{} (chunk {})", it.program.name, it.chunk));
             let names = listed(names.chain((fitting.len() > 4).then(|| "others".to_owned())));
             Err(ExplainError::Question(format!("{names} have these nests; pick one with --func or --chunk")))
         }

@@ -134,10 +134,14 @@ impl Tiler<'_> {
             let next = rewriter.temporary(["next_left", "next_right"][side], element, shape, at);
             let each_cell = |body| Band { axes: axes.clone(), body, at }.into_loops(&LoopMode::Parallel);
             let (shared, to) = self.in_shared(side, place.clone());
-            let inside = Condition::less(&place[0], &factor.along.count).and(Condition::less(&place[1], &factor.term.count));
+            let inside =
+                Condition::less(&place[0], &factor.along.count).and(Condition::less(&place[1], &factor.term.count));
             start.push(Node::Allocate(next));
-            start.extend(each_cell(vec![write::statement(element, at, |it| it.clear(next, &cell, self.point.total.op))]));
-            hand_over.extend(each_cell(vec![write::statement(element, at, |it| it.copy((next, &cell), (shared, &to)))]));
+            start.extend(each_cell(vec![write::statement(element, at, |it| {
+                it.clear(next, &cell, self.point.total.op)
+            })]));
+            hand_over
+                .extend(each_cell(vec![write::statement(element, at, |it| it.copy((next, &cell), (shared, &to)))]));
             fetch.extend(each_cell(rewriter.guarded(&inside, factor.stored(place, next, &cell))));
         }
         for (block, slab) in [(&mut start, Index::default()), (&mut hand_over, slabs.index() + 1)] {

@@ -74,8 +74,9 @@ impl<'a> Member<'a> {
     pub fn axes(&self, draft: &Draft, scope: &Scope) -> &[Axis] {
         self.axes.get_or_init(|| {
             let context = scope.context.clone().and(self.guard.clone());
-            let mut axes: Vec<Axis> =
-                (0..self.band.len()).filter_map(|level| self.axis(level, draft, scope, &context)).collect();
+            let orders = super::orders(draft, &self.stmts, &context);
+            let axis = |level| self.axis(level, &orders, draft, scope, &context);
+            let mut axes: Vec<Axis> = (0..self.band.len()).filter_map(axis).collect();
             if draft.is_gpu() {
                 let best = if axes.iter().any(|axis| axis.order == Order::Parallel) {
                     Order::Parallel
@@ -92,7 +93,14 @@ impl<'a> Member<'a> {
         })
     }
 
-    fn axis(&self, level: usize, draft: &Draft, scope: &Scope, context: &Condition) -> Option<Axis> {
+    fn axis(
+        &self,
+        level: usize,
+        orders: &dyn Fn(usize) -> Option<Order>,
+        draft: &Draft,
+        scope: &Scope,
+        context: &Condition,
+    ) -> Option<Axis> {
         let header = self.band[level];
         let passed: Vec<VarId> = self.band[..level].iter().map(|outer| outer.var).collect();
         if passed.iter().any(|&var| header.lower.uses(var) || header.upper.uses(var)) {
@@ -103,7 +111,7 @@ impl<'a> Member<'a> {
             }
         }
         let span = fuse::values(&self.band[..=level], draft.solver, context)?;
-        let order = if self.is_host { Order::Sequential } else { order_of(&self.stmts, level, context, draft.solver)? };
+        let order = if self.is_host { Order::Sequential } else { orders(level)? };
         let (mut strided, mut reused) = (0.0, Footprint::default());
         for (stmt, extents) in self.stmts.iter().zip(&self.extents) {
             for relation in stmt.accesses.iter().filter(|relation| relation.scope == 0) {

@@ -5,9 +5,11 @@ mod edge;
 mod group;
 mod layout;
 mod member;
+mod orders;
 mod partners;
 
 pub(super) use member::{Order, order_of, step_bytes};
+pub(super) use orders::{Orders, orders};
 
 use super::block::Item;
 use super::draft::{Draft, Scope};

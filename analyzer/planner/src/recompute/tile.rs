@@ -5,7 +5,7 @@ use fusescope_ir::{Index, Loop, LoopOrigin, Node, VarId, replace};
 use fusescope_transform::copy::variable_like;
 
 use super::producer::Producer;
-use crate::align::{Order, order_of};
+use crate::align::{Order, orders};
 use crate::draft::{Draft, Scope};
 use crate::tree;
 
@@ -17,9 +17,10 @@ const ROW: i64 = 64;
 /// How many of a nest's outer loops are parallel and rectangular.
 pub(super) fn parallel_levels(draft: &Draft, nest: &Loop, scope: &Scope) -> usize {
     let (band, stmts) = (tree::band(nest), PolyStatement::under(&draft.program, nest));
+    let orders = orders(draft, &stmts, &scope.context);
     let is_free = |&level: &usize| {
         !band[..level].iter().any(|outer| band[level].lower.uses(outer.var) || band[level].upper.uses(outer.var))
-            && order_of(&stmts, level, &scope.context, draft.solver) == Some(Order::Parallel)
+            && orders(level) == Some(Order::Parallel)
     };
     (0..band.len()).take_while(is_free).count()
 }

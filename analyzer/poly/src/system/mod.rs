@@ -168,9 +168,7 @@ impl System {
     fn tidy(&mut self, fuel: &mut Fuel) -> Result<(), Stop> {
         let (width, rows) = (self.width, self.inequalities.len() / self.width);
         fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
-        // Equal rows have equal sums, and opposite rows opposite ones.
-        let weighed = |row: &[i64]| row[1..].iter().fold(0i64, |sum, entry| sum.wrapping_mul(5).wrapping_add(*entry));
-        let (mut kept, mut sums) = (0, Vec::with_capacity(rows));
+        let mut kept = 0;
         'rows: for start in (0..self.inequalities.len()).step_by(width) {
             let (before, rest) = self.inequalities.split_at_mut(start);
             let row = &mut rest[..width];
@@ -180,13 +178,13 @@ impl System {
                 1 => {}
                 divisor => row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor)),
             }
-            let (sum, mut merged) = (weighed(row).unsigned_abs(), false);
-            for position in (0..sums.len()).filter(|&position| sums[position] == sum) {
-                let earlier = &mut before[position * width..][..width];
-                if earlier[1..] == row[1..] {
+            let lead = (1..width).find(|&column| row[column] != 0).unwrap_or(1);
+            let mut merged = false;
+            for earlier in before[..kept].chunks_exact_mut(width) {
+                if earlier[lead] == row[lead] && earlier[1..] == row[1..] {
                     earlier[0] = earlier[0].min(row[0]);
                     merged = true;
-                } else if earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
+                } else if earlier[lead] == -row[lead] && earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
                     match earlier[0].saturating_add(row[0]) {
                         ..0 => return Err(Stop::Empty),
                         0 => {
@@ -202,7 +200,6 @@ impl System {
             if !merged {
                 self.inequalities.copy_within(start..start + width, kept);
                 kept += width;
-                sums.push(sum);
             }
         }
         self.inequalities.truncate(kept);

@@ -1,5 +1,6 @@
 //! Which calls are inlined, and what `fuse` prints for them.
 
+use fusescope_analyzer::report::Verdict;
 use fusescope_analyzer::{Options, fuse};
 use fusescope_ir::{Node, Program, walk};
 
@@ -85,4 +86,46 @@ fn inlining_grows_in_step_with_the_file() {
     assert!(first == 102 && all < 1200, "{first} {all}");
     let (first, all) = nests(11, 2);
     assert!(first == 2 && all < 1000, "{first} {all}");
+}
+
+/// Two nests that write `%z`, and between them a tree of calls on `%x` and `%y`.
+fn over_a_tree(depth: usize) -> String {
+    let names: Vec<_> = (0..=depth).map(|level| format!("f{level}")).collect();
+    let tree: String = names.windows(2).map(|pair| layer(&pair[0], &pair[1], 2)).collect();
+    let main = format!(
+        "func.func @main(%x: memref<8xf32>, %y: memref<8xf32>, %z: memref<8xf32>, %s: f32) {{
+           affine.for %i = 0 to 8 {{ affine.store %s, %z[%i] : memref<8xf32> }}
+           func.call @f0(%x, %y) : (memref<8xf32>, memref<8xf32>) -> ()
+           affine.for %i = 0 to 8 {{
+             %v = affine.load %y[%i] : memref<8xf32>
+             affine.store %v, %z[%i] : memref<8xf32>
+           }}
+           return
+         }}\n"
+    );
+    main + &tree + &layer(&names[depth], "", 0)
+}
+
+#[test]
+fn a_deep_tree_of_calls_is_summarised_exactly() {
+    let mut options = Options::default();
+    options.function = Some("main".to_owned());
+    let main = |text: &str| fusescope_analyzer::analyze("", text, &options).functions.remove(0);
+    let free = over_a_tree(24);
+    assert!(main(&free).opaque.is_empty());
+    assert_eq!(main(&free).candidates[0].verdict, Verdict::Legal);
+    let held = main(&free.replacen("affine.store %s, %z", "affine.store %s, %x", 1).replacen("%v, %z", "%v, %x", 1));
+    assert_eq!(held.candidates[0].verdict, Verdict::Illegal);
+    // Every call still counts in the time.
+    let seconds = |depth| main(&over_a_tree(depth)).plan.seconds_before.unwrap();
+    assert!((1.9..2.1).contains(&(seconds(25) / seconds(24))));
+}
+
+#[test]
+fn a_summary_is_never_run() {
+    let analysis = fusescope_analysis::Analysis::new("", &over_a_tree(12), &Options::default());
+    let program = analysis.program(0);
+    let inputs = fusescope_interp::Inputs::choose(program, &Default::default(), Vec::new(), 0).unwrap();
+    let error = fusescope_interp::run(program, &inputs).unwrap_err();
+    assert_eq!(error.kind, fusescope_interp::RunErrorKind::Opaque);
 }

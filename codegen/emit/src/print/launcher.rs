@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use fusescope_manifest::{Buffer, BufferOrigin, Formula, Manifest, Namer, Names, Scalar, ScalarOrigin, Step, scalar_type};
+use fusescope_manifest::{
+    Buffer, BufferOrigin, Formula, Manifest, Namer, Names, Scalar, ScalarOrigin, Step, scalar_type,
+};
 
 use super::comment;
 
@@ -92,7 +94,8 @@ impl<'a> Launcher<'a> {
     pub fn new(manifest: &'a Manifest, stem: &'a str, namer: &mut Namer) -> Self {
         let (names, mut returned) = (manifest.names(), HashSet::new());
         let copies = manifest.results.iter().enumerate().map(|(position, result)| {
-            let is_copy = !returned.insert(&result.buffer) || names.buffer(&result.buffer).origin != BufferOrigin::Result;
+            let is_copy =
+                !returned.insert(&result.buffer) || names.buffer(&result.buffer).origin != BufferOrigin::Result;
             is_copy.then(|| namer.fresh(&format!("result{position}")))
         });
         Self { copies: copies.collect(), manifest, names, stem }
@@ -160,7 +163,9 @@ extern \"C\" {{
         let includes = format!("#include <cuda_runtime.h>\n\n#include \"{}.h\"", self.stem);
         let (signature, body) = (self.signature(&parameters), indented(lines).join("\n"));
         let repeat = if body.contains("fs_repeat(") { REPEAT } else { "" };
-        format!("\n#ifndef __CUDACC_RTC__\n{includes}\n\n{SUPPORT}{repeat}\nextern \"C\" {signature} {{\n{body}\n}}\n#endif\n")
+        format!(
+            "\n#ifndef __CUDACC_RTC__\n{includes}\n\n{SUPPORT}{repeat}\nextern \"C\" {signature} {{\n{body}\n}}\n#endif\n"
+        )
     }
 
     fn signature(&self, parameters: &[Parameter]) -> String {
@@ -210,7 +215,8 @@ extern \"C\" {{
             Step::Launch { kernel, groups } => block("{".to_owned(), self.launch(kernel, groups)),
             Step::Loop { scalar, count, steps } if self.only_launches(steps, scalar) => {
                 let body = "[&](cudaStream_t fs_stream) -> cudaError_t {";
-                let opening = format!("const cudaError_t fs_repeated = fs_repeat({}, fs_stream, {body}", formula(count));
+                let opening =
+                    format!("const cudaError_t fs_repeated = fs_repeat({}, fs_stream, {body}", formula(count));
                 let lines = [self.steps(steps), vec!["return cudaSuccess;".to_owned()]].concat();
                 let closing = ["});".to_owned(), "FUSESCOPE_TRY(fs_repeated);".to_owned()];
                 block("{".to_owned(), [&[format!("(void){scalar};"), opening], &indented(lines)[..], &closing].concat())

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use fusescope_kernel::Error;
 use fusescope_manifest::{Feature, Manifest};
@@ -10,7 +11,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::{self, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
 use opencl3::error_codes::ClError;
-use opencl3::event::Event;
+use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem};
 use opencl3::program::Program;
@@ -22,6 +23,8 @@ const ADVICE: &str = "no OpenCL device: install your card's driver, or PoCL for 
 
 /// The host waits after so many launches, so that a long loop does not fill memory with queued ones.
 const QUEUE_LENGTH: usize = 1024;
+
+const EAGERNESS: Duration = Duration::from_micros(100);
 
 pub struct OpenCl {
     info: DeviceInfo,
@@ -61,6 +64,17 @@ impl OpenCl {
         self.events.push(event.map_err(fault)?);
         self.queued += 1;
         if self.queued.is_multiple_of(QUEUE_LENGTH) { self.wait() } else { Ok(()) }
+    }
+
+    /// Watches for a moment before it sleeps, since waking up takes longer than a short kernel does.
+    pub fn wait_eagerly(&mut self) -> Result<(), Error> {
+        self.queue.flush().map_err(fault)?;
+        let start = Instant::now();
+        let is_running = |last: &Event| last.command_execution_status().is_ok_and(|status| status.0 > CL_COMPLETE);
+        while start.elapsed() < EAGERNESS && self.events.last().is_some_and(is_running) {
+            std::thread::yield_now();
+        }
+        self.wait()
     }
 
     /// A buffer over the host's memory, which must be valid whenever a command uses it.

@@ -236,12 +236,7 @@ impl<'a> Grouping<'a> {
     }
 
     /// The legal ways to run two groups in one loop, the cheapest first; or why there is none.
-    fn combinations(
-        &self,
-        ends: [usize; 2],
-        crossings: &[Crossing],
-        may_serialize: bool,
-    ) -> Result<Vec<Way>, Refusal> {
+    fn combinations(&self, ends: [usize; 2], crossings: &[Crossing], may_serialize: bool) -> Result<Vec<Way>, Refusal> {
         let (draft, scope) = (self.survey.draft, self.survey.scope);
         let is_pinned = crossings.iter().any(|crossing| crossing.edge.is_pinned);
         let [first, second] = ends.map(|end| &self.groups[end]);
