@@ -14,7 +14,7 @@ use crate::text::Listing;
 use crate::{Mark, Number, Options, Outcome, Scope, Verdict, Witness, dataflow, races};
 
 /// Up to this much work, terms are quicker than isl, and sizes that nobody asked for are worth a try.
-const LITTLE_WORK: u64 = 1 << 23;
+const LITTLE_WORK: u64 = (1 << 23) / crate::work::SLOWDOWN;
 
 /// Sizes to try where there is no proof for all: past the usual tiles and vectors, and then at the edge.
 const OTHER_SIZES: [i64; 5] = [37, 13, 2, 1, 0];

@@ -12,7 +12,7 @@ use crate::pair::Pair;
 use crate::terms::Cell;
 
 /// The work of all the runs at one choice of sizes.
-pub const MOST_WORK: u64 = 1 << 30;
+pub const MOST_WORK: u64 = (1 << 30) / crate::work::SLOWDOWN;
 
 /// How often the interpreter may report its progress, which it does every million instances or so. This stops a loop
 /// that runs to a value of the data, whose length no estimate knows.

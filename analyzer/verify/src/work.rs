@@ -3,6 +3,10 @@
 use fusescope_ir::{Id, Index, Loop, Node, Program, VarId, walk};
 use rustc_hash::FxHashSet;
 
+/// The limits on runs are so many times smaller under a fuzzer, whose probes make each step far slower.
+#[allow(unexpected_cfgs)]
+pub const SLOWDOWN: u64 = if cfg!(fuzzing) { 1 << 10 } else { 1 };
+
 /// The iterations that stand for a loop whose iterations differ in length.
 const SAMPLES: u64 = 12;
 

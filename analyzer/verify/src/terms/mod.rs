@@ -19,7 +19,7 @@ use run::{End, Run};
 use table::{Term, Terms};
 
 /// The instructions and the cells of one program's run.
-pub const MOST_STEPS: u64 = 1 << 25;
+pub const MOST_STEPS: u64 = (1 << 25) / crate::work::SLOWDOWN;
 
 /// Of both runs together. With the cells, that keeps to less than a gigabyte.
 pub const MOST_TERMS: usize = 12_000_000;
