@@ -95,7 +95,8 @@ pub(super) fn select(document: &Document, options: &Options) -> (Vec<usize>, Vec
     }
     let operations = || (0..document.tree.operation_count() as u32).map(|op| &document.tree[OpId(op)]);
     for name in options.assume_pure.chunks(1).filter(|name| !operations().any(|op| is_named(op, name))) {
-        let message = format!("no operation or callee is named {}; a callee's name starts with @", name[0]);
+        let hint = if name[0].starts_with('@') { "" } else { "; a callee's name starts with @" };
+        let message = format!("no operation or callee is named {}{hint}", name[0]);
         note(Severity::Warning, DiagnosticKind::Options, message);
     }
     for message in decisions::unmatched(options, functions()) {

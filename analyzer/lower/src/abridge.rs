@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::polyhedral::PolyStatement;
-use fusescope_ir::source::OpId;
+use fusescope_ir::source::{Location, OpId};
 use fusescope_ir::{
-    Buffer, BufferId, BufferKind, Call, Condition, Index, Instruction, Loop, LoopOrigin, Node, Op, Opaque, Program,
-    VarId, VariableKind, allocations, any_node, for_each_buffer, for_each_statement_mut, map_indices, statement_ids,
-    walk_mut,
+    Access, AccessKind, Buffer, BufferId, BufferKind, Call, Condition, Index, Instruction, Loop, LoopOrigin, Node, Op,
+    Opaque, Program, Statement, VarId, VariableKind, allocations, any_node, for_each_buffer, for_each_statement_mut,
+    map_indices, statement_ids, walk_mut,
 };
 use fusescope_mlir::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,6 +96,8 @@ pub struct Pending<'a> {
     /// The caller's, for the callee's arguments and symbols.
     buffers: FxHashMap<BufferId, BufferId>,
     values: FxHashMap<VarId, Index>,
+    /// Those that hold the scalars which the caller computes and passes.
+    registers: Vec<BufferId>,
 }
 
 impl<'a> Lowering<'a> {
@@ -103,8 +105,10 @@ impl<'a> Lowering<'a> {
     pub fn try_abridge(&mut self, op: &Operation, callee: &Operation) -> Option<()> {
         let is_own = self.callers.len() == 1 && self.ir.level() == 0 && !self.context.may_inline;
         let summary = self.summaries.get(&callee.id()).filter(|_| is_own && op.results.is_empty())?;
-        let (tables, mut pending) =
-            (&summary.program, Pending { summary, buffers: Default::default(), values: Default::default() });
+        let (tables, mut pending) = (
+            &summary.program,
+            Pending { summary, buffers: Default::default(), values: Default::default(), registers: Vec::new() },
+        );
         let operands: Vec<Item> = op.operands.iter().map(|operand| self.item(*operand)).collect();
         for (id, buffer) in tables.buffers.iter() {
             let BufferKind::Argument(position) = buffer.kind else { continue };
@@ -125,7 +129,12 @@ impl<'a> Lowering<'a> {
             };
             pending.values.insert(var, value.clone());
         }
-        op.operands.iter().for_each(|operand| _ = self.share(*operand));
+        if operands.iter().any(|operand| matches!(operand, Item::Other(_))) {
+            return None;
+        }
+        for (operand, item) in op.operands.iter().zip(&operands) {
+            pending.registers.extend(self.share(*operand).filter(|_| matches!(item, Item::Scalar(_))));
+        }
         let reason =
             "its callees are too many to show here; `fusescope emit` and `fusescope run` expand them".to_owned();
         let abridged = Opaque { name: op.name.to_string(), reason, reads: Vec::new(), writes: Vec::new(), at: op.at };
@@ -147,7 +156,7 @@ impl<'a> Lowering<'a> {
             if let Node::Call(call @ Call { abridged: Some(_), .. }) = node
                 && let Some(pending) = self.pending.remove(&call.at.op)
             {
-                call.body = pending.in_terms_of(&mut self.ir.program);
+                call.body = pending.in_terms_of(&mut self.ir.program, call.at);
                 self.origins.instructions.extend(statement_ids(&call.body).into_iter().map(|_| Vec::new()));
             }
         }
@@ -156,8 +165,8 @@ impl<'a> Lowering<'a> {
 }
 
 impl Pending<'_> {
-    fn in_terms_of(self, caller: &mut Program) -> Vec<Node> {
-        let Self { summary: Summary { program: callee, counts }, mut buffers, mut values } = self;
+    fn in_terms_of(self, caller: &mut Program, at: Location) -> Vec<Node> {
+        let Self { summary: Summary { program: callee, counts }, mut buffers, mut values, registers } = self;
         let mut nodes = callee.body.clone();
         walk_mut(&mut nodes, &mut |node| {
             if let Node::Loop(inner) = node {
@@ -196,7 +205,13 @@ impl Pending<'_> {
         for_each_statement_mut(&mut nodes, &mut |statement| {
             statement.body = statement.body.iter().map(closed).collect()
         });
-        for (node, &count) in nodes.into_iter().zip(counts) {
+        let load = |buffer: BufferId| {
+            let access = Access { kind: AccessKind::Read, buffer, subscripts: Vec::new(), when: None, at };
+            let instruction = Instruction { op: Op::Load(0), ty: caller.buffers[buffer].element };
+            (Node::Statement(Statement::new(at, vec![instruction], vec![access], Vec::new())), &1)
+        };
+        let loads: Vec<_> = registers.into_iter().map(load).collect();
+        for (node, &count) in loads.into_iter().chain(nodes.into_iter().zip(counts)) {
             let (var, at) = (caller.new_variable("%call", VariableKind::Loop), node.at());
             outer.push(Node::Loop(Loop::new(var, 0.into(), count.into(), vec![node], at, LoopOrigin::Operation)));
         }

@@ -47,7 +47,7 @@ impl<'a> Mapper<'a> {
         }
         let mut steps = host::steps(&mut mapper, normal, ready);
         passes::prune::dead_stores(&mapper.rewriter.program, &mut steps);
-        if target.joins.siblings {
+        if target.joins.siblings && siblings::is_safe(target) {
             siblings::join(&mut mapper.rewriter, &mut steps);
         }
         Ok((Mapping { rewriter: mapper.rewriter, steps }, mapper.unconfirmed))

@@ -5,7 +5,7 @@
 //! ```
 
 use fusescope_ir::contraction::recognize;
-use fusescope_ir::{Branch, BufferId, Condition, Node, Program, StatementId, substitute};
+use fusescope_ir::{Branch, BufferId, Condition, Index, Node, Program, StatementId, substitute};
 use fusescope_transform::{Rewriter, copy};
 
 use crate::{Backend, Footprint, HostStep, Style, Target, Task};
@@ -26,7 +26,13 @@ pub fn is_possible(program: &Program, target: &Target) -> bool {
     });
     let shapes: Vec<_> = shapes.collect();
     matches!(target.backend, Backend::Cuda | Backend::OpenCl)
+        && is_safe(target)
         && (1..shapes.len()).any(|last| shapes[last.saturating_sub(FARTHEST)..last].contains(&shapes[last]))
+}
+
+/// The threads of a tile would wait for each other in a branch, which PoCL 3.1 miscompiles.
+pub fn is_safe(target: &Target) -> bool {
+    target.backend != Backend::OpenCl || target.is_serial()
 }
 
 type Launch = (Task, Vec<StatementId>);
@@ -80,28 +86,23 @@ fn are_siblings(rewriter: &Rewriter, first: &Task, second: &Task) -> bool {
 }
 
 fn as_one(rewriter: &mut Rewriter, mut run: Vec<Launch>) -> Option<HostStep> {
-    let (mut task, mut statements) = run.pop()?;
-    if run.is_empty() {
-        return Some(HostStep::Launch(task, statements));
+    if run.len() < 2 {
+        return run.pop().map(|(task, statements)| HostStep::Launch(task, statements));
     }
-    let (product, shared) = (rewriter.axis("product", run.len() as i64 + 1), arrays(rewriter, &task));
-    let without_shared = |mut body: Vec<Node>, own: &[BufferId]| {
-        body.retain(|node| !matches!(node, Node::Allocate(buffer) if own.contains(buffer)));
-        copy::redirect(&mut body, &own.iter().copied().zip(shared.iter().copied()).collect());
-        body
-    };
-    let mut body = without_shared(std::mem::take(&mut task.band.body), &shared);
-    while let Some((earlier, own_statements)) = run.pop() {
-        let (own, at) = (arrays(rewriter, &earlier), earlier.band.at);
-        let mut then = without_shared(earlier.band.body, &own);
-        let tiles = earlier.band.axes.iter().zip(&task.band.axes).map(|(old, new)| (old.var, new.index()));
-        substitute(&mut then, &tiles.collect::<Vec<_>>());
-        let condition = Condition::equal(&product.index(), &(run.len() as i64).into());
-        body = vec![Node::If(Branch { condition, then, otherwise: body, at })];
-        statements.splice(0..0, own_statements);
-        task.band.at = at;
+    let (product, shared) = (rewriter.axis("product", run.len() as i64), arrays(rewriter, &run[0].0));
+    let (tiles, mut body) = (run[0].0.band.axes.clone(), Vec::from_iter(shared.iter().copied().map(Node::Allocate)));
+    for (number, (task, _)) in run.iter_mut().enumerate() {
+        let (own, mut then) = (arrays(rewriter, task), std::mem::take(&mut task.band.body));
+        then.retain(|node| !matches!(node, Node::Allocate(buffer) if own.contains(buffer)));
+        copy::redirect(&mut then, &own.into_iter().zip(shared.iter().copied()).collect());
+        let renamed = task.band.axes.iter().zip(&tiles).map(|(old, new)| (old.var, new.index()));
+        substitute(&mut then, &renamed.collect::<Vec<_>>());
+        let condition = Condition::equal(&product.index(), &Index::from(number as i64));
+        body.push(Node::If(Branch { condition, then, otherwise: Vec::new(), at: task.band.at }));
     }
-    task.band.body = shared.into_iter().map(Node::Allocate).chain(body).collect();
+    let statements = run.iter().flat_map(|(_, statements)| statements).copied().collect();
+    let (mut task, _) = run.swap_remove(0);
     task.band.axes.insert(0, product);
+    task.band.body = body;
     Some(HostStep::Launch(task, statements))
 }

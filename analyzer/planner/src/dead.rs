@@ -11,8 +11,7 @@ use super::tree;
 pub(super) fn remove_stores(draft: &Draft, body: &mut Vec<Node>) -> bool {
     let program = &draft.program;
     // An opaque operation may use a value that a statement beside it loads.
-    let stays =
-        |node: &Node| node.as_loop().is_none() || tree::anchor(node).is_some() || draft.is_decided(node, |_, _| true);
+    let stays = |node: &Node| node.as_loop().is_none() || tree::anchor(node).is_some() || draft.is_decided(node);
     let mut roots = Roots { program, open: Vec::new(), writers: FxHashMap::default(), has_effect: false };
     roots.block(body, stays);
     let Roots { mut open, writers, has_effect, .. } = roots;

@@ -44,10 +44,10 @@ pub(super) struct Draft<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
     Open,
-    /// A pin's nests share their loops. Only its depth still binds, which leaves out so many of those: they run once, and
-    /// are about to be dissolved.
+    /// A pin's nests share their loops. Only its depth still binds, which counts so many loops that run once and are
+    /// dissolved. With `None`, all loops stay.
     Applied {
-        single_loops: usize,
+        single_loops: Option<usize>,
     },
     /// The verdict on a pin's nests rules it out.
     Refused,
@@ -213,9 +213,9 @@ impl<'a> Draft<'a> {
         find(std::slice::from_ref(node), &|node| matches!(node, Node::Statement(one) if is_own(one.id))).is_some()
     }
 
-    /// Whether a node holds a nest of one of the decisions that pass a test.
-    pub fn is_decided(&self, node: &Node, test: impl Fn(&Decision, Standing) -> bool) -> bool {
-        let nests = self.decisions.iter().filter(|it| test(&it.0, it.1)).flat_map(|it| [it.0.source, it.0.destination]);
+    /// Whether a node holds a nest of a decision.
+    pub fn is_decided(&self, node: &Node) -> bool {
+        let nests = self.decisions.iter().flat_map(|it| [it.0.source, it.0.destination]);
         nests.filter(|nest| self.program.nests.get(*nest).is_some()).any(|nest| self.holds(node, nest))
     }
 
@@ -228,7 +228,8 @@ impl<'a> Draft<'a> {
             if self.program.nests.get(decision.destination).is_none() {
                 continue;
             }
-            let dissolved = if let Standing::Applied { single_loops } = standing { *single_loops } else { 0 };
+            let dissolved =
+                if let Standing::Applied { single_loops } = standing { single_loops.unwrap_or(0) } else { 0 };
             let is_pin = match decision.choice {
                 Choice::Pin { depth } => depth.is_none_or(|depth| level + dissolved < source.level + depth),
                 Choice::Forbid => false,

@@ -7,17 +7,17 @@ use super::draft::{Draft, Standing};
 use super::{Choice, tree};
 
 pub(super) fn normalize(draft: &mut Draft, body: Vec<Node>) -> Vec<Node> {
-    let mut done = Vec::with_capacity(body.len());
-    for node in body {
-        // A pin's depth counts the loops as the user sees them.
-        let keep_all = draft.is_decided(&node, |decision, standing| {
-            let is_outermost = draft.program.nests.get(decision.source).is_some_and(|it| it.level == 0);
-            matches!(decision.choice, Choice::Pin { depth: Some(_) })
-                && !(is_outermost && matches!(standing, Standing::Applied { .. }))
-        });
-        done.extend(normalized(draft, vec![node], keep_all));
+    // A pin's depth counts the loops as the user sees them, unless it is known how many of those go.
+    let keep_all = draft.decisions.iter().any(|(decision, standing)| {
+        matches!(decision.choice, Choice::Pin { depth: Some(_) })
+            && matches!(standing, Standing::Open | Standing::Applied { single_loops: None })
+    });
+    for (_, standing) in draft.decisions.iter_mut().filter(|_| keep_all) {
+        if let Standing::Applied { single_loops } = standing {
+            *single_loops = None;
+        }
     }
-    done
+    normalized(draft, body, keep_all)
 }
 
 fn normalized(draft: &mut Draft, block: Vec<Node>, keep_all: bool) -> Vec<Node> {

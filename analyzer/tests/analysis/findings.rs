@@ -132,5 +132,5 @@ fn many_updates_of_one_buffer_do_not_list_every_pair() {
     let update = "\n  affine.for %i = 0 to 64 { affine.store %x, %A[%i] : M }";
     let function = function(&program(&update.repeat(40)));
     let partners = function.candidates.iter().filter(|candidate| candidate.source == 0);
-    assert!(partners.map(|candidate| candidate.destination).eq(1..=32));
+    assert!(partners.map(|candidate| candidate.destination).eq(1..=16));
 }

@@ -15,20 +15,21 @@ pub fn product(element: &'static str, [left, right, result]: [&'static str; 3], 
 }
 
 /// Three products of one left operand.
-pub fn siblings(sizes: [i64; 3]) -> Case {
+pub fn siblings(right: &'static str, sizes: [i64; 3]) -> Case {
     let mut graph = Graph::new("mnk", sizes);
     let x = graph.argument("x", "mk");
-    let weights = ["q", "k", "v"].map(|name| graph.argument(name, "nk"));
+    let weights = ["q", "k", "v"].map(|name| graph.argument(name, right));
     let products = weights.map(|weight| graph.product(&x, &weight, "mn"));
     graph.case(&products.each_ref())
 }
 
 #[test]
 fn products_of_one_operand_share_a_launch() {
-    let case = siblings([70, 90, 50]);
-    assert_eq!(case.shapes(), ["tiles"]);
-    assert_eq!(case.styles(Backend::OpenCl, Tuning::CPU), [Style::Tiles]);
-    case.passes_everywhere();
+    for case in [siblings("nk", [70, 90, 50]), siblings("kn", [67, 70, 37])] {
+        assert_eq!(case.shapes(), ["tiles"]);
+        assert_eq!(case.styles(Backend::OpenCl, Tuning::CPU), [Style::Tiles]);
+        case.passes_everywhere();
+    }
 }
 
 #[test]

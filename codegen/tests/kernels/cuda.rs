@@ -43,7 +43,7 @@ fn samples_and_workloads_compile_without_spills() {
         reductions::rows_and_columns(8192, 1024),
         contractions::product("bf16", ["mk", "nk", "mn"], [4096; 3]),
         contractions::product("f32", ["km", "nk", "mn"], [SYMBOL; 3]),
-        contractions::siblings([512, 768, 768]),
+        contractions::siblings("nk", [512, 768, 768]),
         shapes::transposed_sum([8, 1024, 1024]),
         variants::negation(SYMBOL, SYMBOL),
     ];

@@ -24,7 +24,7 @@ fn kernels_launch_from_the_manifest_file_alone() {
         // Nothing but the files passes from the one bundle to the other.
         let mut read = Case::named("layers").emit(backend, shape);
         read.manifest = serde_json::from_slice(&written.files[1].contents).unwrap();
-        read.files = written.files;
+        (read.files, read.constants) = (written.files, written.constants);
         assert_eq!(read.files[0].name, read.manifest.source);
         assert_eq!(verify(&case.program, &read, &case.inputs()).unwrap().mismatch, None);
     }

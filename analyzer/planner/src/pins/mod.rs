@@ -25,8 +25,8 @@ struct Change {
     nests: Vec<NestId>,
     /// The levels of the shared loops that repeat.
     levels: std::ops::Range<usize>,
-    /// The shared loops that run once, if the nests are outermost.
-    single_loops: usize,
+    /// The shared loops that run once, if the nests are outermost and share one that repeats.
+    single_loops: Option<usize>,
     repair: Repair,
 }
 
@@ -133,7 +133,7 @@ impl Change {
             heads: heads.map(|it| it.var).collect(),
             nests: members.iter().map(|&unit| units[unit].nest()).collect::<Option<_>>()?,
             levels: level..level + repeating(depth),
-            single_loops: if level == 0 { depth - repeating(depth) } else { 0 },
+            single_loops: (level == 0 && repeating(depth) > 0).then(|| depth - repeating(depth)),
             repair,
         })
     }

@@ -129,3 +129,31 @@ fn a_summary_is_never_run() {
     let error = fusescope_interp::run(program, &inputs).unwrap_err();
     assert_eq!(error.kind, fusescope_interp::RunErrorKind::Opaque);
 }
+
+#[test]
+fn an_abridged_call_waits_for_the_scalar_that_it_is_passed() {
+    let with_scalar = |text: String| {
+        let text = text.replace("%y: memref<8xf32>) {", "%y: memref<8xf32>, %s: f32) {");
+        text.replace(") : (memref<8xf32>, memref<8xf32>)", ", %s) : (memref<8xf32>, memref<8xf32>, f32)")
+    };
+    let tree: String = (0..9).map(|level| layer(&format!("f{level}"), &format!("f{}", level + 1), 2)).collect();
+    let text = "func.func @main(%x: memref<8xf32>, %y: memref<8xf32>, %z: memref<8xf32>, %start: f32) {
+           %s = affine.for %i = 0 to 8 iter_args(%sum = %start) -> f32 {
+             %v = affine.load %z[%i] : memref<8xf32>
+             %next = arith.addf %sum, %v : f32
+             affine.yield %next : f32
+           }
+           func.call @f0(%x, %y, %s) : (memref<8xf32>, memref<8xf32>, f32) -> ()
+           affine.for %i = 0 to 8 {
+             %v = affine.load %y[%i] : memref<8xf32>
+             affine.store %v, %z[%i] : memref<8xf32>
+           }
+           return
+         }\n"
+    .to_owned()
+        + &with_scalar(tree + &layer("f9", "", 0));
+    let analysis = fusescope_analysis::Analysis::new("", &text, &Options::default());
+    assert!(analysis.program(0).body.iter().any(|node| matches!(node, Node::Call(call) if call.abridged.is_some())));
+    let candidates = analysis.functions[0].report.candidates_of(0, 1);
+    assert!(!candidates.is_empty() && candidates.iter().all(|it| !it.verdict.is_possible()));
+}
