@@ -221,7 +221,9 @@ impl Raiser<'_> {
                     (&*own.entry(token.text).or_insert_with(|| self.inner_name(op, level, token.text)), token.end())
                 }
             };
-            text.extend([&source[copied..token.start], name]);
+            // `%0-1` is a difference, but `%t0-1` is one name.
+            let would_merge = source[end..].starts_with(|next: char| next.is_alphanumeric() || "-$._".contains(next));
+            text.extend([&source[copied..token.start], name, if would_merge { " " } else { "" }]);
             copied = end;
         }
         self.out.line_at(level, &(text + &source[copied..]));

@@ -75,6 +75,7 @@ fn exact_kernels_are_priced_without_it_and_keep_their_verdicts() {
     options.target = Target::Gpu;
     let free = report(&text, &options).functions.remove(0);
     let kernel = free.plan.kernels.iter().flatten().find(|it| it.rescaled).unwrap();
+    assert!(free.headline().ends_with(" loops in 1 kernel"), "{}", free.headline());
     let [first, last] = [kernel.nests[0], kernel.nests[kernel.nests.len() - 1]];
     let notes = explain("test.mlir", &text, &options, first, last, None).unwrap().plan;
     assert!(notes.iter().any(|it| it.topic == "kernel" && it.text.contains("changes rounding")), "{notes:?}");

@@ -140,3 +140,16 @@ func.func @f(%x: memref<8xf32>, %i: index) {
     assert_eq!(spelled(&new, Llvm::V22), old);
     assert_eq!(spelled(&old.replace("elementwise kind=#linalg.elementwise_kind<exp>", "exp"), Llvm::V24), new);
 }
+
+#[test]
+fn a_new_name_stays_apart_from_what_follows_it() {
+    let text = "\
+func.func @f(%x: tensor<8xf32>) -> f32 {
+  %a = math.exp %x : tensor<8xf32>
+  %0 = math.sin %a : tensor<8xf32>
+  %r = my.last %0-1 : tensor<8xf32> -> f32
+  return %r : f32
+}
+";
+    assert_counts(&fuse(text, &Options::default()).text.unwrap(), &[("my.last %t0_tensor -1 :", 1)]);
+}

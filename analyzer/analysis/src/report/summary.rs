@@ -129,15 +129,22 @@ impl Plan {
 }
 
 impl Function {
-    /// Such as `5 nests → 3 loops`, with inner nests counted.
+    /// Such as `5 nests → 3 loops`, with inner nests counted. Kernels are named where they are not one to a loop.
     pub fn headline(&self) -> String {
         let (loops, dropped) = (self.plan.loops(), self.plan.removed.len());
         let nests = counted(self.nests.len(), "nest");
+        let mut left = counted(loops.len(), "loop");
+        if let Some(kernels) = &self.plan.kernels
+            && self.plan.unit() == "kernel"
+            && kernels.len() != loops.len()
+        {
+            left += &format!(" in {}", counted(kernels.len(), "kernel"));
+        }
         match (loops.iter().any(|nests| nests.len() > 1), dropped) {
             _ if self.nests.is_empty() => "no loop nests".to_owned(),
             (false, 0) => format!("{nests}, none fused"),
-            (_, 0) => format!("{nests} → {}", counted(loops.len(), "loop")),
-            _ => format!("{nests} → {} ({dropped} dropped)", counted(loops.len(), "loop")),
+            (_, 0) => format!("{nests} → {left}"),
+            _ => format!("{nests} → {left} ({dropped} dropped)"),
         }
     }
 
