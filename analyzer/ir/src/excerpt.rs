@@ -104,16 +104,18 @@ impl Excerpt {
     }
 }
 
+type Dimension = (BufferId, usize);
+
 /// Layers or time steps that keep their data in one array each take another slot of it.
 #[derive(Default)]
 struct Slots {
     /// By a dimension of a buffer and the least subscript: the greatest, the slot's number, and its first offset.
-    all: BTreeMap<((BufferId, usize), i64), (i64, usize, i64)>,
+    all: BTreeMap<(Dimension, i64), (i64, usize, i64)>,
 }
 
 impl Slots {
     /// The slot that a subscript over `range` reaches into, and its `offset` against the first that did.
-    fn place(&mut self, dimension: (BufferId, usize), offset: i64, range: Interval) -> (usize, i64) {
+    fn place(&mut self, dimension: Dimension, offset: i64, range: Interval) -> (usize, i64) {
         let below = self.all.range((dimension, i64::MIN)..=(dimension, range.max)).next_back();
         if let Some((_, &(_, slot, first))) = below.filter(|(_, (greatest, ..))| *greatest >= range.min) {
             return (slot, offset.wrapping_sub(first));

@@ -92,18 +92,16 @@ fn inlining_grows_in_step_with_the_file() {
 fn over_a_tree(depth: usize) -> String {
     let names: Vec<_> = (0..=depth).map(|level| format!("f{level}")).collect();
     let tree: String = names.windows(2).map(|pair| layer(&pair[0], &pair[1], 2)).collect();
-    let main = format!(
-        "func.func @main(%x: memref<8xf32>, %y: memref<8xf32>, %z: memref<8xf32>, %s: f32) {{
-           affine.for %i = 0 to 8 {{ affine.store %s, %z[%i] : memref<8xf32> }}
+    let main = "func.func @main(%x: memref<8xf32>, %y: memref<8xf32>, %z: memref<8xf32>, %s: f32) {
+           affine.for %i = 0 to 8 { affine.store %s, %z[%i] : memref<8xf32> }
            func.call @f0(%x, %y) : (memref<8xf32>, memref<8xf32>) -> ()
-           affine.for %i = 0 to 8 {{
+           affine.for %i = 0 to 8 {
              %v = affine.load %y[%i] : memref<8xf32>
              affine.store %v, %z[%i] : memref<8xf32>
-           }}
+           }
            return
-         }}\n"
-    );
-    main + &tree + &layer(&names[depth], "", 0)
+         }\n";
+    main.to_owned() + &tree + &layer(&names[depth], "", 0)
 }
 
 #[test]
