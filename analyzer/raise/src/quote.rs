@@ -14,7 +14,10 @@ use super::{Meaning, Raised, Raiser};
 /// The values from outside that an operation or its regions use, each once.
 pub fn free_values(tree: &Tree, op: &Operation) -> Vec<ValueId> {
     let is_outside = |value: &&ValueId| match tree[**value].definition {
-        Definition::Result(definer, _) | Definition::Argument(definer, _) => definer < op.id(),
+        // In a graph, or from another block, a use may stand before its definition.
+        Definition::Result(definer, _) | Definition::Argument(definer, _) => {
+            definer < op.id() || tree[definer].extent.start >= op.extent.end
+        }
         Definition::Missing => false,
     };
     let mut values = Vec::new();

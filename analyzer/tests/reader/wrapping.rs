@@ -146,3 +146,29 @@ fn a_transform_script_is_printed_as_it_was() {
     assert!(output.ends_with(&text[text.find("module attributes").unwrap()..]));
     assert_counts(&output, &[("affine.for", 1)]);
 }
+
+#[test]
+fn a_region_keeps_the_name_of_a_value_that_a_graph_defines_later() {
+    let text = "\
+func.func @f(%x: memref<8xf32>, %y: memref<8xf32>, %c: f32) {
+  my.graph {
+    my.node {
+      affine.for %i = 0 to 8 { affine.store %c, %x[%i] : memref<8xf32> }
+      affine.for %i = 0 to 8 {
+        %v = affine.load %x[%i] : memref<8xf32>
+        affine.store %v, %y[%i] : memref<8xf32>
+      }
+      my.use %late : !my.thing
+      my.end
+    }
+    %late = my.make : !my.thing
+    my.end
+  }
+  return
+}
+";
+    assert_counts(
+        &fuse(text, &Options::default()).text.unwrap(),
+        &[("affine.for", 1), ("my.use %late :", 1), ("%late =", 1)],
+    );
+}
