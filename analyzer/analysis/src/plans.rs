@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fusescope_interp::{check_params, has_param};
+use fusescope_ir::any_node;
 use fusescope_ir::source::OpId;
 use fusescope_lower::document::{Document, Reading};
 use fusescope_lower::is_named;
@@ -54,6 +55,11 @@ impl Plans {
         for position in selected {
             let function = &document.functions[position];
             let settings = Settings { kernels, ..options.settings(function) };
+            // Its kernels are sure to be refused, so a plan would only delay the message.
+            if kernels.is_some() && any_node(&function.program.body, &|node| node.as_unrunnable().is_some()) {
+                functions.push(Planned { position, plan: Plan::unchanged(&function.program), settings });
+                continue;
+            }
             let plan = fusion::plan(&function.program, &settings);
             let resolved = options.resolve(function);
             let decisions = if resolved.is_empty() {

@@ -3,7 +3,7 @@
 use fusescope_ir::excerpt::{Excerpt, structure};
 use fusescope_ir::{BufferId, LoopMode, StatementId, allocations};
 use fusescope_mapping::storage::{self, Storage};
-use fusescope_mapping::{HostStep, Mapping, Target, Task, Variant, WARP};
+use fusescope_mapping::{HostStep, Target, Task, Variant, WARP};
 use fusescope_transform::Rewriter;
 
 use crate::estimate::Sizes;
@@ -17,9 +17,9 @@ const BUSY_THREADS: f64 = 256.0;
 const STREAMING_THREADS: f64 = 512.0;
 
 /// In the order of the manifest.
-pub fn of_kernels(mapping: &Mapping, target: &Target, hardware: &Hardware, sizes: &Sizes) -> Vec<Price> {
-    let mut host = Host { rewriter: &mapping.rewriter, target, hardware, prices: Vec::new() };
-    host.steps(&mapping.steps, sizes, 1.0);
+pub fn of_kernels(rewriter: &Rewriter, steps: &[HostStep], target: &Target, hardware: &Hardware, sizes: &Sizes) -> Vec<Price> {
+    let mut host = Host { rewriter, target, hardware, prices: Vec::new() };
+    host.steps(steps, sizes, 1.0);
     host.prices
 }
 

@@ -142,7 +142,12 @@ fn complete(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> (BTreeM
     settings.extend(guessed.iter().map(|(var, setting)| (*setting, symbols[var] as u64)));
     let scalars = scalars.into_iter().map(|(position, ty)| (Setting::Scalar(position), ty));
     let scalars = scalars.map(|(setting, ty)| (setting, number::text(ty, settings[&setting])));
-    let extents = extents.into_iter().map(|var| (Setting::Extent(var), symbols[&var].to_string()));
+    // An extent that must equal another has given its place in the shape to that one.
+    let is_in_its_shape = |var: &VarId| match program.variables[*var].kind {
+        VariableKind::Extent(buffer, at) => program.buffers[buffer].shape.get(at).is_none_or(|it| it.as_var() == Some(*var)),
+        _ => true,
+    };
+    let extents = extents.into_iter().filter(is_in_its_shape).map(|var| (Setting::Extent(var), symbols[&var].to_string()));
     let chosen = scalars.chain(extents).map(|(setting, text)| (params::name(program, setting), text)).collect();
     (symbols, chosen)
 }

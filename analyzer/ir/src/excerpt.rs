@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 
@@ -126,9 +126,14 @@ impl Slots {
     }
 }
 
+/// For hashes that stand in for what is hashed: all 64 bits are well mixed, and every run gives the same.
+pub fn hasher() -> impl Hasher {
+    foldhash::quality::FixedState::default().build_hasher()
+}
+
 /// Equal for excerpts that differ only in their places in the source and in their constants, as a model's layers do.
 pub fn structure(excerpt: &Program) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = hasher();
     for (_, buffer) in excerpt.buffers.iter() {
         (&buffer.shape, buffer.element, buffer.is_temporary(), buffer.is_allocated(), buffer.alias_class)
             .hash(&mut hasher);

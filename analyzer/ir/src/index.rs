@@ -4,17 +4,34 @@ use std::cmp::Ordering;
 use std::fmt::Write;
 use std::ops::{Add, Mul, Neg, Sub};
 
+use smallvec::SmallVec;
+
 use super::VarId;
 
 /// `constant + Σ coefficient · atom`, over the mathematical integers.
 ///
 /// Arithmetic never panics or wraps: a result that does not fit 64 bits [`is_overflowed`](Self::is_overflowed), and
 /// every question about it is answered "unknown".
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index {
     /// Sorted by atom, with no zero coefficient.
-    terms: Vec<(Atom, i64)>,
+    terms: Terms,
     constant: i64,
+}
+
+/// Most subscripts and bounds have one term or none, and need no allocation.
+type Terms = SmallVec<[(Atom, i64); 1]>;
+
+impl Clone for Index {
+    #[inline]
+    fn clone(&self) -> Self {
+        let terms = match &self.terms[..] {
+            [] => Terms::new(),
+            [(Atom::Var(var), coefficient)] => Terms::from_buf([(Atom::Var(*var), *coefficient)]),
+            terms => Terms::from_vec(terms.to_vec()),
+        };
+        Self { terms, constant: self.constant }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,7 +48,7 @@ pub enum Atom {
 
 impl From<i64> for Index {
     fn from(constant: i64) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self { terms: Terms::new(), constant }
     }
 }
 
@@ -49,7 +66,7 @@ impl From<&Index> for Index {
 
 impl Index {
     fn atom(atom: Atom) -> Self {
-        Self { terms: vec![(atom, 1)], constant: 0 }
+        Self { terms: Terms::from_buf([(atom, 1)]), constant: 0 }
     }
 
     fn overflowed() -> Self {
@@ -111,7 +128,10 @@ impl Index {
             return None;
         }
         let constant = self.constant.checked_add(other.constant.checked_mul(factor)?)?;
-        let mut terms = Vec::with_capacity(self.terms.len() + other.terms.len());
+        if other.terms.is_empty() {
+            return Some(Index { constant, ..self.clone() });
+        }
+        let mut terms = Terms::with_capacity(self.terms.len() + other.terms.len());
         let mut ours = self.terms.iter().peekable();
         for (atom, coefficient) in &other.terms {
             let mut sum = coefficient.checked_mul(factor)?;
@@ -125,13 +145,13 @@ impl Index {
                 terms.push((atom.clone(), sum));
             }
         }
-        terms.extend(ours.cloned());
+        ours.for_each(|term| terms.push(term.clone()));
         Some(Index { terms, constant })
     }
 
     /// Splits into `quotient · divisor + rest`, moving every multiple of `divisor` into the quotient.
     fn split_multiples(&self, divisor: i64) -> (Index, Index) {
-        let (whole, rest): (Vec<_>, Vec<_>) = self.terms.iter().cloned().partition(|term| term.1 % divisor == 0);
+        let (whole, rest): (Terms, Terms) = self.terms.iter().cloned().partition(|term| term.1 % divisor == 0);
         let whole = whole.into_iter().map(|(atom, coefficient)| (atom, coefficient / divisor)).collect();
         (
             Index { terms: whole, constant: self.constant.div_euclid(divisor) },

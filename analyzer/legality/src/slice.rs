@@ -147,8 +147,12 @@ impl Cutter<'_, '_> {
 
     /// Whether `value` is needed wherever any is.
     fn holds_at(&self, needed: &Condition, it: &Loop, value: &Index) -> bool {
-        let there = needed.map_indices(&|index| index.replace(it.var, value));
-        self.solver.implies(&needed.clone().and(self.context.clone()), &there) == Ok(true)
+        let holds = |needed: &Condition| {
+            let there = needed.map_indices(&|index| index.replace(it.var, value));
+            self.solver.implies(&needed.clone().and(self.context.clone()), &there) == Ok(true)
+        };
+        // It is enough that each piece holds it, which needs no search over pairs of pieces.
+        matches!(needed, Condition::Any(pieces) if pieces.iter().all(holds)) || holds(needed)
     }
 }
 

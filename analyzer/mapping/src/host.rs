@@ -13,7 +13,7 @@ const FEW_POINTS: i64 = 16;
 /// The steps of the loops that are mapped already, by their variables.
 pub type Ready = FxHashMap<VarId, Vec<HostStep>>;
 
-pub fn steps(mapper: &mut Mapper, block: Vec<Node>, mut ready: Ready) -> Vec<HostStep> {
+pub fn steps(mapper: &mut Mapper, block: Vec<Node>, ready: &mut Ready) -> Vec<HostStep> {
     let mut host = Host { target: mapper.target, mapper, steps: Vec::new(), waiting: Vec::new() };
     for node in block {
         match node.as_loop().and_then(|inner| ready.remove(&inner.var)) {
@@ -49,7 +49,7 @@ impl Host<'_, '_> {
     }
 
     fn inner(&mut self, block: Vec<Node>) -> Vec<HostStep> {
-        steps(self.mapper, block, Ready::default())
+        steps(self.mapper, block, &mut Ready::default())
     }
 
     fn step(&mut self, make: impl FnOnce(&mut Self) -> HostStep) {

@@ -1,6 +1,6 @@
 //! Decides which loops the host runs, what each kernel holds, and how it spreads over threads.
 //!
-//! The planner prices a [`sketch`]. What is emitted comes from [`kernels`]: the same choices, but the checker passes
+//! The planner prices a [`Sketch`]. What is emitted comes from [`kernels`]: the same choices, but the checker passes
 //! each transformation of loops and each parallel mark. What it cannot follow is in `passes`.
 
 pub mod ahead;
@@ -17,6 +17,7 @@ pub mod locality;
 mod mapper;
 mod passes;
 mod siblings;
+mod sketch;
 mod steps;
 pub mod storage;
 mod strips;
@@ -39,7 +40,9 @@ use fusescope_transform::Rewriter;
 pub use backend::{Backend, WRITTEN, per_backend};
 pub use footprint::Footprint;
 use mapper::Mapper;
+use passes::prune;
 pub use passes::widen::with_wide_sums;
+pub use sketch::{Part, Sketch};
 pub use steps::{HostStep, Style, Task, ceil_div, chunk_counts, power_of_two};
 pub use target::{Joins, NARROW_REACH, Target, WARP, WGSL_GROUPS};
 pub use task::FULL_DEVICE;
@@ -77,11 +80,11 @@ pub struct Unconfirmed {
     pub at: Location,
 }
 
-pub fn sketch(program: Program, target: &Target, solver: &Solver) -> Mapping {
-    Mapper::map(program, target, solver, None).expect("nothing is checked").0
-}
-
 pub fn kernels(program: &Verified, target: &Target, solver: &Solver) -> Result<VerifiedMapping, Unconfirmed> {
-    let (mapping, unconfirmed) = Mapper::map(Program::clone(program), target, solver, Some(solver.budget()))?;
-    Ok(VerifiedMapping { mapping, unconfirmed })
+    let (mut mapper, block, mut ready) = Mapper::new(Program::clone(program), target, solver, Some(solver.budget()))?;
+    let mut steps = host::steps(&mut mapper, block, &mut ready);
+    let mut read = prune::outputs(&mapper.rewriter.program);
+    prune::note_reads(&steps, &mut read);
+    mapper.finish(&mut steps, &read);
+    Ok(VerifiedMapping { mapping: Mapping { rewriter: mapper.rewriter, steps }, unconfirmed: mapper.unconfirmed })
 }

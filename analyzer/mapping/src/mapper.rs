@@ -1,29 +1,32 @@
 //! The state of a mapping, and the checks of its transformations.
 
+use std::collections::BTreeSet;
+
 use fusescope_check::{Fault, Prover, verify_replacement};
 use fusescope_dependence::carried::classify;
-use fusescope_ir::{Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
+use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
 use fusescope_poly::Solver;
 use fusescope_transform::{Band, Rewriter, guards, normalize};
 use rustc_hash::FxHashSet;
 
-use crate::{Mapping, Target, Unconfirmed, attention, columns, host, passes, siblings};
+use crate::{HostStep, Target, Unconfirmed, attention, columns, host, passes, siblings};
 
 pub struct Mapper<'a> {
     pub rewriter: Rewriter,
     pub target: &'a Target,
     /// The checker's; `None` in a sketch.
     prover: Option<Prover>,
-    unconfirmed: Vec<Unconfirmed>,
+    pub unconfirmed: Vec<Unconfirmed>,
 }
 
 impl<'a> Mapper<'a> {
-    pub fn map(
+    /// With the body as it is to be mapped, and the steps of the loops that were joined.
+    pub fn new(
         mut program: Program,
         target: &'a Target,
         solver: &Solver,
         budget: Option<u64>,
-    ) -> Result<(Mapping, Vec<Unconfirmed>), Unconfirmed> {
+    ) -> Result<(Self, Vec<Node>, host::Ready), Unconfirmed> {
         passes::prepare(&mut program);
         classify(&mut program, solver);
         let body = std::mem::take(&mut program.body);
@@ -45,12 +48,15 @@ impl<'a> Mapper<'a> {
         if target.joins.columns {
             columns::join(&mut mapper, &mut normal, &mut ready);
         }
-        let mut steps = host::steps(&mut mapper, normal, ready);
-        passes::prune::dead_stores(&mapper.rewriter.program, &mut steps);
-        if target.joins.siblings && siblings::is_safe(target) {
-            siblings::join(&mut mapper.rewriter, &mut steps);
+        Ok((mapper, normal, ready))
+    }
+
+    /// Drops the stores to what is not `read`, and joins sibling products.
+    pub fn finish(&mut self, steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
+        passes::prune::dead_stores(steps, read);
+        if self.target.joins.siblings && siblings::is_safe(self.target) {
+            siblings::join(&mut self.rewriter, steps);
         }
-        Ok((Mapping { rewriter: mapper.rewriter, steps }, mapper.unconfirmed))
     }
 
     /// With loops that count from 0, and marks that are proved. `tables` are those from before, if this is checked.

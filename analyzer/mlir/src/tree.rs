@@ -167,6 +167,25 @@ impl Tree {
         visit(&self[op]);
         self[op].children().for_each(|child| self.walk(child, visit));
     }
+
+    /// The values from outside that neighbouring operations or their regions use, each once and in order.
+    pub fn free_values(&self, operations: &[OpId]) -> Vec<ValueId> {
+        let Some((first, last)) = operations.first().zip(operations.last()) else { return Vec::new() };
+        let is_outside = |value: &&ValueId| match self[**value].definition {
+            // In a graph, or from another block, a use may stand before its definition.
+            Definition::Result(definer, _) | Definition::Argument(definer, _) => {
+                definer < *first || self[definer].extent.start >= self[*last].extent.end
+            }
+            Definition::Missing => false,
+        };
+        let mut values = Vec::new();
+        for op in operations {
+            self.walk(*op, &mut |inner| values.extend(inner.operands.iter().filter(is_outside)));
+        }
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
 }
 
 impl std::ops::Index<OpId> for Tree {

@@ -73,6 +73,14 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The program as it stands, with nothing weighed or priced.
+    pub fn unchanged(program: &Program) -> Self {
+        let Groups { outer, inner, removed } = Groups::of(program, &groups::original_tags(program));
+        let (splits, outcomes, forecast, missing, warnings, kernels) = Default::default();
+        let (fused, changed) = (Verified::unchanged(program), false);
+        Self { fused, changed, groups: outer, inner, removed, splits, outcomes, forecast, missing, warnings, kernels }
+    }
+
     /// The same language and shape, with the choices that were priced.
     pub fn fitted(&self, target: fusescope_mapping::Target) -> fusescope_mapping::Target {
         let priced = self.kernels.unwrap_or(target);
@@ -251,11 +259,11 @@ impl Planner<'_> {
             }
             warnings = vec![format!("less is fused than first planned: {fault}")];
         }
-        let changed = accepted.is_some();
-        let unchanged = || (Verified::unchanged(program), Groups::of(program, &groups::original_tags(program)));
-        let (fused, Groups { outer, inner, removed }) = accepted.unwrap_or_else(unchanged);
+        let Some((fused, Groups { outer, inner, removed })) = accepted else {
+            return Plan { outcomes, warnings, kernels: self.pricing.kernels, ..Plan::unchanged(program) };
+        };
         let (splits, forecast, missing, kernels) = (Vec::new(), None, Vec::new(), self.pricing.kernels);
-        Plan { fused, changed, groups: outer, inner, removed, splits, outcomes, forecast, missing, warnings, kernels }
+        Plan { fused, changed: true, groups: outer, inner, removed, splits, outcomes, forecast, missing, warnings, kernels }
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use fusescope_cost::estimate::Sizes;
 use fusescope_cost::{Hardware, Price, Residence};
 use fusescope_dependence::carried::classify;
-use fusescope_ir::excerpt::{Excerpt, structure};
-use fusescope_ir::{Buffer, Node, Program, VarId, statement_ids};
+use fusescope_ir::excerpt::{Excerpt, hasher, structure};
+use fusescope_ir::{Buffer, Node, Program, VarId, for_each_statement, statement_ids};
+use fusescope_mapping::{Joins, Part, Sketch};
 use fusescope_poly::{Solver, SolverKind};
 use fusescope_transform::peel::peeled;
 use rustc_hash::FxHashMap;
@@ -28,6 +29,8 @@ pub(super) struct Pricing {
     pub kernels: Option<fusescope_mapping::Target>,
     /// A model repeats its layers, so most trials have been made before.
     pub trials: RefCell<FxHashMap<Key, Cost>>,
+    /// The kernels of each [kind](kernel_kind) of loop.
+    kinds: RefCell<FxHashMap<u64, Vec<Price>>>,
     pub orders: RefCell<Orders>,
     /// Of the first proposal, in which nothing was barred yet.
     pub first_outcomes: RefCell<Option<Vec<Outcome>>>,
@@ -38,6 +41,7 @@ pub(super) struct Pricing {
 pub struct Trials {
     setting: Option<Setting>,
     costs: FxHashMap<Key, Cost>,
+    kinds: FxHashMap<u64, Vec<Price>>,
     pub(super) unpinned: Option<Arc<Unpinned>>,
 }
 
@@ -60,10 +64,11 @@ impl Pricing {
         let units = i64::try_from(hardware.units.get()).unwrap_or(i64::MAX);
         let kernels =
             runs_kernels.then(|| fusescope_mapping::Target { units, ..settings.kernels.unwrap_or(hardware.target()) });
-        let (trials, orders, first_outcomes) = Default::default();
-        let pricing = Self { hardware, kernels, trials, orders, first_outcomes };
+        let (trials, kinds, orders, first_outcomes) = Default::default();
+        let pricing = Self { hardware, kernels, trials, kinds, orders, first_outcomes };
         if earlier.setting == Some(pricing.setting(settings)) {
             pricing.trials.replace(earlier.costs.clone());
+            pricing.kinds.replace(earlier.kinds.clone());
         }
         pricing
     }
@@ -73,7 +78,7 @@ impl Pricing {
     }
 
     pub fn take_trials(&self, settings: &Settings, unpinned: Unpinned) -> Trials {
-        Trials { setting: Some(self.setting(settings)), costs: self.trials.take(), unpinned: Some(Arc::new(unpinned)) }
+        Trials { setting: Some(self.setting(settings)), costs: self.trials.take(), kinds: self.kinds.take(), unpinned: Some(Arc::new(unpinned)) }
     }
 
     pub fn of_kernels(
@@ -83,8 +88,33 @@ impl Pricing {
         sizes: &Sizes,
         solver: &Solver,
     ) -> Vec<Price> {
-        let mapping = fusescope_mapping::sketch(program, target, solver);
-        fusescope_cost::of_kernels(&mapping, target, &self.hardware, sizes)
+        let is_long = program.body.len() > LONG_BODY;
+        let ((mut sketch, parts), mut prices) = (Sketch::new(program, target, solver, is_long), Vec::new());
+        let price = |sketch: &Sketch, steps: Vec<_>| {
+            fusescope_cost::of_kernels(sketch.rewriter(), &steps, target, &self.hardware, sizes)
+        };
+        for part in parts {
+            let node = match part {
+                Part::Steps(steps) => {
+                    prices.extend(price(&sketch, steps));
+                    continue;
+                }
+                Part::Loop(node) => node,
+            };
+            let kind = kernel_kind(&sketch.rewriter().program, &node, sizes, target);
+            let statements = statement_ids(std::slice::from_ref(&node));
+            if let Some(known) = self.kinds.borrow().get(&kind) {
+                prices.extend(known.iter().map(|it| Price { statements: statements.clone(), ..it.clone() }));
+                continue;
+            }
+            let steps = sketch.steps(node);
+            let found = price(&sketch, steps);
+            if found.iter().all(|it| it.statements == statements) {
+                self.kinds.borrow_mut().insert(kind, found.clone());
+            }
+            prices.extend(found);
+        }
+        prices
     }
 
     /// One price for each kernel, or for each outermost loop.
@@ -96,7 +126,7 @@ impl Pricing {
         let (mut kinds, mut lengths, mut order) = (FxHashMap::default(), Vec::new(), Vec::new());
         let is_long = program.body.len() > LONG_BODY;
         for node in std::mem::take(&mut program.body) {
-            let kind = (is_long && node.as_loop().is_some()).then(|| kind(&program, &node, sizes));
+            let kind = (is_long && node.as_loop().is_some()).then(|| kind(&program, &node, sizes).0.finish());
             let first = kind.map_or(lengths.len(), |kind| *kinds.entry(kind).or_insert(lengths.len()));
             if first < lengths.len() {
                 order.push((first, Some(node)));
@@ -132,14 +162,26 @@ impl Pricing {
     }
 }
 
-/// A hash of all that the price of a loop depends on.
-fn kind(program: &Program, node: &Node, sizes: &Sizes) -> u64 {
-    let mut excerpt = Excerpt::default();
-    let shape = structure(&excerpt.program(program, vec![node.clone()]));
+/// A hash of all that the price of a loop depends on, and the loop as an excerpt.
+fn kind(program: &Program, node: &Node, sizes: &Sizes) -> (impl Hasher + use<>, Program) {
+    let (mut excerpt, mut hasher) = (Excerpt::default(), hasher());
+    let own = excerpt.program(program, vec![node.clone()]);
     let symbols: BTreeMap<_, _> = excerpt.variables().map(|(old, new)| (new, sizes.known(old))).collect();
     let storage = |buffer: &Buffer| (std::mem::discriminant(&buffer.kind), buffer.replaces.is_some(), buffer.live_out);
     let buffers: BTreeMap<_, _> = excerpt.buffers().map(|(old, new)| (new, storage(&program.buffers[old]))).collect();
-    BuildHasherDefault::<DefaultHasher>::default().hash_one((shape, symbols, buffers))
+    (structure(&own), symbols, buffers).hash(&mut hasher);
+    (hasher, own)
+}
+
+/// The same for its kernels, whose shape may also hang on a constant, such as the first value of a reduction.
+fn kernel_kind(program: &Program, node: &Node, sizes: &Sizes, target: &fusescope_mapping::Target) -> u64 {
+    let (mut hasher, own) = kind(program, node, sizes);
+    for_each_statement(&own.body, &mut |statement| (&statement.body, &statement.indices).hash(&mut hasher));
+    own.variables.iter().for_each(|(_, variable)| std::mem::discriminant(&variable.kind).hash(&mut hasher));
+    // The other joins are between loops.
+    let joins = Joins { softmax: target.joins.softmax, ..Joins::default() };
+    fusescope_mapping::Target { joins, ..*target }.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn for_each_loop(node: &Node, visit: &mut impl FnMut(&[Node])) {

@@ -7,7 +7,6 @@ use fusescope_ir::{BufferId, BufferKind, Node, Program, VarId, VariableKind, for
 use fusescope_mlir::{Operation, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::quote::free_values;
 use super::source::{Source, base_of};
 use super::survey::{anchor_of, is_register};
 use super::values::{is_memref, is_tensor};
@@ -197,7 +196,7 @@ impl<'a> Chooser<'a, '_> {
             is_tensor(tree.type_of(*value))
                 && buffer.and_then(|it| origins.buffers.get(&it)).is_some_and(|it| is_memref(tree.type_of(*it)))
         };
-        let free = free_values(tree, op);
+        let free = tree.free_values(&[op.id()]);
         if free.iter().any(is_written_memory) {
             return None;
         }

@@ -2,30 +2,14 @@
 
 use fusescope_ir::source::{Location, OpId};
 use fusescope_ir::{BufferId, Node, for_each_buffer};
-use fusescope_mlir::lexer::{Kind, tokens};
-use fusescope_mlir::{Definition, Operation, Tree, Type, ValueId};
+use fusescope_mlir::lexer::{Kind, Token, tokens};
+use fusescope_mlir::{Definition, Operation, Type, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kept::Kept;
 use super::values::{is_memref, is_tensor};
 use super::writer::{Key, PROLOGUE, TOP, Typed, group};
 use super::{Meaning, Raised, Raiser};
-
-/// The values from outside that an operation or its regions use, each once.
-pub fn free_values(tree: &Tree, op: &Operation) -> Vec<ValueId> {
-    let is_outside = |value: &&ValueId| match tree[**value].definition {
-        // In a graph, or from another block, a use may stand before its definition.
-        Definition::Result(definer, _) | Definition::Argument(definer, _) => {
-            definer < op.id() || tree[definer].extent.start >= op.extent.end
-        }
-        Definition::Missing => false,
-    };
-    let mut values = Vec::new();
-    tree.walk(op.id(), &mut |inner| values.extend(inner.operands.iter().filter(is_outside)));
-    values.sort_unstable();
-    values.dedup();
-    values
-}
 
 /// `("%r", 1)` of `%r#1`.
 fn numbered(name: &str) -> (&str, u32) {
@@ -138,7 +122,7 @@ impl Raiser<'_> {
         let results = self.copy_text(op, level, given)?;
         let uses_tensors =
             |value: &ValueId| self.tree.type_of(*value).container().is_some() && !is_memref(self.tree.type_of(*value));
-        self.storage.epoch += u32::from(free_values(self.tree, op).iter().chain(&op.results).any(uses_tensors));
+        self.storage.epoch += u32::from(self.tree.free_values(&[op.id()]).iter().chain(&op.results).any(uses_tensors));
         self.note_results(&op.results, &results, written)?;
         self.bind(op, level, results);
         Ok(())
@@ -197,7 +181,7 @@ impl Raiser<'_> {
         let tree = self.tree;
         let given: FxHashMap<ValueId, &String> = given.iter().map(|(value, name)| (*value, name)).collect();
         let mut operands = FxHashMap::default();
-        for value in free_values(tree, op) {
+        for value in tree.free_values(&[op.id()]) {
             let name =
                 given.get(&value).map_or_else(|| self.value(value).map(|it| it.name), |name| Ok((*name).clone()))?;
             operands.insert(numbered(&tree[value].name), name);
@@ -224,9 +208,16 @@ impl Raiser<'_> {
                     (&*own.entry(token.text).or_insert_with(|| self.inner_name(op, level, token.text)), token.end())
                 }
             };
+            text.push_str(&source[copied..token.start]);
+            // In `%r#1`, the last token is the number.
+            let last_token = text.len() + name.rfind('#').unwrap_or(0);
+            text.push_str(name);
+            let length = text.len();
             // `%0-1` is a difference, but `%t0-1` is one name.
-            let would_merge = source[end..].starts_with(|next: char| next.is_alphanumeric() || "-$._".contains(next));
-            text.extend([&source[copied..token.start], name, if would_merge { " " } else { "" }]);
+            text.extend(source[end..].chars().next());
+            let would_merge = Token::at(&text, last_token).end() > length;
+            text.truncate(length);
+            text.extend(would_merge.then_some(' '));
             copied = end;
         }
         self.out.line_at(level, &(text + &source[copied..]));

@@ -45,6 +45,14 @@ fn stray_characters_are_named() {
 }
 
 #[test]
+fn only_an_unknown_dialect_lends_its_name_to_a_region() {
+    let body = |holder: &str| format!("\"{holder}\"() ({{\nstray * %x\n}}) : () -> ()");
+    check(&body("stablehlo.if"), "3:1: error: expected an operation, found `stray`");
+    let text = format!("func.func @f(%x: f32) {{\n{}\nreturn\n}}", body("own.holder"));
+    assert!(!Document::read(&text, false).has_errors());
+}
+
+#[test]
 fn senseless_operations_are_opaque_with_a_warning() {
     for body in [
         "%0 = affine.load %A[%i floordiv 0] : memref<4xf32>",

@@ -232,7 +232,8 @@ impl Job<'_> {
             timings = Some(timing::bench(device, &mut trial.session, baseline.transpose()?.as_mut(), reporter)?);
             let measured = timing::per_kernel(device, &mut trial.session, reporter)?;
             let (sizes, target) = (Sizes::new(&settings.sizes), emitted.manifest.written_for());
-            prices = fusescope_cost::of_kernels(&emitted.mapping, &target, &settings.hardware(), &sizes);
+            let mapping = &emitted.mapping;
+            prices = fusescope_cost::of_kernels(&mapping.rewriter, &mapping.steps, &target, &settings.hardware(), &sizes);
             per_kernel = Some(kernel_times(&emitted, &prices, plan.missing.is_empty(), measured));
         }
         let report = RunReport {

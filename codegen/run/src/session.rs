@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use fusescope_emit::Emitted;
+use fusescope_emit::{Constant, Emitted};
 use fusescope_interp::{Argument, Array, Inputs, Outputs};
 use fusescope_ir::ScalarType;
 use fusescope_ir::source::Location;
@@ -17,6 +17,8 @@ use crate::device::{Device, Launch};
 pub struct Session<'a, D: Device> {
     emitted: &'a Emitted,
     names: Names<'a>,
+    /// By their files.
+    constants: HashMap<&'a str, &'a Constant>,
     inputs: &'a Inputs,
     /// The function, for what no one operation is to blame for.
     at: Location,
@@ -37,8 +39,9 @@ impl<'a, D: Device> Session<'a, D> {
         check_limits(device, emitted, inputs, at)?;
         let scalars = given_scalars(manifest, inputs);
         let module = device.compile(manifest, &emitted.source())?;
+        let constants = emitted.constants.iter().map(|it| (&it.file[..], it)).collect();
         let mut session =
-            Self { emitted, names: manifest.names(), inputs, at, module, scalars, buffers: HashMap::new() };
+            Self { emitted, names: manifest.names(), constants, inputs, at, module, scalars, buffers: HashMap::new() };
         for buffer in &manifest.buffers {
             if let Some(contents) = session.contents(buffer)? {
                 // One elided name may stand for constants of different sizes, and a kernel would leave the smaller.
@@ -68,8 +71,7 @@ impl<'a, D: Device> Session<'a, D> {
                 self.inputs.constants.get(name)
             }
             BufferOrigin::Constant { file } => {
-                let constant = self.emitted.constants.iter().find(|it| it.file == *file);
-                return constant.map(|it| Ok(it.decoded()?.contents.into())).transpose();
+                return self.constants.get(&file[..]).map(|it| Ok(it.decoded()?.contents.into())).transpose();
             }
             BufferOrigin::Result | BufferOrigin::Temporary => None,
         };

@@ -99,10 +99,11 @@ impl<'a, 'p> Names<'a, 'p> {
         let is_level = |(first, second): (&LoopChoice, &LoopChoice)| {
             [first, second].iter().all(|it| (it.scale, it.strip) == (1, 1)) && first.offset == second.offset
         };
-        if schedule.dimensions.iter().filter_map(|it| it[0].as_ref().zip(it[nest].as_ref())).all(is_level) {
+        let shared = schedule.dimensions.iter().filter_map(|it| it[0].as_ref().zip(it[nest].as_ref()));
+        if shared.clone().all(is_level) {
             return steps;
         }
-        for (first, second) in schedule.dimensions.iter().filter_map(|it| it[0].as_ref().zip(it[nest].as_ref())) {
+        for (first, second) in shared {
             let pace = |it: &LoopChoice, other: &LoopChoice, id| (it.strip * other.scale.abs(), it.var, id);
             let mut paces = [pace(first, second, self.ids[SOURCE]), pace(second, first, id(unit))];
             paces.sort_unstable();

@@ -131,17 +131,11 @@ impl Lowering<'_> {
     }
 
     fn entering(&self, block: &Block) -> BTreeSet<ValueId> {
-        let mut entering: BTreeSet<ValueId> = block.arguments.iter().copied().collect();
-        let Some((first, last)) = block.operations.first().zip(block.operations.last()) else { return entering };
-        let is_inside = |op: OpId| (*first..=*last).contains(&op) || self.usage.holds(&self.tree[*last], op);
-        let enters = |value: &&ValueId| match self.tree[**value].definition {
-            Definition::Result(op, _) | Definition::Argument(op, _) => !is_inside(op) && op != self.callers[0].id(),
-            Definition::Missing => false,
+        let is_parameter = |value: &ValueId| {
+            matches!(self.tree[*value].definition, Definition::Argument(op, _) if op == self.callers[0].id())
         };
-        for op in &block.operations {
-            self.tree.walk(*op, &mut |inner| entering.extend(inner.operands.iter().filter(enters)));
-        }
-        entering
+        let free = self.tree.free_values(&block.operations).into_iter().filter(|value| !is_parameter(value));
+        block.arguments.iter().copied().chain(free).collect()
     }
 
     /// Whether a value is a constant, a size or a view of what the region can name. If so, adds the operations that

@@ -1,8 +1,7 @@
 //! Joins neighbouring statements, so that what one stores and the next loads becomes a plain value.
 
-use std::collections::HashMap;
-
 use fusescope_ir::{Access, BufferId, Index, Instruction, Node, Op, Program, Statement, Subscript, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prune;
 
@@ -61,12 +60,12 @@ struct Joined {
     body: Vec<Instruction>,
     accesses: Vec<Access>,
     indices: Vec<Index>,
-    computed: HashMap<Instruction, Value>,
+    computed: FxHashMap<Instruction, Value>,
     /// By storage class and [`pattern`]: the value that each element is known to hold.
-    held: HashMap<BufferId, HashMap<Element, HashMap<Element, Value>>>,
+    held: FxHashMap<BufferId, FxHashMap<Element, FxHashMap<Element, Value>>>,
     /// By storage class: the access that last wrote each element, if no load can have seen it.
-    unseen: HashMap<BufferId, HashMap<Element, usize>>,
-    overwritten: std::collections::HashSet<usize>,
+    unseen: FxHashMap<BufferId, FxHashMap<Element, usize>>,
+    overwritten: FxHashSet<usize>,
 }
 
 impl Joined {

@@ -1,11 +1,12 @@
 //! Removes what no output depends on.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use fusescope_ir::{
     BufferId, Instruction, LoopMode, Node, Op, Program, Statement, Value, accesses, allocations, for_each_buffer,
     outer_buffers, walk,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::HostStep;
 
@@ -21,14 +22,8 @@ pub fn dead_code(block: &mut Vec<Node>, is_output: impl Fn(BufferId) -> bool) {
     sweep(block, &needed);
 }
 
-/// Drops the stores that no kernel reads, which are left where a kernel has taken the stored value directly.
-pub fn dead_stores(program: &Program, steps: &mut Vec<HostStep>) {
-    let mut read = outputs(program);
-    note_reads(steps, &mut read);
-    sweep_steps(steps, &read);
-}
-
-fn note_reads(steps: &[HostStep], read: &mut BTreeSet<BufferId>) {
+/// Adds the buffers that kernels or the host read.
+pub fn note_reads(steps: &[HostStep], read: &mut BTreeSet<BufferId>) {
     for step in steps {
         match step {
             HostStep::Launch(task, _) => {
@@ -45,7 +40,8 @@ fn note_reads(steps: &[HostStep], read: &mut BTreeSet<BufferId>) {
     }
 }
 
-fn sweep_steps(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
+/// Drops the stores that no kernel reads, which are left where a kernel has taken the stored value directly.
+pub fn dead_stores(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
     steps.retain_mut(|step| {
         match step {
             HostStep::Launch(task, _) => {
@@ -58,17 +54,17 @@ fn sweep_steps(steps: &mut Vec<HostStep>, read: &BTreeSet<BufferId>) {
                 return !task.band.body.is_empty();
             }
             HostStep::Allocate(buffer) => return read.contains(buffer),
-            HostStep::Loop(_, steps) => sweep_steps(steps, read),
-            HostStep::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|it| sweep_steps(it, read)),
+            HostStep::Loop(_, steps) => dead_stores(steps, read),
+            HostStep::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|it| dead_stores(it, read)),
             HostStep::Read(_) => {}
         }
         true
     });
 }
 
-fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashSet<BufferId> {
+fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> FxHashSet<BufferId> {
     // Each store is a statement's number and a value. Each statement has a mark for every value that is needed.
-    let (mut stores, mut statements) = (HashMap::<BufferId, Vec<(usize, Value)>>::new(), Vec::new());
+    let (mut stores, mut statements) = (FxHashMap::<BufferId, Vec<(usize, Value)>>::default(), Vec::new());
     let mut waiting = allocations(block);
     waiting.extend(accesses(block).iter().map(|access| access.buffer));
     waiting.retain(|buffer| is_output(*buffer));
@@ -86,7 +82,7 @@ fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashS
         Node::Opaque(opaque) => waiting.extend(&opaque.reads),
         _ => {}
     });
-    let mut needed = HashSet::new();
+    let mut needed = FxHashSet::default();
     while let Some(buffer) = waiting.pop() {
         needed.insert(buffer);
         let mut values = stores.remove(&buffer).unwrap_or_default();
@@ -104,7 +100,7 @@ fn needed_buffers(block: &[Node], is_output: impl Fn(BufferId) -> bool) -> HashS
     needed
 }
 
-fn sweep(block: &mut Vec<Node>, needed: &HashSet<BufferId>) {
+fn sweep(block: &mut Vec<Node>, needed: &FxHashSet<BufferId>) {
     block.retain_mut(|node| {
         node.blocks_mut().for_each(|inner| sweep(inner, needed));
         match node {

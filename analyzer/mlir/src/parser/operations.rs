@@ -13,7 +13,9 @@ pub(super) const GROUP_LIMIT: u32 = 4096;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Parent {
     op: Option<OpId>,
-    isolation: Isolation,
+    pub(super) isolation: Isolation,
+    /// Whether an unknown name inside may leave out its dialect.
+    pub(super) lends_dialect: bool,
 }
 
 /// An operation while it is being read.
@@ -52,7 +54,7 @@ impl<'a> Parser<'a> {
         let mut draft = self.begin_operation(parent)?;
         let outcome = match draft.op.syntax {
             Syntax::Generic => self.generic_operation(&mut draft),
-            _ => dialects::read(self, &mut draft, parent.isolation),
+            _ => dialects::read(self, &mut draft, parent),
         };
         if let Err(error) = outcome.and_then(|()| self.end_operation(&mut draft)) {
             self.recover(&mut draft, error);
@@ -241,7 +243,8 @@ impl<'a> Parser<'a> {
 
     fn blocks(&mut self, draft: &mut Draft<'a>) -> Parsed {
         let open = self.advance();
-        let parent = Parent { op: Some(draft.op.id()), isolation: dialects::isolation(&draft.op) };
+        let (isolation, lends_dialect) = (dialects::isolation(&draft.op), dialects::lends_dialect(&draft.op));
+        let parent = Parent { op: Some(draft.op.id()), isolation, lends_dialect };
         let mut blocks = Vec::with_capacity(1);
         if !draft.arguments.is_empty() || !self.at("}") && self.token.kind != Kind::Label {
             blocks.push(self.new_block(draft, None));

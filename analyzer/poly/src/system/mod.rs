@@ -54,11 +54,11 @@ fn combine(a: i64, x: i64, b: i64, y: i64) -> Result<i64, Stop> {
 /// The greatest common divisor of a row's coefficients; 0 if all are zero.
 fn content(row: &[i64]) -> i64 {
     let mut divisor = 0;
-    for &entry in &row[1..] {
-        divisor = num_integer::gcd(divisor, entry);
-        if divisor == 1 {
-            break;
+    for &entry in row[1..].iter().filter(|entry| **entry != 0) {
+        if entry.abs() == 1 {
+            return 1;
         }
+        divisor = num_integer::gcd(divisor, entry);
     }
     divisor
 }
@@ -153,11 +153,13 @@ impl System {
 
     fn substitute(&mut self, equality: &[i64], pivot: usize) -> Result<(), Stop> {
         let scale = equality[pivot].abs();
+        // Rows are mostly zeros.
+        let changed = (0..self.width).filter(|&column| scale != 1 || equality[column] != 0).collect::<Vec<_>>();
         for row in self.equalities.chunks_exact_mut(self.width).chain(self.inequalities.chunks_exact_mut(self.width)) {
             let times = -row[pivot] * equality[pivot].signum();
             if times != 0 {
-                for (entry, &other) in row.iter_mut().zip(equality) {
-                    *entry = combine(scale, *entry, times, other)?;
+                for &column in &changed {
+                    row[column] = combine(scale, row[column], times, equality[column])?;
                 }
             }
         }
@@ -172,16 +174,18 @@ impl System {
         'rows: for start in (0..self.inequalities.len()).step_by(width) {
             let (before, rest) = self.inequalities.split_at_mut(start);
             let row = &mut rest[..width];
-            match content(row) {
+            let lead = 1 + row[1..].iter().position(|entry| *entry != 0).unwrap_or(0);
+            match content(&row[lead - 1..]) {
                 0 if row[0] < 0 => return Err(Stop::Empty),
                 0 => continue,
                 1 => {}
                 divisor => row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor)),
             }
-            let lead = (1..width).find(|&column| row[column] != 0).unwrap_or(1);
             let mut merged = false;
             for earlier in before[..kept].chunks_exact_mut(width) {
-                if earlier[lead] == row[lead] && earlier[1..] == row[1..] {
+                if earlier[lead] == 0 {
+                    continue;
+                } else if earlier[lead] == row[lead] && earlier[1..] == row[1..] {
                     earlier[0] = earlier[0].min(row[0]);
                     merged = true;
                 } else if earlier[lead] == -row[lead] && earlier[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b) {
@@ -198,7 +202,9 @@ impl System {
                 }
             }
             if !merged {
-                self.inequalities.copy_within(start..start + width, kept);
+                if kept != start {
+                    self.inequalities.copy_within(start..start + width, kept);
+                }
                 kept += width;
             }
         }

@@ -162,10 +162,19 @@ extern \"C\" {{
         lines.push("return cudaSuccess;".to_owned());
         let includes = format!("#include <cuda_runtime.h>\n\n#include \"{}.h\"", self.stem);
         let (signature, body) = (self.signature(&parameters), indented(lines).join("\n"));
-        let repeat = if body.contains("fs_repeat(") { REPEAT } else { "" };
+        let repeat = if self.repeats(&self.manifest.steps) { REPEAT } else { "" };
         format!(
             "\n#ifndef __CUDACC_RTC__\n{includes}\n\n{SUPPORT}{repeat}\nextern \"C\" {signature} {{\n{body}\n}}\n#endif\n"
         )
+    }
+
+    /// Whether a loop among the steps is replayed as a graph.
+    fn repeats(&self, steps: &[Step]) -> bool {
+        steps.iter().any(|step| match step {
+            Step::Loop { scalar, steps, .. } => self.only_launches(steps, scalar) || self.repeats(steps),
+            Step::If { then, otherwise, .. } => self.repeats(then) || self.repeats(otherwise),
+            _ => false,
+        })
     }
 
     fn signature(&self, parameters: &[Parameter]) -> String {

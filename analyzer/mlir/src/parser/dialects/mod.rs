@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 pub(super) use old::update_generic;
 
 use super::format::{Gives, Of, Piece};
-use super::operations::Draft;
+use super::operations::{Draft, Parent};
 use super::scope::Isolation;
 use super::{Error, Parsed, Parser};
 use crate::{Name, Operation, Syntax, Type};
@@ -95,8 +95,15 @@ pub(super) fn isolation(op: &Operation) -> Isolation {
     }
 }
 
+/// In the dialects that are read here, no operation lends its name but a function. Lowering takes their regions apart,
+/// and a name without a dialect would mean nothing outside.
+pub(super) fn lends_dialect(op: &Operation) -> bool {
+    let is_read = CHANGING.contains(&op.dialect()) || ["affine", "memref", "scf", "tensor", "vector"].contains(&op.dialect());
+    isolation(op) == Isolation::Unknown && !is_read
+}
+
 /// Reads what follows the name of an operation in custom form.
-pub(super) fn read<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, parent: Isolation) -> Parsed {
+pub(super) fn read<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, parent: Parent) -> Parsed {
     match find_form(parser, draft, parent)? {
         Some(pieces) if CHANGING.contains(&draft.op.dialect()) => read_or_skim(parser, draft, pieces),
         Some(pieces) => parser.pieces(draft, pieces),
@@ -120,8 +127,8 @@ fn read_or_skim<'a>(parser: &mut Parser<'a>, draft: &mut Draft<'a>, pieces: &[Pi
     }
 }
 
-fn find_form(parser: &mut Parser, draft: &mut Draft, parent: Isolation) -> Parsed<Option<&'static [Piece]>> {
-    let known = FORMS.get_key_value(draft.spelling).or_else(|| old::find_renamed(parser, draft, parent));
+fn find_form(parser: &mut Parser, draft: &mut Draft, parent: Parent) -> Parsed<Option<&'static [Piece]>> {
+    let known = FORMS.get_key_value(draft.spelling).or_else(|| old::find_renamed(parser, draft, parent.isolation));
     if let Some((name, pieces)) = known {
         draft.op.name = name.clone();
         return Ok(Some(pieces));
@@ -131,7 +138,7 @@ fn find_form(parser: &mut Parser, draft: &mut Draft, parent: Isolation) -> Parse
         return Ok(Some(pieces));
     }
     draft.op.syntax = Syntax::Unknown;
-    if !draft.spelling.contains('.') && parent != Isolation::Unknown {
+    if !draft.spelling.contains('.') && !parent.lends_dialect {
         let shown = &draft.spelling[..draft.spelling.len().min(40)];
         return Err(Error::new(draft.op.at.span, format!("expected an operation, found `{shown}`")));
     }
