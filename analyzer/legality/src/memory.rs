@@ -18,8 +18,9 @@ pub struct Memory {
     pub steps: RefCell<FxHashMap<Step, Rc<Ways>>>,
     /// The instances of an open dependence that stay open under a choice for each of its nests, if any do.
     pub ties: Table<(*const Condition, [LoopChoice; 2]), Option<Tied>>,
-    /// Whether a nest keeps its own dependences under its choices; with true, only the certain ones.
-    pub orders: Table<(Vec<LoopChoice>, bool), bool>,
+    /// Whether the nests of one shape keep their own dependences under choices of its slots; with true, only the certain
+    /// ones.
+    pub orders: Table<(usize, Vec<LoopChoice>, bool), bool>,
 }
 
 /// `None` stands for all that the dependence has.

@@ -43,6 +43,10 @@ impl LoopChoice {
     pub fn time_of(&self, value: &Index) -> Index {
         self.offset.plus_scaled(value, self.scale).floor_div(self.strip)
     }
+
+    pub fn renamed(&self, new: &impl Fn(VarId) -> VarId) -> Self {
+        Self { var: new(self.var), offset: self.offset.rename(new), ..*self }
+    }
 }
 
 impl Schedule {
@@ -73,10 +77,7 @@ impl Schedule {
     }
 
     pub fn renamed(&self, new: &impl Fn(VarId) -> VarId) -> Self {
-        let mut renamed = self.clone();
-        for choice in renamed.dimensions.iter_mut().flatten().flatten() {
-            (choice.var, choice.offset) = (new(choice.var), choice.offset.rename(new));
-        }
-        renamed
+        let renamed = |dimension: &Dimension| dimension.iter().map(|it| Some(it.as_ref()?.renamed(new))).collect();
+        Self { dimensions: self.dimensions.iter().map(renamed).collect() }
     }
 }

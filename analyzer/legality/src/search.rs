@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use fusescope_dependence::nest_pair::distinct;
-use fusescope_ir::Index;
+use fusescope_ir::{Index, VarId};
 use fusescope_poly::{Answer, Solver, Unknown};
 use rustc_hash::FxHashSet;
 
@@ -225,7 +225,9 @@ impl<'a, 'p> Search<'a, 'p> {
             let keeps_order = |it: &LoopChoice| {
                 it.position == next_position(outer, nest) && !it.is_reversed() && outer.of(nest).all(|it| it.strip == 1)
             };
-            let key = || (schedule.of(nest).cloned().collect(), self.hopeful);
+            let shape = &self.dependences.units[nest].shape;
+            let slot = |var| VarId(shape.vars.number(var).unwrap_or(shape.vars.names.len() + var.0 as usize) as u32);
+            let key = || (shape.id, schedule.of(nest).map(|it| it.renamed(&slot)).collect(), self.hopeful);
             if !choice.as_ref().is_none_or(keeps_order)
                 && !self.memory.orders.get(key(), || self.keeps_order(schedule, nest))?
             {

@@ -4,8 +4,13 @@ use fusescope_dependence::nest_pair::{AccessPair, distinct};
 use fusescope_ir::polyhedral::{primed, unprimed};
 use fusescope_ir::{Atom, Condition, Index, Loop, VarId, VariableKind};
 use fusescope_poly::{Answer, Solver, Unknown};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use crate::frame::{DESTINATION, Frame};
+
+/// The parts of a union, each once.
+type Pieces = IndexSet<Condition, FxBuildHasher>;
 
 /// A box around `{ destination[d0, d1, …] -> source[i] }`.
 #[derive(Debug)]
@@ -157,30 +162,26 @@ impl Cutter<'_, '_> {
 }
 
 /// `{ [d0, d1, …] -> [i] }`, in pieces: the values of one loop's variable that the destination needs.
-fn needed(frame: &Frame, it: &Loop, level: usize, fixed: &[VarId], solver: &Solver) -> Answer<Vec<Condition>> {
+fn needed(frame: &Frame, it: &Loop, level: usize, fixed: &[VarId], solver: &Solver) -> Answer<Pieces> {
     let is_inside =
         |access_pair: &&AccessPair| frame.nest_pair.first.stmts[access_pair.from.stmt].vars.get(level) == Some(&it.var);
-    let mut pieces = Vec::new();
+    let mut pieces = Pieces::default();
     for access_pair in distinct(frame.access_pairs.iter().filter(is_inside)) {
         let pair = frame.nest_pair.pair(access_pair);
         let varying = pair.first.varying.iter().chain(&pair.second.varying).map(|symbol| &symbol.0);
         let others = pair.first.vars.iter().chain(&pair.second.vars).chain(varying).copied();
         let others: Vec<VarId> = others.filter(|var| *var != it.var && !fixed.contains(var)).collect();
-        let piece = solver.eliminate(&access_pair.overlap, &others)?;
-        pieces.extend((!pieces.contains(&piece)).then_some(piece));
+        pieces.insert(solver.eliminate(&access_pair.overlap, &others)?);
     }
     Ok(pieces)
 }
 
-fn without(pieces: Vec<Condition>, var: Option<&VarId>, solver: &Solver) -> Answer<Vec<Condition>> {
-    let mut left = Vec::new();
-    for mut piece in pieces {
-        if let Some(&var) = var.filter(|&&var| piece.uses(var)) {
-            piece = solver.eliminate(&piece, &[var])?;
-        }
-        left.extend((!left.contains(&piece)).then_some(piece));
-    }
-    Ok(left)
+fn without(pieces: Pieces, var: Option<&VarId>, solver: &Solver) -> Answer<Pieces> {
+    let project = |piece: Condition| match var.filter(|&&var| piece.uses(var)) {
+        Some(&var) => solver.eliminate(&piece, &[var]),
+        None => Ok(piece),
+    };
+    pieces.into_iter().map(project).collect()
 }
 
 /// Whether the condition only bounds the variable from below and above.

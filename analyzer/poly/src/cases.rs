@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 
 use fusescope_ir::{Atom, Condition, Index, VarId};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use super::Range;
 use super::system::{Fuel, MAX_WIDTH, Shadow, System, value};
@@ -76,7 +78,7 @@ fn shadows(
 ) -> Option<Vec<Condition>> {
     let mut search = Search::new(condition, None, is_doomed, budget)?;
     let columns: Vec<Index> = search.columns.iter().map(|atom| column_value(atom)).collect();
-    let mut cases = Vec::new();
+    let mut cases = IndexSet::with_hasher(FxBuildHasher);
     let flow = search.run(&mut |system, shadow| {
         if exactly && shadow == Shadow::Superset {
             return ControlFlow::Break(());
@@ -86,12 +88,10 @@ fn shadows(
             let sum = terms.fold(Index::from(row[0]), |sum, (column, &times)| sum.plus_scaled(column, times));
             if is_equality { Condition::zero(sum) } else { Condition::at_least_zero(sum) }
         }));
-        if !cases.contains(&case) {
-            cases.push(case);
-        }
+        cases.insert(case);
         ControlFlow::Continue(())
     })?;
-    flow.is_continue().then_some(cases)
+    flow.is_continue().then(|| cases.into_iter().collect())
 }
 
 /// `e mod d` is `e - d * (e floordiv d)`, so both share the quotient's column.

@@ -16,6 +16,8 @@ pub(super) struct System {
     equalities: Vec<i64>,
     /// `row >= 0`.
     inequalities: Vec<i64>,
+    /// The inequalities before this entry are as [`tidy`](Self::tidy) left them.
+    tidied: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,7 +67,7 @@ fn content(row: &[i64]) -> i64 {
 
 impl System {
     pub fn new(width: usize) -> Self {
-        Self { width, equalities: Vec::with_capacity(8 * width), inequalities: Vec::with_capacity(24 * width) }
+        Self { width, equalities: Vec::with_capacity(8 * width), inequalities: Vec::with_capacity(24 * width), tidied: 0 }
     }
 
     /// Adds a row of zeros for the caller to fill in.
@@ -106,7 +108,8 @@ impl System {
             }
             self.drop_unconstraining(doomed);
             let Some(column) = self.cheapest_column(doomed) else { break };
-            exact &= self.eliminate_column(column, fuel)?;
+            let (shadow, is_exact) = self.without_column(column, fuel)?;
+            (*self, exact) = (shadow, exact && is_exact);
         }
         self.equalities = settled;
         Ok(exact)
@@ -127,6 +130,7 @@ impl System {
             divisor => row.iter_mut().for_each(|entry| *entry /= divisor),
         }
         let width = self.width;
+        self.tidied = 0;
         loop {
             let candidates = || (1..width).filter(|&column| doomed[column] && row[column] != 0);
             let Some(pivot) = candidates().min_by_key(|&column| row[column].abs()) else {
@@ -170,8 +174,8 @@ impl System {
     fn tidy(&mut self, fuel: &mut Fuel) -> Result<(), Stop> {
         let (width, rows) = (self.width, self.inequalities.len() / self.width);
         fuel.burn(1 + rows + rows * rows / 16).ok_or(Stop::GiveUp)?;
-        let mut kept = 0;
-        'rows: for start in (0..self.inequalities.len()).step_by(width) {
+        let (mut kept, mut has_zeros) = (self.tidied, false);
+        'rows: for start in (kept..self.inequalities.len()).step_by(width) {
             let (before, rest) = self.inequalities.split_at_mut(start);
             let row = &mut rest[..width];
             let lead = 1 + row[1..].iter().position(|entry| *entry != 0).unwrap_or(0);
@@ -195,6 +199,7 @@ impl System {
                             self.equalities.extend_from_slice(row);
                             // The equality says all that the earlier row did; zeros leave at the next tidying.
                             earlier.fill(0);
+                            has_zeros = true;
                             continue 'rows;
                         }
                         _ => {}
@@ -209,47 +214,56 @@ impl System {
             }
         }
         self.inequalities.truncate(kept);
+        self.tidied = if has_zeros { 0 } else { kept };
         Ok(())
     }
 
-    /// Drops the bounds of each doomed column that appears only in bounds of its own, which tidying has checked.
-    fn drop_unconstraining(&mut self, doomed: &[bool]) {
+    /// Drops the bounds of each doomed column that appears only in bounds of its own, which tidying has checked. Returns
+    /// those bounds.
+    fn drop_unconstraining(&mut self, doomed: &[bool]) -> Vec<i64> {
         let width = self.width;
-        let lone = |row: &[i64]| {
-            let mut used = (1..width).filter(|&column| row[column] != 0);
-            used.next().filter(|&column| doomed[column] && used.next().is_none())
-        };
-        let mut needed = [0; MAX_WIDTH];
-        for row in self.inequalities.chunks_exact(width).filter(|row| lone(row).is_none()) {
-            needed.iter_mut().zip(row).for_each(|(needed, entry)| *needed |= entry);
-        }
-        let mut kept = 0;
-        for start in (0..self.inequalities.len()).step_by(width) {
-            if (1..width).any(|column| self.inequalities[start + column] != 0 && needed[column] != 0) {
-                self.inequalities.copy_within(start..start + width, kept);
-                kept += width;
+        let supports: Vec<Columns> = self.inequalities.chunks_exact(width).map(support).collect();
+        let is_lone = |used: &&Columns| used.is_power_of_two() && doomed[used.trailing_zeros() as usize];
+        let needed = supports.iter().filter(|used| !is_lone(used)).fold(0, |needed, used| needed | used);
+        let (mut kept, mut dropped) = (0, Vec::new());
+        for (start, used) in (0..).step_by(width).zip(supports) {
+            if used & needed == 0 {
+                dropped.extend_from_slice(&self.inequalities[start..start + width]);
+                continue;
             }
+            if kept != start {
+                self.inequalities.copy_within(start..start + width, kept);
+            }
+            kept += width;
         }
         self.inequalities.truncate(kept);
+        self.tidied = kept;
+        dropped
     }
 
     /// The doomed column whose elimination is exact, if any is, and makes the fewest rows.
     fn cheapest_column(&self, doomed: &[bool]) -> Option<usize> {
-        let cost = |column: usize| {
-            let (mut lower, mut upper) = ((0, 0), (0, 0));
-            for row in self.inequalities.chunks_exact(self.width).filter(|row| row[column] != 0) {
-                let side = if row[column] > 0 { &mut lower } else { &mut upper };
-                *side = (side.0 + 1, side.1 + usize::from(row[column].abs() > 1));
+        // For each column, its lower and its upper bounds: all, and those without a unit coefficient.
+        let counts = &mut [[[0u32; 2]; 2]; MAX_WIDTH][..self.width];
+        for row in self.inequalities.chunks_exact(self.width) {
+            for (&entry, counts) in row.iter().zip(&mut *counts).filter(|(entry, _)| **entry != 0) {
+                let side = &mut counts[usize::from(entry < 0)];
+                *side = [side[0] + 1, side[1] + u32::from(entry.abs() > 1)];
             }
-            (lower.0 + upper.0 > 0).then_some((lower.1 * upper.1, lower.0 * upper.0, column))
+        }
+        let cost = |column: usize| {
+            let [lower, upper] = counts[column].map(|side| side.map(u64::from));
+            (lower[0] + upper[0] > 0).then_some((lower[1] * upper[1], lower[0] * upper[0], column))
         };
         (1..self.width).filter(|&column| doomed[column]).filter_map(cost).min().map(|cheapest| cheapest.2)
     }
 
-    fn eliminate_column(&mut self, column: usize, fuel: &mut Fuel) -> Result<bool, Stop> {
+    /// The shadow of a system without equalities, and whether it is exact.
+    fn without_column(&self, column: usize, fuel: &mut Fuel) -> Result<(Self, bool), Stop> {
         let rows = || self.inequalities.chunks_exact(self.width);
         let mut next = Vec::with_capacity(self.inequalities.len());
         rows().filter(|row| row[column] == 0).for_each(|row| next.extend_from_slice(row));
+        let tidied = if self.tidied == self.inequalities.len() { next.len() } else { 0 };
         let mut exact = true;
         for lower in rows().filter(|row| row[column] > 0) {
             for upper in rows().filter(|row| row[column] < 0) {
@@ -257,16 +271,25 @@ impl System {
                 let (a, b) = (lower[column], -upper[column]);
                 let start = next.len();
                 for (&x, &y) in lower.iter().zip(upper) {
-                    next.push(combine(b, x, a, y)?);
+                    next.push(if x | y == 0 { 0 } else { combine(b, x, a, y)? });
                 }
                 // Bounds that are always this far apart surely hold an integer between them.
                 let gap = i128::from(a - 1) * i128::from(b - 1);
                 exact &= gap == 0 || (content(&next[start..]) == 0 && i128::from(next[start]) >= gap);
             }
         }
-        self.inequalities = next;
-        Ok(exact)
+        Ok((Self { width: self.width, equalities: Vec::new(), inequalities: next, tidied }, exact))
     }
+}
+
+/// A bit for each.
+type Columns = u128;
+
+/// The columns in which a row has a coefficient.
+fn support(row: &[i64]) -> Columns {
+    let bits = |half: &[i64]| half.iter().rev().fold(0u64, |bits, entry| bits << 1 | u64::from(*entry != 0));
+    let (low, high) = row.split_at(row.len().min(64));
+    (Columns::from(bits(high)) << 64 | Columns::from(bits(low))) & !1
 }
 
 /// Wider systems are left to isl.

@@ -1,6 +1,6 @@
 //! Finds an integer point of a system, or shows that it has none: Pugh's Omega test, with a trail to walk back.
 
-use super::{Fuel, MAX_WIDTH, Stop, System, bounded};
+use super::{Fuel, MAX_WIDTH, Stop, System, bounded, support};
 
 const EVERY_COLUMN: [bool; MAX_WIDTH] = [true; MAX_WIDTH];
 
@@ -20,6 +20,11 @@ pub(crate) fn value(row: &[i64], point: &[i64]) -> Option<i128> {
 }
 
 impl Step {
+    /// With those of `rows` that bound the column.
+    fn fit(column: usize, rows: &[i64], width: usize) -> Self {
+        Self::Fit(column, rows.chunks_exact(width).filter(|row| row[column] != 0).collect::<Vec<_>>().concat())
+    }
+
     /// False if no integer fits.
     fn undo(&self, point: &mut [i64]) -> Result<bool, Stop> {
         let rest = |row: &[i64], point: &[i64]| value(row, point).ok_or(Stop::GiveUp);
@@ -66,22 +71,19 @@ impl System {
             if !self.equalities.is_empty() {
                 continue;
             }
-            let before = self.clone();
-            self.drop_unconstraining(&EVERY_COLUMN);
-            if self.inequalities.len() < before.inequalities.len() {
-                let is_dropped =
-                    |column: &usize| self.inequalities[*column..].iter().step_by(self.width).all(|a| *a == 0);
-                let dropped = (1..self.width).filter(|column| self.inequalities.is_empty() || is_dropped(column));
-                trail.extend(dropped.filter_map(|column| before.bounds_of(column)));
-            }
+            let dropped = self.drop_unconstraining(&EVERY_COLUMN);
+            let columns = dropped.chunks_exact(self.width).fold(0, |columns, row| columns | support(row));
+            let columns = (1..self.width).filter(|column| columns >> column & 1 == 1);
+            trail.extend(columns.map(|column| Step::fit(column, &dropped, self.width)));
             let Some(column) = self.cheapest_column(&EVERY_COLUMN) else {
                 break std::iter::once(1).chain(std::iter::repeat(0)).take(self.width).collect();
             };
-            let before = self.clone();
-            if !self.eliminate_column(column, fuel)? {
-                break before.solve_inexactly(self, column, fuel)?;
+            let (shadow, is_exact) = self.without_column(column, fuel)?;
+            if !is_exact {
+                break self.solve_inexactly(shadow, column, fuel)?;
             }
-            trail.extend(before.bounds_of(column));
+            trail.push(Step::fit(column, &self.inequalities, self.width));
+            self = shadow;
         };
         for step in trail.iter().rev() {
             step.undo(&mut point)?.then_some(()).ok_or(Stop::GiveUp)?;
@@ -89,16 +91,9 @@ impl System {
         Ok(point)
     }
 
-    fn bounds_of(&self, column: usize) -> Option<Step> {
-        let rows = self.inequalities.chunks_exact(self.width).filter(|row| row[column] != 0);
-        Some(rows.flatten().copied().collect::<Vec<_>>())
-            .filter(|rows| !rows.is_empty())
-            .map(|rows| Step::Fit(column, rows))
-    }
-
     /// `shadow` is the projection over the rationals, so a point of it may have no integer above it.
     fn solve_inexactly(self, shadow: System, column: usize, fuel: &mut Fuel) -> Result<Vec<i64>, Stop> {
-        let fit = self.bounds_of(column).ok_or(Stop::GiveUp)?;
+        let fit = Step::fit(column, &self.inequalities, self.width);
         let mut point = shadow.solve(fuel)?;
         if fit.undo(&mut point)? {
             return Ok(point);
@@ -108,12 +103,11 @@ impl System {
         let slack = |row: &[i64], sign: i64| (row[column] * sign - 1).max(0);
         let total = |sign| rows().fold(0i64, |total, row| total.saturating_add(slack(row, sign)));
         let sign = if total(1) <= total(-1) { 1 } else { -1 };
-        let mut dark = self.clone();
+        let mut dark = Self { tidied: 0, ..self.clone() };
         for row in dark.inequalities.chunks_exact_mut(self.width) {
             row[0] = bounded(i128::from(row[0]) - i128::from(slack(row, sign)))?;
         }
-        dark.eliminate_column(column, fuel)?;
-        match dark.solve(fuel) {
+        match dark.without_column(column, fuel)?.0.solve(fuel) {
             Ok(mut point) => return if fit.undo(&mut point)? { Ok(point) } else { Err(Stop::GiveUp) },
             Err(Stop::Empty) => {}
             Err(stop) => return Err(stop),
