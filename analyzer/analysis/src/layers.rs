@@ -35,7 +35,7 @@ pub fn drawn_loops(function: &Function, folds: bool) -> Vec<DrawnLoop> {
         match home {
             Some((repeat, home)) => {
                 let first = &mut drawn[home];
-                (first.repeat, first.seconds) = (Some(*repeat), first.seconds + own);
+                (first.repeat, first.seconds) = (Some(repeat.clone()), first.seconds + own);
                 first.twins.push(nests);
             }
             None => drawn.push(DrawnLoop { nests, main, twins: Vec::new(), repeat: None, seconds: own }),
@@ -53,7 +53,8 @@ pub fn main_nest(function: &Function, seconds: &[f64], nests: &[usize]) -> usize
 
 /// Equal for the pairs of repeated layers.
 pub(crate) fn likeness(function: &Function, [source, destination]: [usize; 2]) -> [usize; 3] {
-    [function.nests[source].like, function.nests[destination].like, destination.abs_diff(source)]
+    let place = |nest: usize| nest - function.repeats.iter().map(|it| it.shared_before(nest)).sum::<usize>();
+    [function.nests[source].like, function.nests[destination].like, place(destination).abs_diff(place(source))]
 }
 
 /// The same, but only for a pair that has a nest in layers that repeat.

@@ -17,7 +17,13 @@ const BUSY_THREADS: f64 = 256.0;
 const STREAMING_THREADS: f64 = 512.0;
 
 /// In the order of the manifest.
-pub fn of_kernels(rewriter: &Rewriter, steps: &[HostStep], target: &Target, hardware: &Hardware, sizes: &Sizes) -> Vec<Price> {
+pub fn of_kernels(
+    rewriter: &Rewriter,
+    steps: &[HostStep],
+    target: &Target,
+    hardware: &Hardware,
+    sizes: &Sizes,
+) -> Vec<Price> {
     let mut host = Host { rewriter, target, hardware, prices: Vec::new() };
     host.steps(steps, sizes, 1.0);
     host.prices

@@ -144,10 +144,13 @@ fn complete(program: &Program, settings: &mut BTreeMap<Setting, u64>) -> (BTreeM
     let scalars = scalars.map(|(setting, ty)| (setting, number::text(ty, settings[&setting])));
     // An extent that must equal another has given its place in the shape to that one.
     let is_in_its_shape = |var: &VarId| match program.variables[*var].kind {
-        VariableKind::Extent(buffer, at) => program.buffers[buffer].shape.get(at).is_none_or(|it| it.as_var() == Some(*var)),
+        VariableKind::Extent(buffer, at) => {
+            program.buffers[buffer].shape.get(at).is_none_or(|it| it.as_var() == Some(*var))
+        }
         _ => true,
     };
-    let extents = extents.into_iter().filter(is_in_its_shape).map(|var| (Setting::Extent(var), symbols[&var].to_string()));
+    let extents =
+        extents.into_iter().filter(is_in_its_shape).map(|var| (Setting::Extent(var), symbols[&var].to_string()));
     let chosen = scalars.chain(extents).map(|(setting, text)| (params::name(program, setting), text)).collect();
     (symbols, chosen)
 }

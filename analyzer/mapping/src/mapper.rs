@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use fusescope_check::{Fault, Prover, verify_replacement};
 use fusescope_dependence::carried::classify;
-use fusescope_ir::{BufferId, Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut};
+use fusescope_ir::{
+    BufferId, Condition, Index, LoopMode, Node, Program, for_each_index, number_statements, walk, walk_mut,
+};
 use fusescope_poly::Solver;
 use fusescope_transform::{Band, Rewriter, guards, normalize};
 use rustc_hash::FxHashSet;

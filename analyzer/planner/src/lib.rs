@@ -263,7 +263,19 @@ impl Planner<'_> {
             return Plan { outcomes, warnings, kernels: self.pricing.kernels, ..Plan::unchanged(program) };
         };
         let (splits, forecast, missing, kernels) = (Vec::new(), None, Vec::new(), self.pricing.kernels);
-        Plan { fused, changed: true, groups: outer, inner, removed, splits, outcomes, forecast, missing, warnings, kernels }
+        Plan {
+            fused,
+            changed: true,
+            groups: outer,
+            inner,
+            removed,
+            splits,
+            outcomes,
+            forecast,
+            missing,
+            warnings,
+            kernels,
+        }
     }
 }
 

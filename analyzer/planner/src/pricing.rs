@@ -78,7 +78,12 @@ impl Pricing {
     }
 
     pub fn take_trials(&self, settings: &Settings, unpinned: Unpinned) -> Trials {
-        Trials { setting: Some(self.setting(settings)), costs: self.trials.take(), kinds: self.kinds.take(), unpinned: Some(Arc::new(unpinned)) }
+        Trials {
+            setting: Some(self.setting(settings)),
+            costs: self.trials.take(),
+            kinds: self.kinds.take(),
+            unpinned: Some(Arc::new(unpinned)),
+        }
     }
 
     pub fn of_kernels(

@@ -2,8 +2,9 @@
 
 use fusescope_analysis::compare;
 use fusescope_analyzer::fuse;
+use fusescope_cost::Price;
 use fusescope_interp::Params;
-use fusescope_ir::Node;
+use fusescope_ir::{Node, StatementId};
 use fusescope_planner::Target;
 
 use crate::support::{groups, on, read, squares, verified};
@@ -58,4 +59,19 @@ fn an_iteration_tests_few_of_the_parts_of_a_concatenation() {
     assert_eq!(compare::programs(&original, &fused, &Params::new(), 0).unwrap().difference, None);
     assert_eq!(most_tests(&original.body), 40);
     assert!(fused.nests.len() == 1 && most_tests(&fused.body) <= 12, "{}", most_tests(&fused.body));
+}
+
+#[test]
+fn a_stage_that_repeats_has_the_price_that_it_has_alone() {
+    let prices = |stages: usize| {
+        let stage = [(1, "A[%i, %j] = B[%i + 1, %j] + B[%i, %j - 1]"), (0, "B[%i, %j] = A[%j, %i]")];
+        let plan = fusescope_planner::plan(&squares(512, &stage.repeat(stages)), &on(Target::Gpu));
+        plan.forecast.unwrap().before
+    };
+    let (alone, repeated) = (prices(1), prices(40));
+    assert_eq!((alone.len(), repeated.len()), (2, 80));
+    for (at, price) in repeated.iter().enumerate() {
+        let statements = vec![StatementId(at as u32)];
+        assert_eq!(*price, Price { statements, ..alone[at % 2].clone() });
+    }
 }

@@ -36,6 +36,16 @@ fn run_checks_against_expected_arrays_and_times_kernels_that_fail() {
 }
 
 #[test]
+fn the_sizes_that_a_run_chose_repeat_it() {
+    let (desk, row) = (Desk::with(&[]), "tensor<?xf32>");
+    let sum = format!("%z = linalg.add ins(%x, %y : {row}, {row}) outs(%x : {row}) -> {row}");
+    desk.write("sum.mlir", format!("func.func @f(%x: {row}, %y: {row}) -> {row} {{\n{sum}\nreturn %z : {row}\n}}"));
+    let note = desk.run("run sum.mlir --target opencl").exits(0).err;
+    let (_, flags) = note.trim().split_once("runs with ").unwrap();
+    assert_eq!(desk.run(&format!("run sum.mlir --target opencl {flags}")).exits(0).err, "");
+}
+
+#[test]
 fn run_can_skip_the_check_and_pick_a_device() {
     let desk = Desk::with(&["blur"]);
     let report = &desk.run("run blur.mlir --target opencl --device 0 --no-check --format json").exits(0).json()[0];

@@ -233,7 +233,8 @@ impl Job<'_> {
             let measured = timing::per_kernel(device, &mut trial.session, reporter)?;
             let (sizes, target) = (Sizes::new(&settings.sizes), emitted.manifest.written_for());
             let mapping = &emitted.mapping;
-            prices = fusescope_cost::of_kernels(&mapping.rewriter, &mapping.steps, &target, &settings.hardware(), &sizes);
+            prices =
+                fusescope_cost::of_kernels(&mapping.rewriter, &mapping.steps, &target, &settings.hardware(), &sizes);
             per_kernel = Some(kernel_times(&emitted, &prices, plan.missing.is_empty(), measured));
         }
         let report = RunReport {

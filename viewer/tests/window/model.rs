@@ -56,6 +56,27 @@ fn layers_fold_into_one_box_and_one_finding() {
 }
 
 #[test]
+fn the_layer_that_makes_the_zeros_of_all_folds_with_them() {
+    let layer = |at: usize| {
+        let zeros = if at == 0 { "%z = linalg.fill ins(%zero : f32) outs(%empty : !t) -> !t" } else { "" };
+        format!(
+            "%e{at} = linalg.exp ins(%x{at} : !t) outs(%empty : !t) -> !t\n{zeros}
+             %p{at} = linalg.matmul ins(%e{at}, %w : !t, !t) outs(%z : !t) -> !t
+             %x{} = linalg.mul ins(%p{at}, %p{at} : !t, !t) outs(%empty : !t) -> !t\n",
+            at + 1
+        )
+    };
+    let mut window = Window::small(&format!(
+        "!t = tensor<256x256xf32>\nfunc.func @f(%x0: !t, %w: !t) -> !t {{
+         %zero = arith.constant 0.0 : f32\n%empty = tensor.empty() : !t\n{}return %x8 : !t\n}}",
+        (0..8).map(layer).collect::<String>()
+    ));
+    window.click_all(&["GPU", "Each layer", "Unfold all", "Nests 0 and 2", "Forbid", "Do the same in all 8 layers"]);
+    window.click("← Whole plan");
+    assert_eq!(window.labels("Remove: "), ["Forbid 0 → 2 ×8"]);
+}
+
+#[test]
 fn a_forbid_applies_to_all_layers_as_one_step() {
     let mut window = decoder();
     window.click_all(&["Nests 1 and 2", "Forbid", "Do the same in all 8 layers", "← Whole plan"]);

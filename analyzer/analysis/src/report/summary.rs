@@ -74,7 +74,7 @@ pub struct Peaks {
 }
 
 /// Outermost nests that repeat one layer several times in a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Repeat {
     /// The first nest of the first layer.
@@ -83,12 +83,24 @@ pub struct Repeat {
     pub length: usize,
     /// The layers.
     pub count: usize,
+    /// The nests amid the first layer that belong to no layer, sorted. What all layers need, such as a tensor of zeros,
+    /// is made only there.
+    pub shared: Vec<usize>,
 }
 
 impl Repeat {
-    /// The nests of all its layers.
+    /// The nests of all its layers, and the shared ones.
     pub fn nests(&self) -> std::ops::Range<usize> {
-        self.first..self.first + self.length * self.count
+        self.first..self.first + self.length * self.count + self.shared.len()
+    }
+
+    pub(crate) fn shared_before(&self, nest: usize) -> usize {
+        self.shared.partition_point(|&it| it < nest)
+    }
+
+    /// The nest at this position of the first layer.
+    pub(crate) fn nest_at(&self, position: usize) -> usize {
+        self.shared.iter().fold(self.first + position, |nest, &shared| nest + usize::from(shared <= nest))
     }
 }
 
@@ -133,14 +145,13 @@ impl Function {
     pub fn headline(&self) -> String {
         let (loops, dropped) = (self.plan.loops(), self.plan.removed.len());
         let nests = counted(self.nests.len(), "nest");
+        let kernels = self.plan.kernels.as_ref().filter(|_| self.plan.unit() == "kernel").map_or(loops.len(), Vec::len);
         let mut left = counted(loops.len(), "loop");
-        if let Some(kernels) = &self.plan.kernels
-            && self.plan.unit() == "kernel"
-            && kernels.len() != loops.len()
-        {
-            left += &format!(" in {}", counted(kernels.len(), "kernel"));
+        if kernels != loops.len() {
+            left += &format!(" in {}", counted(kernels, "kernel"));
         }
-        match (loops.iter().any(|nests| nests.len() > 1), dropped) {
+        let shares_kernels = self.plan.kernels.iter().flatten().any(|it| it.rescaled && it.nests.len() > 1);
+        match (shares_kernels || loops.iter().any(|nests| nests.len() > 1), dropped) {
             _ if self.nests.is_empty() => "no loop nests".to_owned(),
             (false, 0) => format!("{nests}, none fused"),
             (_, 0) => format!("{nests} → {left}"),
@@ -167,6 +178,7 @@ impl Function {
     /// The repeated layers that hold an outermost nest, and its counterpart in the first of them.
     pub fn repeat_of(&self, nest: usize) -> Option<(&Repeat, usize)> {
         let repeat = self.repeats.get(self.repeats.partition_point(|it| it.nests().end <= nest))?;
-        Some((repeat, repeat.first + nest.checked_sub(repeat.first)? % repeat.length))
+        let position = nest.checked_sub(repeat.first)? - repeat.shared_before(nest);
+        repeat.shared.binary_search(&nest).is_err().then(|| (repeat, repeat.nest_at(position % repeat.length)))
     }
 }

@@ -74,7 +74,7 @@ pub(super) fn details(function: &Function) -> Vec<Table> {
 
 fn digest(function: &Function) -> Vec<Table> {
     let layers = function.repeats.iter().map(|it| {
-        let (first, last) = (&function.nests[it.first], &function.nests[it.first + it.length - 1]);
+        let (first, last) = (&function.nests[it.first], &function.nests[it.nest_at(it.length - 1)]);
         vec![
             format!("×{}", it.count),
             format!("nests {}-{}, lines {}-{}", first.id, last.id, first.line, last.end_line),

@@ -67,7 +67,12 @@ fn content(row: &[i64]) -> i64 {
 
 impl System {
     pub fn new(width: usize) -> Self {
-        Self { width, equalities: Vec::with_capacity(8 * width), inequalities: Vec::with_capacity(24 * width), tidied: 0 }
+        Self {
+            width,
+            equalities: Vec::with_capacity(8 * width),
+            inequalities: Vec::with_capacity(24 * width),
+            tidied: 0,
+        }
     }
 
     /// Adds a row of zeros for the caller to fill in.

@@ -98,7 +98,8 @@ pub(super) fn isolation(op: &Operation) -> Isolation {
 /// In the dialects that are read here, no operation lends its name but a function. Lowering takes their regions apart,
 /// and a name without a dialect would mean nothing outside.
 pub(super) fn lends_dialect(op: &Operation) -> bool {
-    let is_read = CHANGING.contains(&op.dialect()) || ["affine", "memref", "scf", "tensor", "vector"].contains(&op.dialect());
+    let is_read =
+        CHANGING.contains(&op.dialect()) || ["affine", "memref", "scf", "tensor", "vector"].contains(&op.dialect());
     isolation(op) == Isolation::Unknown && !is_read
 }
 
