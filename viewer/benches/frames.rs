@@ -12,6 +12,10 @@ use fusescope_analysis::session::Session;
 use fusescope_analyzer::{Options, Target};
 use fusescope_viewer::{App, Before};
 
+/// As in the `fusescope` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const NESTS: usize = 2000;
 const FRAMES: usize = 200;
 const RESNET: &str = "../../shared/corpus/models/linalg/resnet50.mlir";

@@ -33,13 +33,16 @@ pub fn summary(function: &Function) -> Summary {
     let mut advice: Vec<Advice> = all.chain(adviser.weights()).collect();
     advice.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     advice.truncate(MOST_ADVICE);
-    Summary { conclusion: Some(adviser.conclusion()), hot_spots: hot_spots(kernels), advice }
+    Summary { conclusion: Some(adviser.conclusion()), hot_spots: hot_spots(function, kernels), advice }
 }
 
-fn hot_spots(kernels: &[Kernel]) -> Vec<HotSpot> {
-    let mut spots = BTreeMap::new();
+fn hot_spots(function: &Function, kernels: &[Kernel]) -> Vec<HotSpot> {
+    let (mut spots, mut kinds) = (BTreeMap::new(), BTreeMap::new());
     for (position, kernel) in kernels.iter().enumerate() {
-        let spot = spots.entry((kernel.like, &kernel.label)).or_insert(HotSpot { kernels: Vec::new(), seconds: 0.0 });
+        // In the first and the last layer, a kernel may hold a nest more than in the others.
+        let counterpart = kernel.main.and_then(|main| function.repeat_of(main)).map(|it| (it.1, &kernel.shape));
+        let kind = counterpart.map_or(kernel.like, |it| *kinds.entry(it).or_insert(kernel.like));
+        let spot = spots.entry((kind, &kernel.label)).or_insert(HotSpot { kernels: Vec::new(), seconds: 0.0 });
         spot.kernels.push(position);
         spot.seconds += kernel.seconds;
     }
@@ -151,10 +154,7 @@ impl Adviser<'_> {
 
     /// One for each kind of pair that stays apart. One pair speaks for all between the same two kernels.
     fn pairs(&self) -> Vec<Advice> {
-        let mut homes = vec![None; self.function.nests.len()];
-        for (position, kernel) in self.kernels.iter().enumerate() {
-            kernel.nests.iter().for_each(|&nest| homes[nest] = Some(position));
-        }
+        let homes = self.function.kernel_by_nest();
         let gains = self.function.pairs().map(Candidate::foremost).filter_map(|it| {
             let kernels = [homes[it.source]?, homes[it.destination]?];
             Some((

@@ -47,9 +47,9 @@ fn stray_characters_are_named() {
 #[test]
 fn only_an_unknown_dialect_lends_its_name_to_a_region() {
     let body = |holder: &str| format!("\"{holder}\"() ({{\nstray * %x\n}}) : () -> ()");
-    check(&body("stablehlo.if"), "3:1: error: expected an operation, found `stray`");
-    let text = format!("func.func @f(%x: f32) {{\n{}\nreturn\n}}", body("own.holder"));
-    assert!(!Document::read(&text, false).has_errors());
+    let read = |holder| diagnostics(&format!("func.func @f(%x: f32) {{\n{}\nreturn\n}}", body(holder)));
+    assert_eq!(read("stablehlo.if").last().unwrap(), "3:1: error: expected an operation, found `stray`");
+    assert!(read("own.holder").iter().all(|it| !it.contains("error")));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use fusescope_analysis::layers::likeness_in_layers;
 use fusescope_analysis::report::foremost;
+use fusescope_analyzer::Target;
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
 
 use super::view::Fusion;
@@ -68,12 +69,24 @@ impl Pairs {
         for pairs in alike.values() {
             pairs.iter().for_each(|&pair| (all[pair].count, all[pair].is_repeat) = (pairs.len(), pair != pairs[0]));
         }
-        let mut refused: Vec<usize> = (0..all.len()).filter(|&pair| all[pair].fate.is_refused()).collect();
+        let (mut refused, kernels) = (Vec::new(), report.kernel_by_nest());
+        for (position, pair) in all.iter_mut().enumerate().filter(|(_, pair)| pair.fate.is_refused()) {
+            // Attention and sibling products are one kernel of several loops, so little is left to gain.
+            let [first, second] = pair.fusion.nests().map(|nest| kernels[nest]);
+            let are_outermost = report.nests[pair.fusion.source].parent.is_none();
+            if are_outermost && first.is_some() && first == second && report.plan.target == Target::Gpu {
+                pair.reason.iter_mut().for_each(|reason| reason.push_str("; even so, one kernel runs both"));
+            } else {
+                refused.push(position);
+            }
+        }
         refused.sort_by_key(|&pair| {
             let Pair { nanoseconds_saved, bytes, fate, fusion, count, .. } = &all[pair];
             let gain =
                 (nanoseconds_saved.saturating_mul(*count as i64), bytes.map(|it| it.saturating_mul(*count as u64)));
-            (Reverse((gain, *fate)), fusion.destination - fusion.source)
+            // One tensor of zeros starts the sums of every layer, and all of the model lies between it and the last.
+            let is_idle_fill = gain.0 <= 0 && report.nests[fusion.source].reads.is_empty();
+            (is_idle_fill, Reverse((gain, *fate)), fusion.destination - fusion.source)
         });
         // Many pairs may span the gap between two fused loops. One of them speaks for all.
         let mut gaps = HashSet::new();
@@ -92,7 +105,7 @@ impl Pairs {
         position.ok().map(|position| &self.all[position])
     }
 
-    /// One pair for each two loops of the plan that are kept apart, the costliest first.
+    /// One pair for each two loops of the plan that no kernel joins, the costliest first.
     pub fn refused(&self) -> impl ExactSizeIterator<Item = &Pair> {
         self.refused.iter().map(|&pair| &self.all[pair])
     }

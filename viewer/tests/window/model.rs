@@ -71,9 +71,20 @@ fn the_layer_that_makes_the_zeros_of_all_folds_with_them() {
          %zero = arith.constant 0.0 : f32\n%empty = tensor.empty() : !t\n{}return %x8 : !t\n}}",
         (0..8).map(layer).collect::<String>()
     ));
-    window.click_all(&["GPU", "Each layer", "Unfold all", "Nests 0 and 2", "Forbid", "Do the same in all 8 layers"]);
+    window.click("GPU");
+    window.shows("2 → 3 ×8");
+    window.click_all(&["Nests 0 and 2", "Forbid", "Do the same in all 8 layers"]);
     window.click("← Whole plan");
     assert_eq!(window.labels("Remove: "), ["Forbid 0 → 2 ×8"]);
+}
+
+#[test]
+fn loops_that_one_kernel_runs_are_no_finding() {
+    let text = crate::sample("attention").replace("24", "32768").replace("40", "4096").replace("16", "64");
+    let mut window = Window::small(&text);
+    window.click("GPU");
+    window.shows(" loops in 1 kernel");
+    window.lacks("NOT FUSED");
 }
 
 #[test]

@@ -2,18 +2,20 @@
 
 mod price;
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use fusescope_ir::{Node, StatementId};
 use fusescope_legality::LoopChoice;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Survey;
 use super::edge::Edge;
 use super::layout::{Crossing, Joint, Layout, Summary, Way};
 use super::member::{Axis, Order};
 use crate::ledger::{Entry, strategies};
+use crate::trial::Cost;
 use crate::{Figures, Refusal, tree};
 
 /// A group keeps several layouts, so that its loop is chosen only when all its partners are known.
@@ -63,6 +65,8 @@ pub(super) struct Grouping<'a> {
     homes: Vec<(usize, usize)>,
     /// For each item: it is too large to be priced again with each of its many partners.
     is_hub: Vec<bool>,
+    /// By sorted items. A group that was priced as a merge is asked for again with each of its partners.
+    costs: RefCell<FxHashMap<Vec<usize>, Cost>>,
 }
 
 impl<'a> Grouping<'a> {
@@ -90,7 +94,8 @@ impl<'a> Grouping<'a> {
             .zip(&survey.members)
             .map(|(group, member)| price::is_hub(member, group.neighbours.len()))
             .collect();
-        Self { survey, entries: vec![Entry::default(); edges.len()], edges, forbidden, groups, homes, is_hub }
+        let (entries, costs) = (vec![Entry::default(); edges.len()], RefCell::default());
+        Self { survey, entries, edges, forbidden, groups, homes, is_hub, costs }
     }
 
     /// Returns whether some siblings were left for a later round.

@@ -90,7 +90,9 @@ impl Grouping<'_> {
         let mut items: Vec<usize> = items.into_iter().collect();
         items.sort_unstable();
         items.dedup();
-        trial::cost(self.survey.draft, items.into_iter().map(|item| &self.survey.items[item]), self.survey.scope)
+        *self.costs.borrow_mut().entry(items).or_insert_with_key(|items| {
+            trial::cost(self.survey.draft, items.iter().map(|&item| &self.survey.items[item]), self.survey.scope)
+        })
     }
 
     /// The items by which each of two groups is priced.
