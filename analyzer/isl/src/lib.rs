@@ -99,11 +99,20 @@ impl Question<'_> {
 
     pub fn is_satisfiable(&self, condition: &Condition) -> Answer<bool> {
         let (set, open) = self.conjunction(condition)?;
-        self.has_point(set, &open.iter().collect::<Vec<_>>())
+        let shortest = open.iter().map(Vec::len).min().unwrap_or(0);
+        self.has_point(set, &mut open.into_iter().map(Some).collect(), 0, shortest)
     }
 
-    /// Splits only on a disjunction that a point of the set fails, so that the others cost nothing.
-    fn has_point(&self, set: BasicSet, open: &[&Disjunction]) -> Answer<bool> {
+    /// Splits only on a disjunction that a point of the set fails, so that the others cost nothing. The search for one
+    /// goes on `from` the last, and ends at the first that is among the `shortest`. Those that are split are taken out
+    /// meanwhile.
+    fn has_point(
+        &self,
+        set: BasicSet,
+        open: &mut Vec<Option<Disjunction>>,
+        from: usize,
+        shortest: usize,
+    ) -> Answer<bool> {
         if open.is_empty() || set.plain_is_empty()? {
             return Ok(!set.is_empty()?);
         }
@@ -114,15 +123,24 @@ impl Question<'_> {
         let coordinate = |position: usize| integer(&sample.get_coordinate_val(DimType::Set, position as i32)?);
         let point = (0..self.dimensions).map(coordinate).collect::<Answer<Vec<_>>>()?;
         let holds = |part: &Condition| part.evaluate(&|var| Some(point[var.0 as usize])) == Some(true);
-        let failed = (0..open.len()).filter(|&position| !open[position].iter().any(holds));
-        let Some(position) = failed.min_by_key(|&position| open[position].len()) else { return Ok(true) };
-        for part in open[position] {
-            let (case, more) = self.conjunction(part)?;
-            let rest = open[..position].iter().chain(&open[position + 1..]).copied().chain(&more);
-            if self.has_point(set.copy()?.intersect(case)?, &rest.collect::<Vec<_>>())? {
-                return Ok(true);
+        let (count, mut best) = (open.len(), None);
+        let all = (from..count).chain(0..from).filter_map(|at| Some((at, open[at].as_ref()?)));
+        for (position, parts) in all.filter(|(_, parts)| !parts.iter().any(holds)) {
+            best = best.filter(|&(_, length)| length <= parts.len()).or(Some((position, parts.len())));
+            if parts.len() <= shortest {
+                break;
             }
         }
+        let Some((position, parts)) = best.and_then(|(at, _)| Some((at, open[at].take()?))) else { return Ok(true) };
+        for part in &parts {
+            let (case, more) = self.conjunction(part)?;
+            open.extend(more.into_iter().map(Some));
+            if self.has_point(set.copy()?.intersect(case)?, open, position, shortest)? {
+                return Ok(true);
+            }
+            open.truncate(count);
+        }
+        open[position] = Some(parts);
         Ok(false)
     }
 

@@ -45,7 +45,7 @@ impl Offer {
 enum Way {
     Inline,
     /// With the consumer's new shape, if it is cut into tiles for this.
-    Slice(Vec<Node>, Option<Loop>),
+    Slice(Vec<Node>, Option<Box<Loop>>),
 }
 
 /// Returns whether anything changed.
@@ -226,7 +226,7 @@ impl Pass<'_> {
         let band = tree::band(tiled.as_ref().unwrap_or(nest));
         let (mut offer, part) = slice::offer(draft, producer, &band[..levels], scope)?;
         offer.footprint += draft.tiled.get(&nest.var).unwrap_or(&0.0);
-        Some((offer, Way::Slice(part, tiled)))
+        Some((offer, Way::Slice(part, tiled.map(Box::new))))
     }
 
     fn record(&self, draft: &mut Draft, producer: &Producer, consumer: usize, depth: usize, entry: &Entry) {
@@ -261,7 +261,7 @@ impl Way {
             Way::Slice(part, tiled) => {
                 if let Some(tiled) = tiled {
                     draft.inherit(tiled.var, nest.var);
-                    *nest = tiled;
+                    *nest = *tiled;
                 }
                 slice::insert(draft, producer, nest, depth, part);
                 consumer.planned &= draft.is_gpu();
