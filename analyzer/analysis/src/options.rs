@@ -87,6 +87,7 @@ impl Options {
             assume_pure,
             enters_regions: true,
             abridges_calls: true,
+            only: None,
             is_first_release: false,
         }
     }
@@ -235,7 +236,7 @@ impl std::fmt::Display for NestName {
 }
 
 fn picks(wanted_name: Option<&str>, wanted_chunk: Option<usize>, name: &str, chunk: usize) -> bool {
-    wanted_name.is_none_or(|wanted| wanted == name || wanted.strip_prefix('@') == Some(name))
+    wanted_name.is_none_or(|wanted| fusescope_lower::is_called(name, wanted))
         && wanted_chunk.is_none_or(|wanted| wanted == chunk)
 }
 

@@ -48,7 +48,9 @@ impl Plans {
     fn priced(text: &Arc<String>, options: &Options, kernels: Option<fusescope_mapping::Target>) -> Self {
         // Neither a region alone nor an abridged call is anything that a host could launch.
         let stays_text = kernels.is_none();
-        let reading = Reading { enters_regions: stays_text, abridges_calls: stays_text, ..options.reading() };
+        // A callee that has a summary lends it to its callers, so text needs every function.
+        let only = options.function.clone().filter(|_| !stays_text);
+        let reading = Reading { enters_regions: stays_text, abridges_calls: stays_text, only, ..options.reading() };
         let document = Document::read_shared(text, &reading);
         let (selected, mut diagnostics) = select(&document, options);
         let mut functions = Vec::new();

@@ -38,6 +38,8 @@ pub struct Reading {
     pub enters_regions: bool,
     /// Nothing will run the functions, so a call into a deep tree of others may get a short summary.
     pub abridges_calls: bool,
+    /// No function of another name will be used, so their calls stay opaque.
+    pub only: Option<String>,
     /// Only what the first release modelled is, so nests have the numbers and fingerprints that its sessions stored.
     pub is_first_release: bool,
 }

@@ -69,7 +69,11 @@ pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>)
     let contexts = callers::contexts(tree, &symbols, &usage, reading.may_alias);
     let (mut functions, mut warnings) = (Vec::new(), Vec::new());
     let mut lower_one = |function: OpId, summaries: &Summaries, inlining_left: &mut usize| {
-        let budget = func::inlining_budget(tree).min(*inlining_left);
+        let is_used = reading
+            .only
+            .as_deref()
+            .is_none_or(|only| symbols::name(&tree[function]).is_none_or(|name| is_called(name, only)));
+        let budget = if is_used { func::inlining_budget(tree).min(*inlining_left) } else { 0 };
         let fresh = Lowering::new(tree, &symbols, &usage, &tree[function], &contexts[&function], reading, budget);
         let mut lowering = Lowering { summaries, ..fresh };
         lowering.function();
@@ -97,6 +101,11 @@ pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>)
     warnings.sort_by_key(|warning| warning.span);
     warnings.dedup();
     (functions, warnings)
+}
+
+/// Whether a user means this function by `wanted`, which may start with `@`.
+pub fn is_called(name: &str, wanted: &str) -> bool {
+    wanted == name || wanted.strip_prefix('@') == Some(name)
 }
 
 static NO_SUMMARIES: Summaries = Summaries::with_hasher(rustc_hash::FxBuildHasher);

@@ -112,6 +112,22 @@ fn a_slow_command_shows_a_clock_on_a_terminal() {
 }
 
 #[test]
+fn a_tree_of_calls_is_refused_and_leaves_a_chosen_function_its_kernels() {
+    const DEPTH: usize = 24;
+    let function = |level: usize| {
+        let call = format!("func.call @f{}(%a, %x) : (memref<8xf32>, f32) -> ()\n", level + 1);
+        format!(
+            "func.func @f{level}(%a: memref<8xf32>, %x: f32) {{
+               affine.for %i = 0 to 8 {{ affine.store %x, %a[%i] : memref<8xf32> }}\n{}return\n}}\n",
+            call.repeat(if level < DEPTH { 2 } else { 0 })
+        )
+    };
+    let (desk, text) = (Desk::with(&[]), (0..=DEPTH).map(function).collect::<String>());
+    desk.pipe("emit - --target cuda --func f0", &text).exits(1).tells("too large or too deep");
+    desk.pipe(&format!("emit - --target cuda --func @f{}", DEPTH - 1), &text).exits(0).prints("__global__");
+}
+
+#[test]
 fn an_empty_file_is_called_empty() {
     Desk::with(&[]).pipe("fuse -", " \n").exits(0).tells("the input is empty");
 }
