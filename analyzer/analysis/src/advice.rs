@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fusescope_words::{bytes, counted, percent, shortened};
 
-use crate::layers::likeness;
+use crate::layers::{kernel_by_nest, likeness};
 use crate::report::{Advice, Bound, Candidate, Function, HotSpot, Kernel, LoopKind, Peaks, Summary, Traffic, Verdict};
 
 const MOST_ADVICE: usize = 3;
@@ -154,7 +154,7 @@ impl Adviser<'_> {
 
     /// One for each kind of pair that stays apart. One pair speaks for all between the same two kernels.
     fn pairs(&self) -> Vec<Advice> {
-        let homes = self.function.kernel_by_nest();
+        let homes = kernel_by_nest(self.function);
         let gains = self.function.pairs().map(Candidate::foremost).filter_map(|it| {
             let kernels = [homes[it.source]?, homes[it.destination]?];
             Some((

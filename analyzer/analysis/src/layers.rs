@@ -51,6 +51,15 @@ pub fn main_nest(function: &Function, seconds: &[f64], nests: &[usize]) -> usize
     nests.iter().copied().max_by(costlier).unwrap_or_default()
 }
 
+/// For each nest, the last of the plan's kernels that runs it.
+pub fn kernel_by_nest(function: &Function) -> Vec<Option<usize>> {
+    let mut homes = vec![None; function.nests.len()];
+    for (position, kernel) in function.plan.kernels.iter().flatten().enumerate() {
+        kernel.nests.iter().for_each(|&nest| homes[nest] = Some(position));
+    }
+    homes
+}
+
 /// Equal for the pairs of repeated layers.
 pub(crate) fn likeness(function: &Function, [source, destination]: [usize; 2]) -> [usize; 3] {
     let place = |nest: usize| nest - function.repeats.iter().map(|it| it.shared_before(nest)).sum::<usize>();

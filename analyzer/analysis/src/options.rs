@@ -236,7 +236,7 @@ impl std::fmt::Display for NestName {
 }
 
 fn picks(wanted_name: Option<&str>, wanted_chunk: Option<usize>, name: &str, chunk: usize) -> bool {
-    wanted_name.is_none_or(|wanted| fusescope_lower::is_called(name, wanted))
+    wanted_name.is_none_or(|wanted| fusescope_lower::is_wanted(name, wanted))
         && wanted_chunk.is_none_or(|wanted| wanted == chunk)
 }
 

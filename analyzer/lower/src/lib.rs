@@ -72,7 +72,7 @@ pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>)
         let is_used = reading
             .only
             .as_deref()
-            .is_none_or(|only| symbols::name(&tree[function]).is_none_or(|name| is_called(name, only)));
+            .is_none_or(|only| symbols::name(&tree[function]).is_none_or(|name| is_wanted(name, only)));
         let budget = if is_used { func::inlining_budget(tree).min(*inlining_left) } else { 0 };
         let fresh = Lowering::new(tree, &symbols, &usage, &tree[function], &contexts[&function], reading, budget);
         let mut lowering = Lowering { summaries, ..fresh };
@@ -104,7 +104,7 @@ pub fn lower(tree: &Tree, reading: &Reading) -> (Vec<Function>, Vec<Diagnostic>)
 }
 
 /// Whether a user means this function by `wanted`, which may start with `@`.
-pub fn is_called(name: &str, wanted: &str) -> bool {
+pub fn is_wanted(name: &str, wanted: &str) -> bool {
     wanted == name || wanted.strip_prefix('@') == Some(name)
 }
 

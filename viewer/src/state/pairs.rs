@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use fusescope_analysis::layers::likeness_in_layers;
+use fusescope_analysis::layers::{kernel_by_nest, likeness_in_layers};
 use fusescope_analysis::report::foremost;
 use fusescope_analyzer::Target;
 use fusescope_analyzer::report::{self, Candidate, DependenceKind, Verdict};
@@ -69,7 +69,7 @@ impl Pairs {
         for pairs in alike.values() {
             pairs.iter().for_each(|&pair| (all[pair].count, all[pair].is_repeat) = (pairs.len(), pair != pairs[0]));
         }
-        let (mut refused, kernels) = (Vec::new(), report.kernel_by_nest());
+        let (mut refused, kernels) = (Vec::new(), kernel_by_nest(report));
         for (position, pair) in all.iter_mut().enumerate().filter(|(_, pair)| pair.fate.is_refused()) {
             // Attention and sibling products are one kernel of several loops, so little is left to gain.
             let [first, second] = pair.fusion.nests().map(|nest| kernels[nest]);

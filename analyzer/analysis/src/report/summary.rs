@@ -165,15 +165,6 @@ impl Function {
         nest.parent.map_or(nest, |parent| self.outermost(parent))
     }
 
-    /// For each nest, the last of the plan's kernels that runs it.
-    pub fn kernel_by_nest(&self) -> Vec<Option<usize>> {
-        let mut homes = vec![None; self.nests.len()];
-        for (position, kernel) in self.plan.kernels.iter().flatten().enumerate() {
-            kernel.nests.iter().for_each(|&nest| homes[nest] = Some(position));
-        }
-        homes
-    }
-
     /// For each nest, the predicted time of the kernels that it names, with those of the nests inside it.
     pub fn seconds_by_nest(&self) -> Vec<f64> {
         let mut seconds = vec![0.0; self.nests.len()];

@@ -131,7 +131,9 @@ impl Lowering<'_> {
     }
 
     fn entering(&self, block: &Block) -> BTreeSet<ValueId> {
-        let is_parameter = |value: &ValueId| matches!(self.tree[*value].definition, Definition::Argument(op, _) if op == self.callers[0].id());
+        let function = self.callers[0].id();
+        let is_parameter =
+            |value: &ValueId| matches!(self.tree[*value].definition, Definition::Argument(op, _) if op == function);
         let free = self.tree.free_values(&block.operations).into_iter().filter(|value| !is_parameter(value));
         block.arguments.iter().copied().chain(free).collect()
     }
